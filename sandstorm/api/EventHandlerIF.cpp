@@ -1,0 +1,36 @@
+#include <sandstorm/api/EventHandlerIF.h>
+#include <sandstorm/api/internal/BatchObserver.h>
+
+#include <exception>
+#include <utility>
+
+namespace seda::sandstorm::api {
+namespace {
+[[gnu::tls_model("initial-exec")]] constinit thread_local BatchObserver* currentObserver = nullptr;
+}
+
+BatchObserver::BatchObserver() noexcept : outer_(std::exchange(currentObserver, this)) {}
+BatchObserver::~BatchObserver() { currentObserver = outer_; }
+
+EventHandlerIF::~EventHandlerIF() = default;
+SingleThreadedEventHandlerIF::~SingleThreadedEventHandlerIF() = default;
+
+void EventHandlerIF::handleEvents(EventBatch events) {
+  BatchObserver* const observer = currentObserver;
+  std::exception_ptr unreported;
+  for (EventPtr& event : events) {
+    if (observer != nullptr && observer->skipEvent()) continue;
+    try {
+      handleEvent(std::move(event));
+    } catch (...) {
+      if (observer != nullptr) {
+        observer->eventFailed();
+      } else if (!unreported) {
+        unreported = std::current_exception();
+      }
+    }
+  }
+  if (unreported) std::rethrow_exception(unreported);
+}
+
+}  // namespace seda::sandstorm::api

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <sandstorm/api/Types.h>
+
+namespace seda::sandstorm::api {
+
+class ConfigDataIF;
+
+/// The application's part of a stage. Only handleEvent() must be written.
+///
+/// One thread at a time is in a handler unless the stage's `threadPool` settings allow more. Then events
+/// from one sender arrive in order, and each call sees what the last one wrote, though the thread may
+/// differ. A handler may block. What it throws is logged and counted, and the stage goes on.
+class EventHandlerIF {
+ public:
+  virtual ~EventHandlerIF();
+
+  /// Called once, before any event. Every configured stage can already be looked up and sent to. `config`
+  /// is valid until destroy() returns. If this throws, the stage never runs and destroy() is not called.
+  virtual void init(ConfigDataIF& /*config*/) {}
+
+  virtual void handleEvent(EventPtr event) = 0;
+
+  /// Override it to work on all waiting events at once; `events` is never empty. If an override throws, the
+  /// whole batch counts as failed. The default calls handleEvent() for each, and an exception costs only
+  /// that event. Called outside a stage, it rethrows the first exception after the last event.
+  virtual void handleEvents(EventBatch events);
+
+  /// Called once, after the last event, and never while another method runs. The stage's queue is closed.
+  virtual void destroy() {}
+};
+
+/// Marks a handler that must never run on two threads at once, whatever the config says. Derive from it
+/// beside EventHandlerIF, as in Java.
+class SingleThreadedEventHandlerIF {
+ public:
+  virtual ~SingleThreadedEventHandlerIF();
+};
+
+}  // namespace seda::sandstorm::api

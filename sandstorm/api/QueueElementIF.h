@@ -1,0 +1,64 @@
+#pragma once
+
+#include <sandstorm/api/Types.h>
+
+#include <string>
+#include <type_traits>
+#include <typeinfo>
+
+namespace seda::sandstorm::api {
+
+/// The base of every event. The runtime does not synchronise access to an event's contents: a queue hands
+/// them over safely, but stages that share one event at the same time need a lock of their own.
+///
+/// Types are told apart by name across plugins, so declare events in a namespace of your own.
+class QueueElementIF {
+ public:
+  virtual ~QueueElementIF();
+
+  /// A description for logs. The default is the name of the event's type.
+  [[nodiscard]] virtual std::string toString() const;
+};
+
+/// An event that belongs to a request class, for class-based admission. Higher classes matter more.
+class ClassQueueElementIF : public virtual QueueElementIF {
+ public:
+  /// The class, or -1 for none, which counts as class 0.
+  [[nodiscard]] virtual int getRequestClass() const = 0;
+};
+
+/// The readable name of a type, such as "shop::Order".
+std::string typeName(const std::type_info& type);
+
+/// `event` as a T, or null if it is something else or null. It takes a few nanoseconds when T is final.
+template <class T>
+T* event_cast(QueueElementIF* event) noexcept {
+  if constexpr (std::is_final_v<T>) {
+    if (event == nullptr || typeid(*event) != typeid(T)) return nullptr;
+    return static_cast<T*>(dynamic_cast<void*>(event));
+  } else {
+    return dynamic_cast<T*>(event);
+  }
+}
+
+template <class T>
+const T* event_cast(const QueueElementIF* event) noexcept {
+  return event_cast<const T>(const_cast<QueueElementIF*>(event));
+}
+
+template <class T>
+T* event_cast(QueueElementIF& event) noexcept {
+  return event_cast<T>(&event);
+}
+
+template <class T>
+const T* event_cast(const QueueElementIF& event) noexcept {
+  return event_cast<T>(&event);
+}
+
+template <class T, class Event>
+auto* event_cast(const std::shared_ptr<Event>& event) noexcept {
+  return event_cast<T>(event.get());
+}
+
+}  // namespace seda::sandstorm::api

@@ -1,0 +1,30 @@
+// The whole of seda::sandstorm::api. It needs only the standard library.
+#pragma once
+
+#include <sandstorm/api/ConfigDataIF.h>
+#include <sandstorm/api/ConfigReaderIF.h>
+#include <sandstorm/api/EnqueueKey.h>
+#include <sandstorm/api/EnqueuePredicateIF.h>
+#include <sandstorm/api/EventHandlerIF.h>
+#include <sandstorm/api/EventPool.h>
+#include <sandstorm/api/Exceptions.h>
+#include <sandstorm/api/LoggerIF.h>
+#include <sandstorm/api/ManagerIF.h>
+#include <sandstorm/api/Plugin.h>
+#include <sandstorm/api/ProfilerIF.h>
+#include <sandstorm/api/QueueElementIF.h>
+#include <sandstorm/api/QueueIF.h>
+#include <sandstorm/api/SandstormConfigIF.h>
+#include <sandstorm/api/SignalIF.h>
+#include <sandstorm/api/SignalMgrIF.h>
+#include <sandstorm/api/SinkEvents.h>
+#include <sandstorm/api/SinkIF.h>
+#include <sandstorm/api/SourceIF.h>
+#include <sandstorm/api/StageIF.h>
+#include <sandstorm/api/Types.h>
+#include <sandstorm/api/internal/BatchSorterIF.h>
+#include <sandstorm/api/internal/ResponseTimeControllerIF.h>
+#include <sandstorm/api/internal/StageStatsIF.h>
+#include <sandstorm/api/internal/StageWrapperIF.h>
+#include <sandstorm/api/internal/SystemManagerIF.h>
+#include <sandstorm/api/internal/ThreadManagerIF.h>

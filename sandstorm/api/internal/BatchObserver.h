@@ -1,0 +1,24 @@
+#pragma once
+
+namespace seda::sandstorm::api {
+
+/// How the default EventHandlerIF::handleEvents reports to the stage that it runs in. An observer is in
+/// force on its thread from construction to destruction.
+class BatchObserver {
+ public:
+  BatchObserver() noexcept;
+  BatchObserver(const BatchObserver&) = delete;
+  BatchObserver& operator=(const BatchObserver&) = delete;
+  virtual ~BatchObserver();
+
+  /// Asked before each event. True means that the stage has given up, and has counted it as discarded.
+  virtual bool skipEvent() noexcept = 0;
+
+  /// Called in the catch block of an event's exception.
+  virtual void eventFailed() noexcept = 0;
+
+ private:
+  BatchObserver* outer_;
+};
+
+}  // namespace seda::sandstorm::api
