@@ -1,0 +1,29 @@
+cmake_minimum_required(VERSION 3.21)
+project(Sandstorm VERSION 0.1.0 DESCRIPTION "A staged event-driven runtime for C++" LANGUAGES CXX)
+
+include(GNUInstallDirs)
+
+option(BUILD_TESTING "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(SANDSTORM_BENCHMARKS "Build the benchmark, which needs its peers' packages" OFF)
+option(SANDSTORM_WERROR "Treat warnings as errors" OFF)
+set(SANDSTORM_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
+endif()
+
+include(cmake/BuildSettings.cmake)
+include(cmake/SandstormPlugin.cmake)
+
+add_subdirectory(sandstorm)
+add_subdirectory(plugins)
+add_subdirectory(tools/sandstorm)
+include(cmake/Package.cmake)
+
+if(BUILD_TESTING AND PROJECT_IS_TOP_LEVEL)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(SANDSTORM_BENCHMARKS)
+  add_subdirectory(tools/bench)
+endif()

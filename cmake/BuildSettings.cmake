@@ -1,0 +1,30 @@
+# Settings for this project's own targets. None of them reaches a plugin built against the installation.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+
+find_package(Threads REQUIRED)
+find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS program_options)
+find_package(log4cplus 2 REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+
+add_compile_options(-Wall -Wextra $<$<BOOL:${SANDSTORM_WERROR}>:-Werror>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # GCC 12 sees an overlap in "literal" + std::string that is not there (its bug 105329).
+  add_compile_options(-Wno-restrict)
+endif()
+if(SANDSTORM_SANITIZE)
+  add_compile_options(-fsanitize=${SANDSTORM_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${SANDSTORM_SANITIZE})
+endif()
+
+# The build tree has the installation's shape, and every path within either is relative.
+set(SANDSTORM_PLUGIN_SUBDIR sandstorm/plugins)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+file(RELATIVE_PATH SANDSTORM_BIN_TO_LIB ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+
+file(STRINGS ${PROJECT_SOURCE_DIR}/sandstorm/api/Plugin.h SANDSTORM_ABI_VERSION REGEX "^#define SANDSTORM_ABI_VERSION ")
+string(REGEX MATCH "[0-9]+" SANDSTORM_ABI_VERSION "${SANDSTORM_ABI_VERSION}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/sandstorm/api/Plugin.h)

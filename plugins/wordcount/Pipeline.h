@@ -1,0 +1,64 @@
+// The events that flow Reader -> Splitter -> Counter -> Report, and what those stages share.
+#pragma once
+
+#include <sandstorm/api/api.h>
+#include <sandstorm/core/core.h>
+
+#include "WordTable.h"
+
+namespace seda::sandstorm::wordcount {
+
+/// Text that ends at the end of a word.
+struct Chunk final : api::QueueElementIF {
+  std::string text;
+};
+
+/// The counts of one chunk, or of the whole file.
+struct Counts final : api::QueueElementIF {
+  WordTable words;
+};
+
+/// Chunks overtake each other in the splitter, so the end says how many there were.
+struct EndOfFile final : api::QueueElementIF {
+  explicit EndOfFile(std::uint64_t total) : chunks(total) {}
+  std::uint64_t chunks;
+};
+
+/// A stage that sends to `next_handler`, and ends the run if it fails: a count with a gap would be wrong.
+class PipelineStage : public api::EventHandlerIF {
+ public:
+  void init(api::ConfigDataIF& config) override {
+    manager_ = &config.getManager();
+    log_ = &config.getStage()->getLogger();
+    if (const auto next = config.getString("next_handler")) next_ = manager_->getStage(*next)->getSink();
+  }
+
+  void handleEvent(api::EventPtr event) final {
+    try {
+      process(std::move(event));
+    } catch (...) {
+      manager_->shutdown(1);
+      throw;
+    }
+  }
+
+ protected:
+  virtual void process(api::EventPtr event) = 0;
+
+  /// Waits for room, so a full queue slows its sender and memory stays bounded.
+  void send(api::EventPtr event) {
+    if (!next_) throw api::ConfigException("the initarg next_handler is required");
+    if (!next_->blocking_enqueue(std::move(event), -1))
+      throw api::SinkClosedException("the next stage is closed");
+  }
+
+  [[nodiscard]] api::ManagerIF& manager() const { return *manager_; }
+  [[nodiscard]] const api::LoggerIF& log() const { return *log_; }
+
+ private:
+  api::ManagerIF* manager_ = nullptr;
+  const api::LoggerIF* log_ = nullptr;
+  api::SinkPtr next_;
+};
+
+}  // namespace seda::sandstorm::wordcount

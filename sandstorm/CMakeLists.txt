@@ -1,0 +1,21 @@
+# api and core are one shared library, so that each global exists once in a process.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS api/*.cpp core/*.cpp)
+add_library(sandstorm SHARED ${sources})
+add_library(Sandstorm::sandstorm ALIAS sandstorm)
+set_target_properties(sandstorm PROPERTIES SOVERSION ${SANDSTORM_ABI_VERSION})
+target_compile_features(sandstorm PUBLIC cxx_std_20)
+target_include_directories(sandstorm PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
+                                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_compile_definitions(sandstorm PRIVATE BOOST_DLL_USE_STD_FS SANDSTORM_VERSION="${PROJECT_VERSION}"
+                                             SANDSTORM_PLUGIN_SUBDIR="${SANDSTORM_PLUGIN_SUBDIR}")
+# Calls within the library go direct, not through the dynamic linker's tables.
+target_compile_options(sandstorm PRIVATE -fno-semantic-interposition)
+target_link_options(sandstorm PRIVATE LINKER:-Bsymbolic-functions LINKER:-z,nodelete)
+target_link_libraries(sandstorm PRIVATE Boost::headers log4cplus::log4cplus Threads::Threads ${CMAKE_DL_LIBS})
+
+install(TARGETS sandstorm EXPORT SandstormTargets)
+
+# The subfolders of core are private.
+install(DIRECTORY api DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/sandstorm FILES_MATCHING PATTERN "*.h")
+file(GLOB core_headers CONFIGURE_DEPENDS core/*.h)
+install(FILES ${core_headers} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/sandstorm/core)

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <sandstorm/api/Exceptions.h>
+#include <sandstorm/api/Plugin.h>
+#include <sandstorm/api/QueueElementIF.h>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace seda::sandstorm::api {
+class SandstormConfigIF;
+}
+
+namespace seda::sandstorm::core {
+
+/// Finds classes that SANDSTORM_PLUGIN_CLASS offers, and makes objects of them as any of their public bases.
+/// It is for one thread at a time, and throws api::ClassLoadException.
+///
+/// It looks in the program itself, and then at the `*.so` files of each plugin directory in turn. A library
+/// is opened only when an object is wanted from it, and is never closed, because events outlive their stage.
+class ClassLoader {
+ public:
+  struct ClassInfo {
+    std::string name;
+    std::string library;  ///< "" for a class in the program itself.
+    std::string abi;      ///< The class can be loaded if this is SANDSTORM_ABI.
+  };
+
+  /// Searches the plugin directories of `config`.
+  explicit ClassLoader(const api::SandstormConfigIF& config);
+  ~ClassLoader();
+
+  /// In the order searched.
+  [[nodiscard]] const std::vector<std::string>& directories() const;
+
+  /// Where a class would be loaded from. It runs no library's code. With `library`, only that file is
+  /// considered: a path, relative to the config file or a plugin directory, in which "lib" and ".so" may
+  /// be left out.
+  ClassInfo find(const std::string& className, const std::string& library = "");
+
+  /// Every class that the search meets, hidden and stale ones too. It runs no library's code.
+  std::vector<ClassInfo> list();
+
+  /// A new object. What its constructor throws passes through.
+  template <class Base>
+  std::shared_ptr<Base> create(const std::string& className, const std::string& library = "") {
+    const ClassInfo info = find(className, library);
+    const api::detail::ClassDescriptor& descriptor = load(info);
+    Base* base = nullptr;
+    if (!convert(descriptor, nullptr, base)) throwNotDerived(info, api::typeName(typeid(Base)));
+    const std::shared_ptr<void> object = descriptor.create();
+    convert(descriptor, object.get(), base);
+    return {object, base};
+  }
+
+ private:
+  struct State;
+
+  template <class Base>
+  static bool convert(const api::detail::ClassDescriptor& descriptor, void* object, Base*& result) {
+    try {
+      descriptor.throwPointer(object);
+    } catch (Base* base) {  // NOLINT(misc-throw-by-value-catch-by-reference): see ClassDescriptor
+      result = base;
+      return true;
+    } catch (const void*) {  // NOLINT(misc-throw-by-value-catch-by-reference)
+    }
+    return false;
+  }
+
+  const api::detail::ClassDescriptor& load(const ClassInfo& info);
+  [[noreturn]] static void throwNotDerived(const ClassInfo& info, const std::string& base);
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace seda::sandstorm::core

@@ -1,0 +1,66 @@
+#include <sandstorm/core/Sandstorm.h>
+#include <sandstorm/core/runtime/ConfiguredStages.h>
+#include <sandstorm/core/runtime/Runtime.h>
+
+namespace seda::sandstorm::core {
+namespace {
+
+constinit std::mutex instancesMutex;
+
+/// Oldest first. Never destroyed, because a Sandstorm may itself be a static object.
+std::vector<Sandstorm*>& instances() {
+  static auto* const all = new std::vector<Sandstorm*>;
+  return *all;
+}
+
+}  // namespace
+
+Sandstorm::Sandstorm() : Sandstorm(SandstormConfig()) {}
+
+Sandstorm::Sandstorm(const std::string& file) : Sandstorm(SandstormConfig(file)) {}
+
+Sandstorm::Sandstorm(const SandstormConfig& config) : runtime_(std::make_shared<Runtime>(config)) {
+  {
+    const std::lock_guard lock(instancesMutex);
+    instances().push_back(this);
+  }
+  try {
+    runtime_->start();
+  } catch (...) {
+    shutDownAndJoin(1);
+    throw;
+  }
+}
+
+Sandstorm::~Sandstorm() { shutDownAndJoin(0); }
+
+void Sandstorm::shutDownAndJoin(int status) noexcept {
+  runtime_->stop(status);
+  runtime_->join();
+  const std::lock_guard lock(instancesMutex);
+  std::erase(instances(), this);
+}
+
+api::ManagerIF& Sandstorm::getManager() const { return *runtime_; }
+api::SystemManagerIF& Sandstorm::getSystemManager() const { return *runtime_; }
+int Sandstorm::wait() { return runtime_->wait(); }
+int Sandstorm::stop() { return runtime_->stop(0); }
+bool Sandstorm::hasStuckHandler() const { return runtime_->hasStragglers(); }
+
+Sandstorm* Sandstorm::getSandstorm() {
+  const std::lock_guard lock(instancesMutex);
+  for (Sandstorm* instance : instances()) {
+    if (instance->runtime_.get() == StageScope::currentHost()) return instance;
+  }
+  return instances().empty() ? nullptr : instances().front();
+}
+
+void checkConfig(const SandstormConfig& config) {
+  LogSystem::findProperties(config);
+  ClassLoader loader(config);
+  checkStages(config, config.getStages(), loader);
+}
+
+const char* version() { return SANDSTORM_VERSION; }
+
+}  // namespace seda::sandstorm::core

@@ -1,0 +1,209 @@
+#include <sandstorm/api/internal/ConfigValues.h>
+#include <sandstorm/core/config/ConfigSchema.h>
+#include <sandstorm/core/util/NearestName.h>
+#include <sandstorm/core/util/Threads.h>
+
+#include <boost/algorithm/string/join.hpp>
+#include <cmath>
+
+namespace seda::sandstorm::core {
+namespace values = api::values;
+namespace {
+
+std::vector<KeySpec> makeKeys() {
+  using enum KeySpec::Scope;
+  const ValueType text{ValueType::Text};
+  const ValueType word{ValueType::Word};
+  const ValueType boolean{ValueType::Boolean};
+  const ValueType anyInt{ValueType::Int};
+  const ValueType positive{ValueType::Double, 1e-6};
+  const auto intFrom = [](double least) { return ValueType{ValueType::Int, least}; };
+  const auto oneOf = [](std::vector<std::string> choices) {
+    return ValueType{.kind = ValueType::Choice, .choices = std::move(choices)};
+  };
+  const ValueType manager = oneOf({"TPPTM", "TPSTM"});
+  const std::nullopt_t unset = std::nullopt;
+
+  std::vector<KeySpec> keys = {
+      {Stage, "class", word, unset},
+      {Stage, "library", text, unset},
+      {Stage, "queueThreshold", intFrom(-1), unset},
+      {Stage, "threadManager", manager, unset},
+
+      {Global, "defaultThreadManager", manager, "TPPTM"},
+      {Global, "TPPTM.numCpus", {ValueType::Int, 1, 4096}, std::to_string(usableCpus())},
+      {Global, "TPPTM.maxThreads", intFrom(1), "4096"},
+      {Global, "crashOnException", boolean, "false"},
+      {Global, "shutdownTimeout", intFrom(0), "10000"},
+      {Global, "pluginPath", text, unset},
+      {Global, "log.level", oneOf({"TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL", "OFF"}), unset},
+      {Global, "log.config", text, unset},
+
+      {Global, "profile.enable", boolean, "false"},
+      {Global, "profile.delay", intFrom(1), "1000"},
+      {Global, "profile.filename", text, "sandstorm-profile.txt"},
+      {Global, "profile.sockets", boolean, "false"},
+      {Global, "profile.graph", boolean, "false"},
+      {Global, "profile.graphfilename", text, "sandstorm-graph.txt"},
+
+      {Both, "threadPool.initialThreads", anyInt, "1"},
+      {Both, "threadPool.minThreads", anyInt, "1"},
+      {Both, "threadPool.maxThreads", anyInt, "20"},
+      {Both, "threadPool.blockTime", intFrom(-1), "1000"},
+      {Both, "threadPool.sizeController.enable", boolean, "false"},
+      {Both, "threadPool.sizeController.delay", intFrom(1), "2000"},
+      {Both, "threadPool.sizeController.threshold", intFrom(0), "1000"},
+      {Both, "threadPool.sizeController.idleTimeThreshold", intFrom(0), "1000"},
+      {Both, "threadPool.sizeController.autoMaxDetect", boolean, "false"},
+
+      {Both, "batchController.enable", boolean, "false"},
+      {Both, "batchController.minBatch", intFrom(1), "1"},
+      {Both, "batchController.maxBatch", intFrom(-1), "-1"},
+      {Both, "batchController.recalcWindow", intFrom(1), unset},
+      {Both, "batchController.smoothConst", {ValueType::Double, 0, 1}, unset},
+
+      {Both, "rtController.enable", boolean, "false"},
+      {Both, "rtController.type", oneOf({"direct", "mm1", "pid", "multiclass"}), "direct"},
+      {Both, "rtController.targetResponseTime", positive, unset},
+
+      {Global, "aSocket.enable", boolean, "true"},
+      {Global, "aSocket.rateController.enable", boolean, "false"},
+      {Global, "aSocket.rateController.rate", positive, "100000.0"},
+      {Global, "aDisk.enable", boolean, "false"},
+      {Global, "aDisk.threadPool.initialThreads", anyInt, "1"},
+      {Global, "aDisk.threadPool.minThreads", anyInt, "1"},
+      {Global, "aDisk.threadPool.maxThreads", anyInt, "20"},
+      {Global, "aDisk.threadPool.sizeController.enable", boolean, "true"},
+      {Global, "aDisk.threadPool.sizeController.delay", intFrom(1), "2000"},
+      {Global, "aDisk.threadPool.sizeController.threshold", intFrom(0), "20"},
+      {Global, "aTLS.rootfile", text, unset},
+      {Global, "aTLS.keyfile", text, unset},
+      {Global, "aTLS.password", text, unset},
+
+      // These meant something only on the JVM.
+      {Global, "aSocket.provider", text, unset},
+      {Global, "aTLS.randomfile", text, unset},
+      {Global, "AggTPSTM.governor.enable", text, unset},
+      {Global, "AggTPSTM.governor.delay", text, unset},
+      {Global, "AggTPSTM.governor.threshold", text, unset},
+  };
+  for (int requestClass = 0; requestClass < 10; ++requestClass) {
+    keys.push_back(
+        {Both, "rtController.multiclass.class" + std::to_string(requestClass) + "Target", positive, unset});
+  }
+  return keys;
+}
+
+std::string describeRange(const ValueType& type) {
+  const std::string least = values::formatDouble(type.least);
+  if (std::isfinite(type.most)) return "from " + least + " to " + values::formatDouble(type.most);
+  return type.least > 0 && type.least < 1 ? "more than 0" : "at least " + least;
+}
+
+}  // namespace
+
+const std::vector<KeySpec>& configKeys() {
+  static const std::vector<KeySpec> keys = makeKeys();
+  return keys;
+}
+
+std::string ValueType::normalise(const std::string& text, const std::string& key,
+                                 const Origin& origin) const {
+  const auto require = [&](bool valid, std::string_view expected) {
+    if (!valid) origin.fail(key + " is " + quote(text) + ", but must be " + std::string(expected));
+  };
+  const auto requireNumber = [&](std::optional<double> number, std::string_view form) {
+    require(number.has_value(), form);
+    if (*number < least || *number > most) require(false, describeRange(*this));
+  };
+  switch (kind) {
+    case Text:
+      break;
+    case Word:
+      require(!text.empty() && text.find(' ') == std::string::npos, "one word");
+      break;
+    case Int:
+      requireNumber(values::parseInt(text), values::kIntForm);
+      break;
+    case Double:
+      requireNumber(values::parseDouble(text), values::kDoubleForm);
+      break;
+    case Boolean:
+      require(values::parseBoolean(text).has_value(), values::kBooleanForm);
+      return *values::parseBoolean(text) ? "true" : "false";
+    case Choice:
+      for (const std::string& choice : choices) {
+        if (values::equalsIgnoringCase(text, choice)) return choice;
+      }
+      require(false, "one of " + boost::join(choices, ", "));
+  }
+  return text;
+}
+
+const SchemaNode& SchemaNode::root() {
+  static const SchemaNode root = [] {
+    SchemaNode node;
+    node.section("global").addKeys(KeySpec::Global);
+    node.section("stages");
+    return node;
+  }();
+  return root;
+}
+
+const SchemaNode& SchemaNode::stage() {
+  static const SchemaNode stage = [] {
+    SchemaNode node;
+    node.addKeys(KeySpec::Stage);
+    return node;
+  }();
+  return stage;
+}
+
+SchemaNode& SchemaNode::section(std::string_view name) {
+  for (SchemaNode& child : children_) {
+    if (child.name_ == name) return child;
+  }
+  children_.emplace_back().name_ = name;
+  return children_.back();
+}
+
+void SchemaNode::addKeys(KeySpec::Scope scope) {
+  section("initargs");
+  for (const KeySpec& spec : configKeys()) {
+    if (spec.scope != scope && spec.scope != KeySpec::Both) continue;
+    SchemaNode* node = this;
+    std::string_view rest = spec.path;
+    for (auto dot = rest.find('.'); dot != std::string_view::npos; dot = rest.find('.')) {
+      node = &node->section(rest.substr(0, dot));
+      rest.remove_prefix(dot + 1);
+    }
+    node->section(rest).key_ = &spec;
+  }
+}
+
+const SchemaNode* SchemaNode::find(std::string_view name) const {
+  if (holdsStages()) return &stage();
+  for (const SchemaNode& child : children_) {
+    if (values::equalsIgnoringCase(child.name_, name)) return &child;
+  }
+  return nullptr;
+}
+
+std::string SchemaNode::spell(std::string_view name) const {
+  const SchemaNode* child = holdsStages() ? nullptr : find(name);
+  return child != nullptr ? child->name_ : std::string(name);
+}
+
+std::string SchemaNode::adviceOn(std::string_view name) const {
+  std::vector<std::string> names;
+  for (const SchemaNode& child : children_) {
+    names.push_back(child.name_);
+    if (!child.holdsStages() && child.find(name) != nullptr) return "; it belongs in <" + child.name_ + ">";
+  }
+  if (names.empty()) return "";
+  if (std::string advice = didYouMean(name, names); !advice.empty()) return advice;
+  return "; the nearest known name is " + nearestName(name, names) +
+         (find("initargs") != nullptr ? ", and a handler's own keys go in <initargs>" : "");
+}
+
+}  // namespace seda::sandstorm::core

@@ -1,0 +1,14 @@
+// The whole of seda::sandstorm::core.
+#pragma once
+
+#include <sandstorm/core/BlockingScope.h>
+#include <sandstorm/core/BufferElement.h>
+#include <sandstorm/core/ClassLoader.h>
+#include <sandstorm/core/FiniteQueue.h>
+#include <sandstorm/core/NullElement.h>
+#include <sandstorm/core/Predicates.h>
+#include <sandstorm/core/Sandstorm.h>
+#include <sandstorm/core/SandstormConfig.h>
+#include <sandstorm/core/SimpleSink.h>
+#include <sandstorm/core/TimeStampedEvent.h>
+#include <sandstorm/core/ssTimer.h>

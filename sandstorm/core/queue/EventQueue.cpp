@@ -1,0 +1,135 @@
+// The queue's consuming side and its life cycle. EventQueueAdmission.cpp has the sending side.
+#include <sandstorm/core/queue/EventQueue.h>
+
+#include <climits>
+
+namespace seda::sandstorm::core {
+
+EventQueue::EventQueue(Options options)
+    : options_(std::move(options)), alarmArmed_(options_.consumer != nullptr && options_.threshold < 0) {
+  updateQuickLimit();
+}
+
+void EventQueue::updateQuickLimit() {
+  if (phase_ != Phase::Open || hasPredicate_ || sorted_ || options_.reportArrivals) {
+    quickLimit_ = 0;
+  } else if (options_.threshold >= 0) {
+    quickLimit_ = static_cast<std::uint32_t>(options_.threshold);
+  } else {
+    quickLimit_ = alarmArmed_ ? kAlarmingSize - 1 : INT_MAX;
+  }
+}
+
+bool EventQueue::awaitEvents(std::unique_lock<SpinLock>& lock, int timeoutMillis) {
+  if (!buffer_.empty() || timeoutMillis == 0) return !buffer_.empty();
+  const TimePoint deadline = deadlineAfter(timeoutMillis);
+  while (buffer_.empty() && phase_ < Phase::Closed && Clock::now() < deadline) takers_.wait(lock, deadline);
+  return !buffer_.empty();
+}
+
+void EventQueue::noteWithdrawn(std::size_t count, WaitList::Wakeup& wakeup) {
+  size_ -= count;
+  if (sorted_) {
+    lent_ += count;
+  } else {
+    counts_.handled += count;
+  }
+  senders_.notify(wakeup);
+}
+
+api::EventPtr EventQueue::blocking_dequeue(int timeoutMillis) {
+  WaitList::Wakeup wakeup;
+  std::unique_lock lock(lock_);
+  if (!awaitEvents(lock, timeoutMillis)) return nullptr;
+  noteWithdrawn(1, wakeup);
+  return buffer_.pop();
+}
+
+std::vector<api::EventPtr> EventQueue::blocking_dequeue(int timeoutMillis, int most) {
+  std::vector<api::EventPtr> events;
+  WaitList::Wakeup wakeup;
+  std::unique_lock lock(lock_);
+  if (most > 0 && awaitEvents(lock, timeoutMillis)) {
+    buffer_.take(events, std::min(buffer_.size(), static_cast<std::size_t>(most)));
+    noteWithdrawn(events.size(), wakeup);
+  }
+  return events;
+}
+
+std::vector<api::EventPtr> EventQueue::blocking_dequeue_all(int timeoutMillis) {
+  return blocking_dequeue(timeoutMillis, INT_MAX);
+}
+
+template <class Change>
+void EventQueue::changeAndSchedule(Change change) {
+  std::unique_lock lock(lock_);
+  if (phase_ == Phase::Finished) return;
+  change();
+  if (!takeTicket()) return;
+  lock.unlock();
+  options_.consumer->turnDue();
+}
+
+void EventQueue::setConcurrency(int limit) {
+  changeAndSchedule([&] { concurrency_ = limit; });
+}
+
+void EventQueue::setSorted(bool sorted) {
+  changeAndSchedule([&] {
+    sorted_ = poked_ = sorted;
+    updateQuickLimit();
+  });
+}
+
+void EventQueue::poke() {
+  changeAndSchedule([&] { poked_ = true; });
+}
+
+void EventQueue::seal() {
+  WaitList::Wakeup wakeup;
+  const std::lock_guard lock(lock_);
+  phase_ = std::max(phase_, Phase::Sealed);
+  updateQuickLimit();
+  senders_.notify(wakeup);
+}
+
+void EventQueue::close() {
+  {
+    WaitList::Wakeup wakeSenders;
+    WaitList::Wakeup wakeTakers;
+    const std::lock_guard lock(lock_);
+    phase_ = std::max(phase_, Phase::Closed);
+    updateQuickLimit();
+    senders_.notify(wakeSenders);
+    takers_.notify(wakeTakers);
+  }
+  setEnqueuePredicate(nullptr);
+}
+
+void EventQueue::discardAll() {
+  EventBuffer dropped;
+  const std::lock_guard lock(lock_);
+  std::swap(dropped, buffer_);
+  size_ -= dropped.size();
+  counts_.discarded += dropped.size() + std::exchange(lent_, 0);
+}
+
+bool EventQueue::finishIfIdle() {
+  const std::lock_guard lock(lock_);
+  if (phase_ < Phase::Closed || running_ > 0 || ticketOut_) return false;
+  phase_ = Phase::Finished;
+  concurrency_ = 0;
+  return true;
+}
+
+EventQueue::Snapshot EventQueue::snapshot() const {
+  const std::lock_guard lock(lock_);
+  return {.counts = counts_,
+          .waiting = buffer_.size(),
+          .lent = lent_,
+          .running = running_,
+          .concurrency = concurrency_,
+          .idle = running_ == 0 && !ticketOut_};
+}
+
+}  // namespace seda::sandstorm::core

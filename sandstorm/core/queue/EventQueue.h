@@ -1,0 +1,223 @@
+// The one queue implementation, behind every stage and every FiniteQueue.
+//
+// A hop between stages takes this queue's lock three times: to push, to begin a turn and to end it. The
+// stage's scheduling state and counters live under that same lock, so they cost no atomic operation.
+//
+// Tickets. A ticket is the right to begin one turn. At most one is out, and only while fewer turns run than
+// the concurrency limit allows. Whoever changes the state so that a ticket is due takes it, under the lock,
+// and must pass it to a thread manager. So whenever events wait, a ticket is out or a turn is running that
+// will look again when it ends: no event is stranded.
+//
+// Locks. admissionMutex_ comes before lock_. No code of the application runs under lock_: predicates run
+// under admissionMutex_ alone, and events are destroyed under neither.
+#pragma once
+
+#include <sandstorm/api/EnqueuePredicateIF.h>
+#include <sandstorm/api/QueueIF.h>
+#include <sandstorm/api/internal/StageStatsIF.h>
+#include <sandstorm/core/queue/EventBuffer.h>
+#include <sandstorm/core/queue/WaitList.h>
+
+#include <optional>
+#include <string>
+
+namespace seda::sandstorm::core {
+
+/// The stage that a queue belongs to. Only callerIsInsider() is called with a lock held.
+class QueueConsumer {
+ public:
+  virtual ~QueueConsumer() = default;
+
+  /// Takes a ticket.
+  virtual void turnDue() noexcept = 0;
+
+  /// Whether the calling thread works for the stage's runtime. Asked only once the queue is sealed.
+  [[nodiscard]] virtual bool callerIsInsider() const noexcept = 0;
+
+  /// The calling thread has enqueued. Told only if the queue's options ask for it.
+  virtual void eventsArrived(std::size_t count) noexcept = 0;
+
+  /// A queue with no threshold has reached EventQueue::kAlarmingSize, for the first time.
+  virtual void backlogIsAlarming() noexcept = 0;
+
+  /// Prepared events were committed after the stage had finished, and are counted as discarded.
+  virtual void committedTooLate(std::size_t count) noexcept = 0;
+};
+
+class EventQueue final : public api::QueueIF {
+ public:
+  static constexpr std::size_t kAlarmingSize = 1'000'000;
+
+  struct Options {
+    std::string description;  ///< For exceptions, such as "stage Echo".
+    int threshold = -1;
+    QueueConsumer* consumer = nullptr;
+    bool reportArrivals = false;
+  };
+
+  /// What became of a turn's events.
+  struct Outcome {
+    std::size_t handled = 0;
+    std::size_t failed = 0;
+    std::size_t discarded = 0;
+  };
+
+  struct TurnStart {
+    bool granted = false;  ///< If not, there was nothing to do, and endTurn() must not be called.
+    bool ticket = false;   ///< More work is left, and another thread may take it.
+    bool sorted = false;   ///< No events were taken: the stage's batch sorter chooses them.
+  };
+
+  struct Snapshot {
+    api::EventCounts counts;
+    std::size_t waiting = 0;
+    std::size_t lent = 0;  ///< Taken by the batch sorter, and not yet handled.
+    int running = 0;
+    int concurrency = 0;
+    bool idle = false;  ///< No turn runs or is due.
+  };
+
+  explicit EventQueue(Options options);
+
+  /// `owner` keeps this queue alive. Enqueue keys hold it. Call it before the queue is shared.
+  void setOwner(std::weak_ptr<void> owner) { owner_ = std::move(owner); }
+
+  using SinkIF::blocking_enqueue;
+  using SinkIF::enqueue;
+  using SinkIF::enqueue_lossy;
+  void enqueue(api::EventPtr&& event) override;
+  bool enqueue_lossy(api::EventPtr&& event) override;
+  bool blocking_enqueue(api::EventPtr&& event, int timeoutMillis) override;
+  void enqueue_many(api::EventBatch events) override;
+  api::EnqueueKey enqueue_prepare(api::EventBatch events) override;
+  void enqueue_commit(api::EnqueueKey&& key) override;
+  void enqueue_abort(api::EnqueueKey&& key) override;
+  bool enqueue_signal(api::EventPtr&& event) override;
+  void setEnqueuePredicate(api::PredicatePtr predicate) override;
+  [[nodiscard]] api::PredicatePtr getEnqueuePredicate() const override;
+  [[nodiscard]] int size() const override { return static_cast<int>(size_.get()); }
+  [[nodiscard]] bool isClosed() const override;
+
+  api::EventPtr dequeue() override { return blocking_dequeue(0); }
+  std::vector<api::EventPtr> dequeue(int most) override { return blocking_dequeue(0, most); }
+  std::vector<api::EventPtr> dequeue_all() override { return blocking_dequeue_all(0); }
+  api::EventPtr blocking_dequeue(int timeoutMillis) override;
+  std::vector<api::EventPtr> blocking_dequeue(int timeoutMillis, int most) override;
+  std::vector<api::EventPtr> blocking_dequeue_all(int timeoutMillis) override;
+
+  /// Spends a ticket, and moves up to `most` events into `batch`, which is empty. It leaves a share for
+  /// each other turn that may run.
+  TurnStart beginTurn(std::vector<api::EventPtr>& batch, std::size_t most);
+
+  /// Returns whether the caller has a new ticket. If not, the queue may be destroyed at once.
+  bool endTurn(const Outcome& outcome);
+
+  /// How many turns may run at once. It starts at 0, which runs none.
+  void setConcurrency(int limit);
+
+  /// While sorted, a turn is due after each arrival or poke(), not whenever events wait.
+  void setSorted(bool sorted);
+  void poke();
+
+  /// Refuses senders that do not work for the consumer's runtime.
+  void seal();
+
+  /// Refuses every sender, and drops the predicate. What is queued can still be taken.
+  void close();
+
+  /// Drops what is queued or lent, and counts it as discarded.
+  void discardAll();
+
+  /// Succeeds if the queue is closed and idle. It then issues no ticket, and stores no event, ever again.
+  bool finishIfIdle();
+
+  [[nodiscard]] Snapshot snapshot() const;
+
+ private:
+  enum class Verdict { Admitted, Full, Vetoed, Closed };
+  enum class Phase { Open, Sealed, Closed, Finished };
+  class Reservation;
+  class Notices;
+
+  bool pushQuickly(api::EventPtr& event, Verdict& verdict);
+  Verdict offer(api::EventBatch events, bool countRefusal);
+  Verdict reserve(api::EventBatch events, bool countRefusal);
+  Verdict consultPredicate(api::EventBatch events);
+  bool fill(api::EventBatch events, bool evenIfClosed);
+  void release(api::EventBatch events) noexcept;
+  [[noreturn]] void refuse(Verdict verdict) const;
+
+  // These need lock_.
+  [[nodiscard]] bool closedToCaller() const;
+  [[nodiscard]] Verdict checkRoom(std::size_t count) const;
+  void store(api::EventBatch events, Notices& notices);
+  bool awaitEvents(std::unique_lock<SpinLock>& lock, int timeoutMillis);
+  void noteWithdrawn(std::size_t count, WaitList::Wakeup& wakeup);
+  void updateQuickLimit();
+  [[nodiscard]] bool hasWork() const { return sorted_ ? poked_ : !buffer_.empty(); }
+  bool takeTicket() {
+    if (ticketOut_ || running_ >= concurrency_ || !hasWork()) return false;
+    return ticketOut_ = true;
+  }
+
+  template <class Change>
+  void changeAndSchedule(Change change);
+
+  alignas(64) mutable SpinLock lock_;
+  bool ticketOut_ = false;
+  bool sorted_ = false;
+  bool poked_ = false;
+  int running_ = 0;
+  int concurrency_ = 0;
+  std::uint32_t quickLimit_ = 0;  ///< Below this size a push needs no other check.
+  Published<std::size_t> size_;   ///< Queued and reserved.
+  EventBuffer buffer_;
+  api::EventCounts counts_;
+  WaitList takers_;
+  WaitList senders_;
+
+  const Options options_;
+  Phase phase_ = Phase::Open;
+  bool hasPredicate_ = false;
+  bool alarmArmed_;
+  std::size_t lent_ = 0;
+  std::weak_ptr<void> owner_;
+
+  mutable std::recursive_mutex admissionMutex_;
+  api::PredicatePtr predicate_;
+};
+
+inline EventQueue::TurnStart EventQueue::beginTurn(std::vector<api::EventPtr>& batch, std::size_t most) {
+  WaitList::Wakeup wakeup;
+  const std::lock_guard lock(lock_);
+  ticketOut_ = false;
+  if (running_ >= concurrency_ || !hasWork()) [[unlikely]]
+    return {};
+  if (sorted_) [[unlikely]] {
+    ++running_;
+    poked_ = false;
+    return {.granted = true, .sorted = true};
+  }
+  std::size_t count = buffer_.size();
+  if (concurrency_ > 1) count = (count - 1) / static_cast<std::size_t>(concurrency_) + 1;
+  count = std::min(count, most);
+  buffer_.take(batch, count);
+  ++running_;
+  size_ -= count;
+  senders_.notify(wakeup);
+  return {.granted = true, .ticket = takeTicket()};
+}
+
+inline bool EventQueue::endTurn(const Outcome& outcome) {
+  const std::lock_guard lock(lock_);
+  --running_;
+  counts_.handled += outcome.handled;
+  if (outcome.failed + outcome.discarded + lent_ != 0) [[unlikely]] {
+    counts_.failed += outcome.failed;
+    counts_.discarded += outcome.discarded;
+    if (sorted_) lent_ -= std::min(lent_, outcome.handled + outcome.failed + outcome.discarded);
+  }
+  return takeTicket();
+}
+
+}  // namespace seda::sandstorm::core

@@ -1,0 +1,293 @@
+// The queue's sending side. An event gets in by one of three routes: pushQuickly(), for one event when only
+// the threshold applies; offer(), under one hold of the lock, when there is no predicate; and otherwise
+// reserve() then fill(), which is also what prepare and commit are.
+#include <sandstorm/core/queue/EventQueue.h>
+
+namespace seda::sandstorm::core {
+namespace {
+
+/// A predicate may change its mind with no dequeue to tell of it, as a token bucket does.
+constexpr std::chrono::microseconds kPredicateRetry{500};
+
+void requireEvents(api::EventBatch events) {
+  if (std::find(events.begin(), events.end(), nullptr) != events.end()) {
+    throw api::BadQueueElementException("a null event cannot be enqueued; was it moved from?");
+  }
+}
+
+}  // namespace
+
+/// What has to be told after storing events. Declare it before the lock guard: it tells on destruction.
+class EventQueue::Notices {
+ public:
+  explicit Notices(QueueConsumer* consumer) : consumer_(consumer) {}
+  Notices(const Notices&) = delete;
+  Notices& operator=(const Notices&) = delete;
+  ~Notices() {
+    if (arrived > 0) consumer_->eventsArrived(arrived);
+    if (tooLate > 0) consumer_->committedTooLate(tooLate);
+    if (alarm) consumer_->backlogIsAlarming();
+    if (ticket) consumer_->turnDue();
+  }
+
+  WaitList::Wakeup wakeup;
+  std::size_t arrived = 0;
+  std::size_t tooLate = 0;
+  bool alarm = false;
+  bool ticket = false;
+
+ private:
+  QueueConsumer* consumer_;
+};
+
+class EventQueue::Reservation final : public api::EnqueueKey::Reservation {
+ public:
+  explicit Reservation(EventQueue& queue) : owner_(queue.owner_.lock()), queue_(queue) {}
+  ~Reservation() override {
+    if (!events.empty()) queue_.release(events);
+  }
+
+  std::vector<api::EventPtr> events;
+
+ private:
+  std::shared_ptr<void> owner_;
+  EventQueue& queue_;
+};
+
+bool EventQueue::closedToCaller() const {
+  return phase_ >= Phase::Closed || (phase_ == Phase::Sealed && !options_.consumer->callerIsInsider());
+}
+
+EventQueue::Verdict EventQueue::checkRoom(std::size_t count) const {
+  if (closedToCaller()) return Verdict::Closed;
+  const bool fits = options_.threshold < 0 || count == 0 ||
+                    size_.get() + count <= static_cast<std::size_t>(options_.threshold);
+  return fits ? Verdict::Admitted : Verdict::Full;
+}
+
+/// The caller adds the events to size_ afterwards, unless they were reserved.
+void EventQueue::store(api::EventBatch events, Notices& notices) {
+  if (events.empty()) return;
+  buffer_.append(events);
+  counts_.accepted += events.size();
+  poked_ = true;
+  if (alarmArmed_ && buffer_.size() >= kAlarmingSize) {
+    alarmArmed_ = false;
+    notices.alarm = true;
+    updateQuickLimit();
+  }
+  if (options_.reportArrivals) notices.arrived = events.size();
+  notices.ticket = takeTicket();
+  takers_.notify(notices.wakeup);
+}
+
+/// Returns false if the general route has to decide.
+inline bool EventQueue::pushQuickly(api::EventPtr& event, Verdict& verdict) {
+  if (!event) [[unlikely]]
+    return false;
+  {
+    WaitList::Wakeup wakeup;
+    const std::lock_guard lock(lock_);
+    if (size_.get() >= quickLimit_) [[unlikely]] {
+      verdict = checkRoom(1);
+      if (verdict == Verdict::Admitted) return false;
+      ++counts_.refused;
+      return true;
+    }
+    buffer_.push(std::move(event));
+    size_ += 1;
+    ++counts_.accepted;
+    verdict = Verdict::Admitted;
+    takers_.notify(wakeup);
+    if (ticketOut_ || running_ >= concurrency_) return true;
+    ticketOut_ = true;
+  }
+  options_.consumer->turnDue();
+  return true;
+}
+
+EventQueue::Verdict EventQueue::offer(api::EventBatch events, bool countRefusal) {
+  requireEvents(events);
+  {
+    Notices notices(options_.consumer);
+    const std::lock_guard lock(lock_);
+    if (!hasPredicate_) {
+      const Verdict verdict = checkRoom(events.size());
+      if (verdict == Verdict::Admitted) {
+        store(events, notices);
+        size_ += events.size();
+      } else if (countRefusal) {
+        counts_.refused += events.size();
+      }
+      return verdict;
+    }
+  }
+  const Verdict verdict = reserve(events, countRefusal);
+  return verdict != Verdict::Admitted || fill(events, false) ? verdict : Verdict::Closed;
+}
+
+EventQueue::Verdict EventQueue::reserve(api::EventBatch events, bool countRefusal) {
+  std::unique_lock lock(lock_);
+  Verdict verdict = checkRoom(events.size());
+  if (verdict == Verdict::Admitted) {
+    if (hasPredicate_) {
+      lock.unlock();
+      verdict = consultPredicate(events);
+      if (verdict == Verdict::Admitted) return verdict;
+      lock.lock();
+    } else {
+      size_ += events.size();
+    }
+  }
+  if (verdict != Verdict::Admitted && countRefusal) counts_.refused += events.size();
+  return verdict;
+}
+
+/// Reserves room one event at a time, so that a predicate which reads size() sees the batch grow.
+EventQueue::Verdict EventQueue::consultPredicate(api::EventBatch events) {
+  const std::lock_guard admission(admissionMutex_);
+  const api::PredicatePtr predicate = predicate_;
+  std::size_t reserved = 0;
+  Verdict verdict = Verdict::Admitted;
+  try {
+    while (reserved < events.size() && verdict == Verdict::Admitted) {
+      if (predicate && !predicate->accept(*events[reserved])) {
+        verdict = Verdict::Vetoed;
+        break;
+      }
+      const std::lock_guard lock(lock_);
+      verdict = checkRoom(1);
+      size_ += 1;
+      ++reserved;
+    }
+  } catch (...) {
+    release(events.first(reserved));
+    throw;
+  }
+  if (verdict != Verdict::Admitted) release(events.first(reserved));
+  return verdict;
+}
+
+/// Puts events into the room reserved for them. If it returns false, it has released that room.
+bool EventQueue::fill(api::EventBatch events, bool evenIfClosed) {
+  Notices notices(options_.consumer);
+  const std::lock_guard lock(lock_);
+  if (phase_ < Phase::Closed || (evenIfClosed && phase_ != Phase::Finished)) {
+    store(events, notices);
+    return true;
+  }
+  size_ -= events.size();
+  if (evenIfClosed) {
+    counts_.accepted += events.size();
+    counts_.discarded += events.size();
+    notices.tooLate = events.size();
+  } else {
+    counts_.refused += events.size();
+  }
+  return false;
+}
+
+void EventQueue::release(api::EventBatch events) noexcept {
+  if (events.empty()) return;
+  const std::lock_guard admission(admissionMutex_);
+  for (const api::EventPtr& event : events) {
+    if (predicate_) predicate_->refund(*event);
+  }
+  WaitList::Wakeup wakeup;
+  const std::lock_guard lock(lock_);
+  size_ -= events.size();
+  senders_.notify(wakeup);
+}
+
+void EventQueue::refuse(Verdict verdict) const {
+  if (verdict == Verdict::Closed) throw api::SinkClosedException(options_.description + " is closed");
+  throw api::SinkFullException(options_.description +
+                               (verdict == Verdict::Full
+                                    ? " is full: its queueThreshold is " + std::to_string(options_.threshold)
+                                    : " is full: its admission control refused the event"));
+}
+
+void EventQueue::enqueue(api::EventPtr&& event) {
+  Verdict verdict{};
+  if (!pushQuickly(event, verdict)) verdict = offer({&event, 1}, true);
+  if (verdict != Verdict::Admitted) refuse(verdict);
+}
+
+bool EventQueue::enqueue_lossy(api::EventPtr&& event) {
+  Verdict verdict{};
+  if (!pushQuickly(event, verdict)) verdict = offer({&event, 1}, true);
+  return verdict == Verdict::Admitted;
+}
+
+bool EventQueue::blocking_enqueue(api::EventPtr&& event, int timeoutMillis) {
+  std::optional<TimePoint> deadline;
+  while (true) {
+    const Verdict verdict = offer({&event, 1}, false);
+    if (verdict == Verdict::Admitted) return true;
+    if (!deadline) deadline = deadlineAfter(timeoutMillis);
+    const TimePoint now = Clock::now();
+    std::unique_lock lock(lock_);
+    if (verdict == Verdict::Closed || now >= *deadline) {
+      ++counts_.refused;
+      return false;
+    }
+    if (verdict == Verdict::Vetoed) {
+      senders_.wait(lock, std::min(*deadline, now + kPredicateRetry));
+    } else if (checkRoom(1) == Verdict::Full) {
+      senders_.wait(lock, *deadline);
+    }
+  }
+}
+
+void EventQueue::enqueue_many(api::EventBatch events) {
+  if (const Verdict verdict = offer(events, true); verdict != Verdict::Admitted) refuse(verdict);
+}
+
+api::EnqueueKey EventQueue::enqueue_prepare(api::EventBatch events) {
+  requireEvents(events);
+  auto reservation = std::make_unique<Reservation>(*this);
+  reservation->events.reserve(events.size());
+  if (const Verdict verdict = reserve(events, true); verdict != Verdict::Admitted) refuse(verdict);
+  std::move(events.begin(), events.end(), std::back_inserter(reservation->events));
+  return {this, std::move(reservation)};
+}
+
+void EventQueue::enqueue_commit(api::EnqueueKey&& key) {
+  const auto reservation = key.redeem<Reservation>(this);
+  fill(reservation->events, true);
+  reservation->events.clear();
+}
+
+void EventQueue::enqueue_abort(api::EnqueueKey&& key) { key.redeem<Reservation>(this); }
+
+bool EventQueue::enqueue_signal(api::EventPtr&& event) {
+  requireEvents({&event, 1});
+  Notices notices(options_.consumer);
+  const std::lock_guard lock(lock_);
+  if (phase_ >= Phase::Closed) return false;
+  store({&event, 1}, notices);
+  size_ += 1;
+  return true;
+}
+
+void EventQueue::setEnqueuePredicate(api::PredicatePtr predicate) {
+  api::PredicatePtr replaced;
+  const std::lock_guard admission(admissionMutex_);
+  const std::lock_guard lock(lock_);
+  // A closed queue keeps no predicate, which might own the handler, which might own this sink.
+  replaced = std::exchange(predicate_, phase_ < Phase::Closed ? std::move(predicate) : nullptr);
+  hasPredicate_ = predicate_ != nullptr;
+  updateQuickLimit();
+}
+
+api::PredicatePtr EventQueue::getEnqueuePredicate() const {
+  const std::lock_guard admission(admissionMutex_);
+  return predicate_;
+}
+
+bool EventQueue::isClosed() const {
+  const std::lock_guard lock(lock_);
+  return closedToCaller();
+}
+
+}  // namespace seda::sandstorm::core

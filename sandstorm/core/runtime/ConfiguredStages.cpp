@@ -1,0 +1,46 @@
+#include <sandstorm/core/runtime/ConfiguredStages.h>
+#include <sandstorm/core/stage/StageSettings.h>
+#include <sandstorm/core/util/CurrentException.h>
+
+namespace seda::sandstorm::core {
+namespace {
+
+std::string libraryOf(const SandstormConfig& config, const api::StageDescr& stage) {
+  return config.getString("stages." + stage.stageName + ".library", "");
+}
+
+std::string locate(const SandstormConfig& config, const api::StageDescr& stage) {
+  return config.getOrigin("stages." + stage.stageName + ".class") + ": stage " + stage.stageName + ": ";
+}
+
+}  // namespace
+
+void checkStages(const SandstormConfig& config, const std::vector<api::StageDescr>& stages,
+                 ClassLoader& loader) {
+  for (const api::StageDescr& stage : stages) {
+    const StageSettings checked(config, StageKeys(config, stage, true), false);
+    try {
+      loader.find(stage.className, libraryOf(config, stage));
+    } catch (const api::ClassLoadException& error) {
+      throw api::ClassLoadException(locate(config, stage) + error.what());
+    }
+  }
+}
+
+api::HandlerPtr constructHandler(const SandstormConfig& config, const api::StageDescr& stage,
+                                 ClassLoader& loader) {
+  try {
+    return loader.create<api::EventHandlerIF>(stage.className, libraryOf(config, stage));
+  } catch (const api::ClassLoadException& error) {
+    throw api::ClassLoadException(locate(config, stage) + error.what());
+  } catch (...) {
+    throwStartFailure(stage.stageName, "the constructor of " + stage.className);
+  }
+}
+
+void throwStartFailure(const std::string& stageName, const std::string& step) {
+  std::throw_with_nested(api::StageInitException("stage " + stageName + " failed to start: " + step +
+                                                 " threw " + describeCurrentException()));
+}
+
+}  // namespace seda::sandstorm::core

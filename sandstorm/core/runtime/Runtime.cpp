@@ -1,0 +1,231 @@
+#include <sandstorm/core/config/Assignment.h>
+#include <sandstorm/core/runtime/ConfiguredStages.h>
+#include <sandstorm/core/runtime/Runtime.h>
+#include <sandstorm/core/stage/ForeignStage.h>
+#include <sandstorm/core/stage/HandlerTraits.h>
+#include <sandstorm/core/stage/Stage.h>
+#include <sandstorm/core/util/CurrentException.h>
+
+namespace seda::sandstorm::core {
+
+Runtime::Runtime(const SandstormConfig& config)
+    : config_(config),
+      log_(std::make_shared<LogSystem>(config_), "Sandstorm"),
+      signals_(log_),
+      profiler_(config_, log_),
+      timers_(std::make_shared<AlarmClock>("sandstorm-timer", log_)),
+      housekeeping_("sandstorm-house", log_),
+      pool_(std::make_shared<SharedPool>(config_.getInt("global.TPPTM.numCpus"),
+                                         config_.getInt("global.TPPTM.maxThreads"), log_)),
+      stopper_(stages_, Millis(config_.getInt("global.shutdownTimeout")), log_) {}
+
+void Runtime::start() {
+  sharedManager_ = std::make_shared<ThreadManager>(shared_from_this(), pool_, log_);
+  dedicatedManager_ = std::make_shared<ThreadManager>(shared_from_this(), nullptr, log_);
+  addThreadManager(SandstormConfig::THREADMGR_TPPTM, sharedManager_);
+  addThreadManager(SandstormConfig::THREADMGR_TPSTM, dedicatedManager_);
+  for (const std::string& warning : config_.getWarnings()) log_.warn(warning);
+
+  try {
+    startConfiguredStages();
+    profiler_.start();
+    signals_.trigger(api::StagesInitializedSignal());
+  } catch (const std::exception& error) {
+    // A wrong config is the caller's to show. A failed `init` also explains the stop that now follows.
+    if (dynamic_cast<const api::StageInitException*>(&error) != nullptr) log_.error(error.what());
+    const std::lock_guard lock(mutex_);
+    phase_ = Phase::Running;
+    throw;
+  }
+  const std::lock_guard lock(mutex_);
+  phase_ = Phase::Running;
+  if (stopWanted_) launchStop();
+}
+
+void Runtime::startConfiguredStages() {
+  std::vector<api::StageDescr> descrs = config_.getStages();
+  if (descrs.empty()) return;
+  ClassLoader loader(config_);
+  checkStages(config_, descrs, loader);
+
+  std::vector<ManagedPtr> stages;
+  for (api::StageDescr& descr : descrs) {
+    const StageScope scope(*this, nullptr);
+    const api::HandlerPtr handler = constructHandler(config_, descr, loader);
+    stages.push_back(bind(std::move(descr), handler, true));
+  }
+  for (const ManagedPtr& stage : stages) {
+    try {
+      stage->start();
+    } catch (...) {
+      throwStartFailure(stage->name(), "init");
+    }
+    stages_.noteStarted(*stage);
+  }
+}
+
+ManagedPtr Runtime::bind(api::StageDescr descr, const api::HandlerPtr& handler, bool configured) {
+  const StageSettings settings(config_, StageKeys(config_, descr, configured), isSingleThreaded(*handler));
+  const auto ifTaken = configured ? StageTable::IfTaken::Fail : StageTable::IfTaken::Rename;
+  return stages_.add(descr.stageName, ifTaken, [&](const std::string& name) {
+    return Stage::create({.host = shared_from_this(),
+                          .threadManager = settings.sharedPool ? sharedManager_ : dedicatedManager_,
+                          .log = log_.named(name),
+                          .handler = handler,
+                          .initargs = std::move(descr.initargs),
+                          .settings = settings});
+  });
+}
+
+api::StagePtr Runtime::createStage(const std::string& name, api::HandlerPtr handler,
+                                   const std::vector<std::string>& initargs) {
+  if (name.empty() || !handler) throw std::invalid_argument("createStage needs a name and a handler");
+  api::StageDescr descr;
+  descr.stageName = name;
+  for (const std::string& text : initargs) {
+    auto [key, value] = splitAssignment(text, Origin::named("stage " + name));
+    descr.initargs[key] = std::move(value);
+  }
+  const ManagedPtr stage = bind(std::move(descr), handler, false);
+  handler.reset();
+  return startCreated(stage);
+}
+
+api::StagePtr Runtime::createStage(std::shared_ptr<api::StageWrapperIF> wrapper, bool initialize) {
+  if (!wrapper) throw std::invalid_argument("createStage needs a wrapper");
+  const ManagedPtr stage = std::make_shared<ForeignStage>(std::move(wrapper), *this, log_);
+  stages_.add(stage->name(), StageTable::IfTaken::Fail,
+              [&](const std::string&) { return ManagedPtr(stage); });
+  return initialize ? startCreated(stage) : stage->handle();
+}
+
+api::StagePtr Runtime::startCreated(const ManagedPtr& stage) {
+  try {
+    stage->start();
+  } catch (...) {
+    stopper_.retire(stage, false);
+    throw;
+  }
+  stages_.noteStarted(*stage);
+  return stage->handle();
+}
+
+void Runtime::retire(const ManagedPtr& stage) {
+  stopper_.retire(stage, StageScope::currentHost() == nullptr);
+}
+
+void Runtime::forget(Stage& stage) {
+  profiler_.endSeriesOf(&stage);
+  signals_.forget(*stage.getSink());
+}
+
+std::shared_ptr<api::ThreadManagerIF> Runtime::getThreadManager() {
+  return getThreadManager(config_.getString("global.defaultThreadManager", ""));
+}
+
+std::shared_ptr<api::ThreadManagerIF> Runtime::getThreadManager(const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  const auto found = threadManagers_.find(name);
+  return found != threadManagers_.end() ? found->second : nullptr;
+}
+
+void Runtime::addThreadManager(const std::string& name, std::shared_ptr<api::ThreadManagerIF> manager) {
+  const std::lock_guard lock(mutex_);
+  if (!manager || !threadManagers_.try_emplace(name, std::move(manager)).second) {
+    throw std::invalid_argument("the thread manager " + name + " is null, or its name is taken");
+  }
+}
+
+void Runtime::noteFailure() {
+  const std::lock_guard lock(mutex_);
+  failed_ = true;
+}
+
+void Runtime::shutdown(int status) {
+  const std::lock_guard lock(mutex_);
+  if (status_ == 0 && phase_ != Phase::Stopped) status_ = status;
+  if (!std::exchange(stopWanted_, true) && phase_ == Phase::Running) launchStop();
+}
+
+void Runtime::launchStop() {
+  changed_.notify_all();
+  try {
+    stopThread_ = std::thread([this] {
+      nameThisThread("sandstorm-stop");
+      std::unique_lock lock(mutex_);
+      if (phase_ == Phase::Running) performStop(lock);
+    });
+  } catch (const std::system_error& error) {
+    log_.warn("cannot start a thread to stop the runtime, so the one that waits for it will: ", error.what());
+  }
+}
+
+int Runtime::stop(int status) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (StageScope::currentHost() != this) {
+      if (status_ == 0 && phase_ != Phase::Stopped) status_ = status;
+      stopWanted_ = true;
+    }
+  }
+  return wait();
+}
+
+int Runtime::wait() {
+  if (StageScope::currentHost() == this) {
+    throw std::logic_error("a stage cannot wait for its own runtime to stop; call ManagerIF::shutdown");
+  }
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock,
+                [this] { return phase_ == Phase::Stopped || (phase_ == Phase::Running && stopWanted_); });
+  if (phase_ == Phase::Running) performStop(lock);
+  return status_ == 0 && failed_ ? 1 : status_;
+}
+
+void Runtime::performStop(std::unique_lock<std::mutex>& lock) {
+  phase_ = Phase::Stopping;
+  lock.unlock();
+  timers_->stop();
+  signals_.trigger(api::ShutdownSignal());
+  stopper_.drainAll();
+  profiler_.stop();
+  const bool finished = stopper_.finishAll();
+  if (finished) endThreads();
+  lock.lock();
+  stragglers_ = !finished;
+  failed_ |= stragglers_;
+  phase_ = Phase::Stopped;
+  changed_.notify_all();
+}
+
+void Runtime::endThreads() {
+  std::unique_lock lock(mutex_);
+  const auto managers = threadManagers_;
+  lock.unlock();
+  for (const auto& [name, manager] : managers) {
+    try {
+      manager->deregisterAll();
+    } catch (...) {
+      log_.error("the thread manager ", name, " threw ", describeCurrentException());
+      noteFailure();
+    }
+  }
+  housekeeping_.stop();
+  pool_->stop();
+  signals_.clear();
+  stages_.clear();
+}
+
+bool Runtime::hasStragglers() const {
+  const std::lock_guard lock(mutex_);
+  return stragglers_;
+}
+
+void Runtime::join() {
+  if (stopThread_.joinable()) stopThread_.join();
+  if (!hasStragglers()) return;
+  stopper_.finishStragglers();
+  endThreads();
+}
+
+}  // namespace seda::sandstorm::core

@@ -1,0 +1,104 @@
+// One running Sandstorm: it owns the stages and the services that they share.
+//
+// The orderly stop, on whichever thread claims it first:
+//  1. Stop the timers, and send ShutdownSignal.
+//  2. Run until no stage has work or the timeout has passed, and close every queue (StageStopper).
+//  3. Take the last profile sample, and destroy the stages, last started first.
+//  4. End the threads. If a handler has not returned, this waits for join().
+// An accepted event is either handled in step 2, or counted as discarded and logged in step 3.
+#pragma once
+
+#include <sandstorm/api/internal/SystemManagerIF.h>
+#include <sandstorm/core/SandstormConfig.h>
+#include <sandstorm/core/profile/Profiler.h>
+#include <sandstorm/core/runtime/SignalMgr.h>
+#include <sandstorm/core/runtime/StageStopper.h>
+#include <sandstorm/core/stage/ThreadManager.h>
+
+#include <condition_variable>
+
+namespace seda::sandstorm::core {
+
+class Runtime final : public StageHost,
+                      public api::SystemManagerIF,
+                      public std::enable_shared_from_this<Runtime> {
+ public:
+  explicit Runtime(const SandstormConfig& config);
+
+  /// Creates and initialises the configured stages. If it throws, the runtime still has to be stopped.
+  void start();
+
+  /// Blocks until shutdown() has been called and the stop is over, and returns the exit status.
+  int wait();
+
+  /// As shutdown() and then wait(), without another thread.
+  int stop(int status);
+
+  /// After wait(): whether a handler was still running, so that join() may block.
+  [[nodiscard]] bool hasStragglers() const;
+
+  /// After wait(): finishes such stages, and ends every thread. Call it before the last reference goes.
+  void join();
+
+  // ManagerIF
+  using ManagerIF::createStage;
+  using ManagerIF::shutdown;
+  api::StagePtr getStage(const std::string& name) override { return stages_.find(name)->handle(); }
+  api::StagePtr createStage(const std::string& name, api::HandlerPtr handler,
+                            const std::vector<std::string>& initargs) override;
+  void destroyStage(const std::string& name) override { retire(stages_.find(name)); }
+  api::SignalMgrIF& getSignalMgr() override { return signals_; }
+  api::ProfilerIF& getProfiler() override { return profiler_; }
+  [[nodiscard]] const api::SandstormConfigIF& getConfig() const override { return config_; }
+  void shutdown(int status) override;
+
+  // SystemManagerIF
+  std::shared_ptr<api::ThreadManagerIF> getThreadManager() override;
+  std::shared_ptr<api::ThreadManagerIF> getThreadManager(const std::string& name) override;
+  void addThreadManager(const std::string& name, std::shared_ptr<api::ThreadManagerIF> manager) override;
+  api::StagePtr createStage(std::shared_ptr<api::StageWrapperIF> wrapper, bool initialize) override;
+
+  // StageHost
+  [[nodiscard]] std::shared_ptr<AlarmClock> timerClock() const override { return timers_; }
+  AlarmClock& housekeeping() override { return housekeeping_; }
+  Profiler& profiler() override { return profiler_; }
+  void retire(const ManagedPtr& stage) override;
+  void forget(Stage& stage) override;
+  void noteFailure() override;
+
+ private:
+  enum class Phase { Starting, Running, Stopping, Stopped };
+
+  void startConfiguredStages();
+  ManagedPtr bind(api::StageDescr descr, const api::HandlerPtr& handler, bool configured);
+  api::StagePtr startCreated(const ManagedPtr& stage);
+
+  /// These need mutex_, and the second releases it meanwhile.
+  void launchStop();
+  void performStop(std::unique_lock<std::mutex>& lock);
+  void endThreads();
+
+  const SandstormConfig config_;
+  Logger log_;
+  SignalMgr signals_;
+  Profiler profiler_;
+  const std::shared_ptr<AlarmClock> timers_;
+  AlarmClock housekeeping_;
+  const std::shared_ptr<SharedPool> pool_;
+  std::shared_ptr<ThreadManager> sharedManager_;
+  std::shared_ptr<ThreadManager> dedicatedManager_;
+  StageTable stages_;
+  StageStopper stopper_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  std::map<std::string, std::shared_ptr<api::ThreadManagerIF>> threadManagers_;
+  Phase phase_ = Phase::Starting;
+  bool stopWanted_ = false;
+  bool failed_ = false;
+  bool stragglers_ = false;
+  int status_ = 0;
+  std::thread stopThread_;
+};
+
+}  // namespace seda::sandstorm::core

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <sandstorm/core/runtime/StageTable.h>
+#include <sandstorm/core/timer/AlarmClock.h>
+
+namespace seda::sandstorm::core {
+
+/// Takes stages through their end: drain, close, discard what the timeout leaves, destroy.
+class StageStopper {
+ public:
+  StageStopper(StageTable& stages, Millis timeout, Logger log);
+
+  /// Destroys one stage. Without `wait`, whatever cannot be done at once is left to a thread of its own.
+  void retire(const ManagedPtr& stage, bool wait);
+
+  /// Runs all stages until none has work, and closes them.
+  void drainAll();
+
+  /// Destroys the closed stages, last started first. Returns false if a handler is still running.
+  bool finishAll();
+
+  /// Waits for such handlers, however long they take, and destroys their stages.
+  void finishStragglers();
+
+ private:
+  bool tryFinish(ManagedStage& stage);
+  void finishLater(const ManagedPtr& stage, TimePoint deadline, Nanos pause);
+  [[nodiscard]] bool allAtRest() const;
+
+  StageTable& stages_;
+  const Millis timeout_;
+  AlarmClock reaper_;
+};
+
+}  // namespace seda::sandstorm::core

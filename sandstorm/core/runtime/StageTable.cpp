@@ -1,0 +1,81 @@
+#include <sandstorm/api/Exceptions.h>
+#include <sandstorm/core/runtime/StageTable.h>
+#include <sandstorm/core/util/NearestName.h>
+
+namespace seda::sandstorm::core {
+namespace {
+
+/// Programs also probe for names that they expect to be missing, so a failure must stay cheap.
+constexpr std::size_t kMostStagesForSuggestions = 100;
+
+}  // namespace
+
+ManagedPtr StageTable::add(const std::string& name, IfTaken ifTaken,
+                           const std::function<ManagedPtr(const std::string&)>& make) {
+  const std::lock_guard lock(mutex_);
+  if (closed_) throw std::logic_error("cannot create stage " + name + ": the runtime has stopped");
+  std::string unique = name;
+  for (std::size_t suffix = byName_.size(); byName_.contains(unique); ++suffix) {
+    if (ifTaken == IfTaken::Fail)
+      throw api::StageNameAlreadyBoundException("there is already a stage named " + name);
+    unique = name + "-" + std::to_string(suffix);
+  }
+  ManagedPtr stage = make(unique);
+  byName_.emplace(std::move(unique), stage);
+  positions_.emplace(stage.get(), sequence_);
+  inOrder_.emplace(sequence_++, stage);
+  return stage;
+}
+
+ManagedPtr StageTable::find(const std::string& name) const {
+  std::vector<std::string> names;
+  {
+    const std::lock_guard lock(mutex_);
+    if (const auto found = byName_.find(name); found != byName_.end()) return found->second;
+    if (byName_.size() <= kMostStagesForSuggestions) {
+      for (const auto& entry : byName_) names.push_back(entry.first);
+    }
+  }
+  throw api::NoSuchStageException("there is no stage named " + quote(name) + didYouMean(name, names));
+}
+
+void StageTable::noteStarted(const ManagedStage& stage) {
+  const std::lock_guard lock(mutex_);
+  const auto position = positions_.find(&stage);
+  if (position == positions_.end()) return;
+  auto entry = inOrder_.extract(position->second);
+  entry.key() = position->second = sequence_++;
+  inOrder_.insert(std::move(entry));
+}
+
+void StageTable::unbind(const ManagedStage& stage) {
+  const std::lock_guard lock(mutex_);
+  const auto found = byName_.find(stage.name());
+  if (found != byName_.end() && found->second.get() == &stage) byName_.erase(found);
+}
+
+void StageTable::remove(const ManagedStage& stage) {
+  const std::lock_guard lock(mutex_);
+  if (const auto position = positions_.extract(&stage)) inOrder_.erase(position.mapped());
+}
+
+std::vector<ManagedPtr> StageTable::unfinished() const {
+  std::vector<ManagedPtr> stages;
+  const std::lock_guard lock(mutex_);
+  stages.reserve(inOrder_.size());
+  for (const auto& entry : inOrder_) stages.push_back(entry.second);
+  return stages;
+}
+
+void StageTable::close() {
+  const std::lock_guard lock(mutex_);
+  closed_ = true;
+}
+
+void StageTable::clear() {
+  decltype(byName_) dropped;
+  const std::lock_guard lock(mutex_);
+  dropped.swap(byName_);
+}
+
+}  // namespace seda::sandstorm::core

@@ -1,0 +1,256 @@
+#include <sandstorm/core/BlockingScope.h>
+#include <sandstorm/core/scheduler/PoolMonitor.h>
+#include <sandstorm/core/scheduler/SharedPool.h>
+
+namespace seda::sandstorm::core {
+namespace {
+
+/// How long a worker keeps to its own chain of stages while others wait in the run queue.
+constexpr std::chrono::microseconds kTimeSlice{100};
+
+/// How long a worker beyond the pool's CPUs stays idle before it ends.
+constexpr std::chrono::seconds kRetirement{1};
+
+}  // namespace
+
+[[gnu::tls_model("initial-exec")]] constinit thread_local SharedPool::Worker* SharedPool::currentWorker_ =
+    nullptr;
+
+class SharedPool::Wakeups {
+ public:
+  Wakeups() = default;
+  Wakeups(const Wakeups&) = delete;
+  Wakeups& operator=(const Wakeups&) = delete;
+  ~Wakeups() {
+    if (worker_ != nullptr) futexWake(worker_);
+    if (monitor_ != nullptr) futexWake(monitor_);
+  }
+
+  void rouse(Worker& worker) {
+    worker.roused.store(1, std::memory_order_release);
+    worker_ = &worker.roused;
+  }
+
+  void ringMonitor(SharedPool& pool) {
+    pool.monitorAsleep_ = false;
+    pool.monitorBell_.fetch_add(1, std::memory_order_relaxed);
+    monitor_ = &pool.monitorBell_;
+  }
+
+ private:
+  const FutexWord* worker_ = nullptr;
+  const FutexWord* monitor_ = nullptr;
+};
+
+SharedPool::SharedPool(int cpus, int maxThreads, Logger log)
+    : cpus_(std::min(cpus, maxThreads)), maxThreads_(maxThreads), log_(std::move(log)) {}
+
+SharedPool::~SharedPool() { stop(); }
+
+void SharedPool::provide(int /*limit*/) {
+  const std::lock_guard life(lifeMutex_);
+  if (monitor_) return;
+  while (threadCount() < cpus_) addWorker();
+  monitor_ = std::make_unique<PoolMonitor>(*this);
+}
+
+void SharedPool::stop() {
+  const std::lock_guard life(lifeMutex_);
+  {
+    const std::lock_guard lock(lock_);
+    stopping_ = true;
+    for (Worker* worker : idle_) Wakeups().rouse(*worker);
+    idle_.clear();
+    Wakeups().ringMonitor(*this);
+  }
+  monitor_.reset();
+  for (Worker& worker : workers_) {
+    if (worker.thread.joinable()) worker.thread.join();
+  }
+}
+
+int SharedPool::threadCount() const {
+  const std::lock_guard lock(lock_);
+  return threads_;
+}
+
+void SharedPool::schedule(Task& task) noexcept {
+  Worker* worker = currentWorker_;
+  if (worker != nullptr && &worker->pool == this && !worker->turn.shareWork &&
+      worker->state.get() == Worker::State::Active &&
+      worker->next.load(std::memory_order_relaxed) == nullptr) {
+    worker->next.store(&task, std::memory_order_release);
+  } else {
+    share(task);
+  }
+}
+
+void SharedPool::share(Task& task) noexcept {
+  Wakeups wakeups;
+  const std::lock_guard lock(lock_);
+  queue_.push(task);
+  recruit(wakeups);
+}
+
+void SharedPool::recruit(Wakeups& wakeups) noexcept {
+  if (queue_.size() == 0 || active_.get() >= cpus_) return;
+  if (idle_.empty()) {
+    if (!std::exchange(workerWanted_, true)) wakeups.ringMonitor(*this);
+    return;
+  }
+  Worker& worker = *idle_.back();
+  idle_.pop_back();
+  worker.state.set(Worker::State::Starting);
+  active_ += 1;
+  ++rousings_;
+  wakeups.rouse(worker);
+  if (monitorAsleep_) wakeups.ringMonitor(*this);
+}
+
+void SharedPool::work(Worker& worker) noexcept {
+  nameThisThread("sandstorm-pool");
+  currentWorker_ = &worker;
+  {
+    const ThreadProbe probe = ThreadProbe::ofThisThread();
+    const std::lock_guard lock(lock_);
+    worker.probe = probe;
+  }
+  for (Task* task = takeFromQueue(worker, nullptr); task != nullptr;) {
+    worker.turns += 1;
+    task = afterTurn(worker, task->runTurn(worker.turn) ? task : nullptr);
+  }
+  currentWorker_ = nullptr;
+}
+
+/// Chooses the next task. `again` is the one that has just run, if it has more to do.
+inline Task* SharedPool::afterTurn(Worker& worker, Task* again) noexcept {
+  Task* task = worker.takeNext();
+  if (task == nullptr) {
+    task = again;
+  } else if (again != nullptr) {
+    share(*again);
+  }
+  if (task == nullptr || worker.state.get() != Worker::State::Active) return takeFromQueue(worker, task);
+  if (worker.turn.spent >= kTimeSlice) {
+    if (queue_.size() > 0 || active_.get() > cpus_) return takeFromQueue(worker, task);
+    worker.turn.spent = {};
+  }
+  return task;
+}
+
+/// Puts `yielded`, if any, at the back of the queue, and waits for the task at its front. Null ends the
+/// thread.
+Task* SharedPool::takeFromQueue(Worker& worker, Task* yielded) noexcept {
+  worker.turn.spent = {};
+  Wakeups wakeups;
+  std::unique_lock lock(lock_);
+  if (yielded != nullptr) queue_.push(*yielded);
+  if (worker.state.get() == Worker::State::SetAside) {
+    active_ += 1;
+    if (monitorAsleep_) wakeups.ringMonitor(*this);
+  }
+  while (queue_.size() == 0 || active_.get() > cpus_) {
+    if (!park(worker, lock)) return nullptr;
+  }
+  worker.state.set(Worker::State::Active);
+  worker.turns += 1;
+  Task* task = queue_.pop();
+  if (yielded != nullptr) recruit(wakeups);
+  return task;
+}
+
+/// Returns true when recruited, and false when the thread should end.
+bool SharedPool::park(Worker& worker, std::unique_lock<SpinLock>& lock) noexcept {
+  active_ -= 1;
+  if (stopping_) return false;
+  worker.state.set(Worker::State::Idle);
+  worker.roused.store(0, std::memory_order_relaxed);
+  idle_.push_back(&worker);
+  while (true) {
+    const bool spare = threads_ > cpus_;
+    lock.unlock();
+    const TimePoint retirement = spare ? Clock::now() + kRetirement : kNever;
+    do {
+      futexWait(worker.roused, 0, retirement);
+    } while (worker.roused.load(std::memory_order_acquire) == 0 && (!spare || Clock::now() < retirement));
+    lock.lock();
+    if (stopping_) return false;
+    if (worker.state.get() == Worker::State::Starting) return true;
+    if (threads_ > cpus_) break;
+  }
+  std::erase(idle_, &worker);
+  worker.state.set(Worker::State::Ended);
+  --threads_;
+  ++ended_;
+  if (monitorAsleep_) Wakeups().ringMonitor(*this);
+  return false;
+}
+
+void SharedPool::setAside(Worker& worker) noexcept {
+  Wakeups wakeups;
+  const std::lock_guard lock(lock_);
+  if (worker.state.get() == Worker::State::Active) {
+    worker.state.set(Worker::State::SetAside);
+    active_ -= 1;
+  }
+  if (Task* stranded = worker.takeNext()) queue_.push(*stranded);
+  recruit(wakeups);
+}
+
+/// The pool may now have more active workers than CPUs, until one of them ends its time slice.
+void SharedPool::rejoin(Worker& worker) noexcept {
+  Wakeups wakeups;
+  const std::lock_guard lock(lock_);
+  worker.state.set(Worker::State::Active);
+  worker.turns += 1;
+  worker.turn.spent = kTimeSlice;
+  active_ += 1;
+  ++rousings_;
+  if (monitorAsleep_) wakeups.ringMonitor(*this);
+}
+
+bool SharedPool::addWorker() {
+  if (threadCount() >= maxThreads_) return false;
+  const auto vacant = std::find_if(workers_.begin(), workers_.end(), [](const Worker& worker) {
+    return worker.state.get() == Worker::State::Vacant;
+  });
+  Worker& worker = vacant != workers_.end() ? *vacant : workers_.emplace_back(*this);
+  const auto account = [&](Worker::State state, int change) {
+    const std::lock_guard lock(lock_);
+    idle_.reserve(2 * workers_.size());  // so that parking never allocates
+    worker.state.set(state);
+    threads_ += change;
+    active_ += change;
+  };
+  account(Worker::State::Starting, 1);
+  try {
+    worker.thread = std::thread([this, &worker] { work(worker); });
+  } catch (...) {
+    account(Worker::State::Vacant, -1);
+    throw;
+  }
+  return true;
+}
+
+void SharedPool::joinEnded() {
+  for (Worker& worker : workers_) {
+    if (worker.state.get() != Worker::State::Ended) continue;
+    worker.thread.join();
+    const std::lock_guard lock(lock_);
+    worker.turn.batch = std::vector<api::EventPtr>();
+    worker.state.set(Worker::State::Vacant);
+    --ended_;
+  }
+}
+
+BlockingScope::BlockingScope() noexcept {
+  SharedPool::Worker* worker = SharedPool::currentWorker_;
+  if (worker != nullptr && worker->blockingDepth++ == 0) worker->pool.setAside(*worker);
+}
+
+BlockingScope::~BlockingScope() {
+  SharedPool::Worker* worker = SharedPool::currentWorker_;
+  if (worker != nullptr && --worker->blockingDepth == 0) worker->pool.rejoin(*worker);
+}
+
+}  // namespace seda::sandstorm::core

@@ -1,0 +1,114 @@
+// TPPTM: one pool of workers for all stages.
+//
+// A thread per stage pays a context switch at every hop. Here a stage that a handler makes runnable goes
+// into the worker's run-next slot and runs when that handler returns: no other thread is woken, and the event
+// stays in the cache. Everything else goes through one run queue.
+//
+// What keeps that fair:
+//  - A chain of slot hops yields to the run queue after a time slice.
+//  - A turn that is known to be long, or to block, bypasses the slot.
+//  - PoolMonitor empties the slot of a worker whose turn is unexpectedly long. If the worker is blocked or
+//    computing at length, the monitor sets it aside: it no longer counts towards the pool's CPUs, and
+//    another worker takes its place.
+//
+// Invariant, under lock_: if the run queue holds a task, then `cpus` workers are active, or a worker is on
+// its way to the queue, or the monitor has been asked for another. Worker objects live as long as the pool.
+#pragma once
+
+#include <sandstorm/core/log/LogSystem.h>
+#include <sandstorm/core/scheduler/RunQueue.h>
+#include <sandstorm/core/util/Futex.h>
+#include <sandstorm/core/util/Threads.h>
+
+#include <deque>
+#include <mutex>
+#include <thread>
+
+namespace seda::sandstorm::core {
+
+class PoolMonitor;
+
+class SharedPool final : public Executor {
+ public:
+  /// `cpus` workers run at once. With those set aside there are at most `maxThreads`.
+  SharedPool(int cpus, int maxThreads, Logger log);
+  ~SharedPool() override;
+
+  void schedule(Task& task) noexcept override;
+  void share(Task& task) noexcept override;
+  void provide(int limit) override;
+  void release() override {}
+  [[nodiscard]] int threadsFor(int limit) const override { return limit; }
+
+  /// Ends every thread. No ticket may be out.
+  void stop();
+
+  [[nodiscard]] int threadCount() const;
+
+ private:
+  friend class BlockingScope;
+  friend class PoolMonitor;
+
+  struct alignas(64) Worker {
+    enum class State { Vacant, Starting, Active, SetAside, Idle, Ended };
+
+    explicit Worker(SharedPool& owner) : pool(owner) {}
+
+    Task* takeNext() {
+      return next.load(std::memory_order_relaxed) != nullptr
+                 ? next.exchange(nullptr, std::memory_order_acquire)
+                 : nullptr;
+    }
+
+    SharedPool& pool;
+    std::atomic<Task*> next{nullptr};  ///< Only the worker fills it; the monitor may empty it.
+    Published<std::uint64_t> turns;
+    Published<State> state{State::Vacant};  ///< Written under lock_.
+    int blockingDepth = 0;
+    Turn turn;
+    FutexWord roused{0};
+    ThreadProbe probe;   ///< Under lock_.
+    std::thread thread;  ///< Belongs to the monitor.
+  };
+
+  /// Whom to wake once the lock is released. Declare it before the lock guard.
+  class Wakeups;
+
+  void work(Worker& worker) noexcept;
+  Task* afterTurn(Worker& worker, Task* again) noexcept;
+  Task* takeFromQueue(Worker& worker, Task* yielded) noexcept;
+  bool park(Worker& worker, std::unique_lock<SpinLock>& lock) noexcept;
+  void setAside(Worker& worker) noexcept;
+  void rejoin(Worker& worker) noexcept;
+
+  /// Needs lock_. Brings in one more worker if the queue needs it and the CPUs allow.
+  void recruit(Wakeups& wakeups) noexcept;
+
+  /// For the monitor, which alone starts and joins workers. Needs no lock.
+  bool addWorker();
+  void joinEnded();
+
+  static thread_local Worker* currentWorker_;
+
+  const int cpus_;
+  const int maxThreads_;
+  Logger log_;
+
+  alignas(64) mutable SpinLock lock_;
+  RunQueue queue_;
+  Published<int> active_;  ///< Workers that are Starting or Active.
+  int threads_ = 0;
+  int ended_ = 0;
+  std::uint64_t rousings_ = 0;
+  bool monitorAsleep_ = false;
+  bool workerWanted_ = false;
+  bool stopping_ = false;
+  std::vector<Worker*> idle_;  ///< A stack, so that the same few stay warm and the rest can retire.
+  FutexWord monitorBell_{0};
+
+  std::mutex lifeMutex_;
+  std::deque<Worker> workers_;  ///< Only the monitor reads or grows it, once that has started.
+  std::unique_ptr<PoolMonitor> monitor_;
+};
+
+}  // namespace seda::sandstorm::core

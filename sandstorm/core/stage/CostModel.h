@@ -1,0 +1,75 @@
+#pragma once
+
+#include <sandstorm/core/util/Clock.h>
+#include <sandstorm/core/util/SpinLock.h>
+
+#include <algorithm>
+#include <cstdint>
+
+namespace seda::sandstorm::core {
+
+/// What a stage's events have cost lately, and what follows for its turns. Two clock reads would double the
+/// cost of a cheap turn, so only one in 64 of those is timed.
+///
+/// Concurrent turns may overwrite each other's updates, which loses a sample and nothing else.
+class CostModel {
+ public:
+  /// A turn is sized to take this long, if the handler takes its events one at a time.
+  static constexpr Nanos kTurnBudget = std::chrono::microseconds(500);
+
+  /// From here on, waking another thread or reading the thread's usage is a small part of the turn.
+  static constexpr Nanos kLongTurn = std::chrono::microseconds(100);
+
+  [[nodiscard]] Nanos expected(std::size_t events) const {
+    return kOverhead + Nanos(perEvent_.get() * static_cast<std::int64_t>(events));
+  }
+
+  /// How many events fit in the budget: one, until a turn has been timed.
+  [[nodiscard]] std::size_t batchLimit() const { return batchLimit_.get(); }
+
+  /// Whether turns spend most of their time waiting for something other than a CPU.
+  [[nodiscard]] bool blocks() const { return blocks_.get(); }
+
+  /// Whether to time a turn of that expected length. Call it once a turn.
+  bool wantsSample(Nanos expectedLength) {
+    const int left = untimedLeft_.get();
+    untimedLeft_.set(left - 1);
+    return left <= 0 || expectedLength >= kAlwaysTimed;
+  }
+
+  void record(std::size_t events, Nanos elapsed) {
+    const std::int64_t sample =
+        std::max<std::int64_t>(1, elapsed.count() / static_cast<std::int64_t>(events));
+    const std::int64_t known = perEvent_.get();
+    const std::int64_t cost = known == 0 ? sample : (known + sample) / 2;
+    perEvent_.set(cost);
+    batchLimit_.set(static_cast<std::size_t>(std::max<std::int64_t>(1, kTurnBudget.count() / cost)));
+    const bool settled = sample <= 2 * known && known <= 2 * sample;
+    untimedLeft_.set(settled ? kSampleEvery - 1 : kUnsettledSampleEvery - 1);
+    if (elapsed < kLongTurn) blocks_.set(false);
+  }
+
+  /// A long turn used `cpuTime` of `elapsed`, and went to sleep `sleeps` times.
+  void recordUsage(Nanos elapsed, Nanos cpuTime, long sleeps) {
+    blocks_.set(sleeps > 0 && elapsed >= kLongTurn && 2 * cpuTime < elapsed);
+  }
+
+  /// An untimed turn was found to be far longer than expected.
+  void distrust() {
+    untimedLeft_.set(0);
+    batchLimit_.set(1);
+  }
+
+ private:
+  static constexpr Nanos kOverhead{40};
+  static constexpr Nanos kAlwaysTimed = std::chrono::microseconds(20);
+  static constexpr int kSampleEvery = 64;
+  static constexpr int kUnsettledSampleEvery = 4;
+
+  Published<std::int64_t> perEvent_;
+  Published<std::size_t> batchLimit_{1};
+  Published<int> untimedLeft_;
+  Published<bool> blocks_;
+};
+
+}  // namespace seda::sandstorm::core

@@ -1,0 +1,55 @@
+#include <sandstorm/api/SourceIF.h>
+#include <sandstorm/core/stage/ForeignStage.h>
+#include <sandstorm/core/stage/ThreadManager.h>
+#include <sandstorm/core/util/CurrentException.h>
+
+namespace seda::sandstorm::core {
+
+ForeignStage::ForeignStage(std::shared_ptr<api::StageWrapperIF> wrapper, StageHost& host, const Logger& log)
+    : wrapper_(std::move(wrapper)),
+      handle_(wrapper_->getStage()),
+      host_(host),
+      log_(log.named(handle_->getName())) {}
+
+void ForeignStage::start() {
+  const StageScope scope(host_, nullptr);
+  try {
+    wrapper_->init();
+  } catch (...) {
+    initFailed_ = abandoned_ = true;
+    throw;
+  }
+}
+
+std::optional<std::uint64_t> ForeignStage::restingCount() const {
+  if (finishing_) return finished_ ? std::optional<std::uint64_t>(0) : std::nullopt;
+  if (!abandoned_ && wrapper_->getSource()->size() > 0) return std::nullopt;
+  const auto manager = std::dynamic_pointer_cast<ThreadManager>(wrapper_->getThreadManager());
+  if (manager && manager->isRunning(*wrapper_)) return std::nullopt;
+  return 0;
+}
+
+bool ForeignStage::tryFinish() {
+  if (!closed_ || !restingCount() || finishing_.exchange(true)) return finished_;
+  const StageScope scope(host_, nullptr);
+  const auto source = wrapper_->getSource();
+  const auto manager = std::dynamic_pointer_cast<ThreadManager>(wrapper_->getThreadManager());
+  try {
+    if (!initFailed_) wrapper_->destroy();
+  } catch (...) {
+    log_.error("destroy threw ", describeCurrentException());
+    host_.noteFailure();
+  }
+  if (manager) manager->forget(*wrapper_);
+  if (const std::size_t left = source->dequeue_all().size(); left > 0) {
+    log_.error("stage ", name(), " discarded ", left, " events that it had accepted and not handled");
+    host_.noteFailure();
+  }
+  return finished_ = true;
+}
+
+void ForeignStage::reportStuck() {
+  log_.error("stage ", name(), " is still running, so it is not destroyed yet");
+}
+
+}  // namespace seda::sandstorm::core

@@ -1,0 +1,46 @@
+#include <sandstorm/api/EventHandlerIF.h>
+#include <sandstorm/api/SourceIF.h>
+#include <sandstorm/core/stage/ForeignStageThread.h>
+#include <sandstorm/core/util/CurrentException.h>
+#include <sandstorm/core/util/Threads.h>
+
+namespace seda::sandstorm::core {
+namespace {
+
+/// An arbitrary source cannot be interrupted, so this is how long stopping may take.
+constexpr Millis kWait{20};
+
+}  // namespace
+
+ForeignStageThread::ForeignStageThread(std::shared_ptr<api::StageWrapperIF> stage, StageHost& host,
+                                       Logger log)
+    : thread_([stage = std::move(stage), &host, log = std::move(log), flags = flags_] {
+        nameThisThread(log.name());
+        const StageScope scope(host, nullptr);
+        run(*stage, log, *flags);
+      }) {}
+
+ForeignStageThread::~ForeignStageThread() {
+  flags_->stopping = true;
+  thread_.get_id() == std::this_thread::get_id() ? thread_.detach() : thread_.join();
+}
+
+void ForeignStageThread::run(api::StageWrapperIF& stage, const Logger& log, Flags& flags) {
+  LogThrottle exceptions;
+  while (!flags.stopping) {
+    const TimePoint asked = Clock::now();
+    std::vector<api::EventPtr> events;
+    try {
+      events = stage.getSource()->blocking_dequeue_all(static_cast<int>(kWait.count()));
+      flags.busy = !events.empty();
+      if (!events.empty()) stage.getEventHandler()->handleEvents(events);
+    } catch (...) {
+      if (const auto more = exceptions.admit())
+        log.error("the handler threw ", describeCurrentException(), *more);
+    }
+    flags.busy = false;
+    if (events.empty()) std::this_thread::sleep_until(asked + kWait);  // a closed source does not wait
+  }
+}
+
+}  // namespace seda::sandstorm::core

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <sandstorm/api/EventHandlerIF.h>
+
+namespace seda::sandstorm::core {
+
+/// Whether the handler has a handleEvents of its own.
+///
+/// Such a handler may pay a fixed cost for each batch, a disk sync say, so cutting its batches to a time
+/// budget would ruin its throughput. Any other cannot tell how its events are batched. When in doubt this
+/// says true, which is always correct and at worst makes longer turns.
+bool takesBatches(const api::EventHandlerIF& handler);
+
+bool isSingleThreaded(const api::EventHandlerIF& handler);
+
+}  // namespace seda::sandstorm::core

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <sandstorm/api/StageIF.h>
+
+#include <cstdint>
+#include <optional>
+
+namespace seda::sandstorm::core {
+
+/// A stage as the runtime starts and stops it. Any thread may make any of these calls, more than once.
+class ManagedStage {
+ public:
+  virtual ~ManagedStage() = default;
+
+  [[nodiscard]] virtual const std::string& name() const = 0;
+  virtual api::StagePtr handle() = 0;
+
+  /// Runs the handler's `init`, and passes on what that throws.
+  virtual void start() = 0;
+
+  /// Nullopt while the stage has work that it will do. Otherwise a number that grows with each event that
+  /// it accepts, so that two equal readings show that it did nothing in between.
+  [[nodiscard]] virtual std::optional<std::uint64_t> restingCount() const = 0;
+
+  /// Refuses events from threads that do not work for the runtime.
+  virtual void seal() = 0;
+
+  /// Refuses all events, and goes on handling those that it has.
+  virtual void close() = 0;
+
+  /// Closes, and discards what it has not begun.
+  virtual void abandon() = 0;
+
+  /// If the stage is closed and at rest: calls the handler's destroy(), and reports what was discarded.
+  /// Returns whether that is over, by this call or an earlier one.
+  virtual bool tryFinish() = 0;
+
+  /// Logs that the stage could not be finished, and what it has lost so far.
+  virtual void reportStuck() = 0;
+};
+
+}  // namespace seda::sandstorm::core

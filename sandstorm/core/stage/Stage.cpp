@@ -1,0 +1,194 @@
+#include <sandstorm/core/profile/Profiler.h>
+#include <sandstorm/core/stage/HandlerTraits.h>
+#include <sandstorm/core/stage/Stage.h>
+#include <sandstorm/core/stage/ThreadManager.h>
+#include <sandstorm/core/util/CurrentException.h>
+
+namespace seda::sandstorm::core {
+namespace {
+
+std::string countOfEvents(std::uint64_t count) {
+  return std::to_string(count) + (count == 1 ? " event" : " events");
+}
+
+}  // namespace
+
+std::shared_ptr<Stage> Stage::create(Parts parts) {
+  auto stage = std::make_shared<Stage>(Token{}, parts);
+  stage->queue_.setOwner(stage);
+  stage->config_.setStage(stage);
+  stage->sorter_.emplace(std::shared_ptr<EventQueue>(stage, &stage->queue_), stage->host_.housekeeping(),
+                         stage->settings_.blockTime);
+  return stage;
+}
+
+Stage::Stage(Token /*token*/, Parts& parts)
+    : host_(*parts.host),
+      target_(*parts.handler),
+      executor_(parts.threadManager->executorFor(parts.settings, parts.log)),
+      takesBatches_(takesBatches(target_)),
+      maxBatch_(parts.settings.maxBatch),
+      queue_({.description = "stage " + parts.log.name(),
+              .threshold = parts.settings.queueThreshold,
+              .consumer = this,
+              .reportArrivals = host_.profiler().getGraphProfiler().enabled()}),
+      liveHost_(parts.host),
+      threadManager_(std::move(parts.threadManager)),
+      settings_(parts.settings),
+      log_(std::move(parts.log)),
+      config_(host_, log_.name(), std::move(parts.initargs)),
+      stats_(queue_),
+      handler_(std::move(parts.handler)) {}
+
+void Stage::destroy() {
+  if (const auto host = liveHost_.lock()) host->retire(shared_from_this());
+}
+
+api::HandlerPtr Stage::getEventHandler() {
+  const std::lock_guard lock(lifeMutex_);
+  return handler_;
+}
+
+std::shared_ptr<api::ThreadManagerIF> Stage::getThreadManager() { return threadManager_; }
+
+void Stage::setBatchSorter(std::shared_ptr<api::BatchSorterIF> sorter) {
+  const auto host = liveHost_.lock();
+  if (!host || !getEventHandler()) return;
+  if (sorter) sorter->init(*this, *host);
+  sorter_->set(std::move(sorter));
+  // A finished stage must not keep a sorter, which might keep the stage.
+  if (!getEventHandler()) sorter_->set(nullptr);
+}
+
+void Stage::start() {
+  {
+    const std::lock_guard lock(lifeMutex_);
+    if (state_ != State::Created) return;
+    state_ = State::Starting;
+  }
+  State reached = State::Dead;
+  std::exception_ptr failure;
+  try {
+    const StageScope scope(host_, this);
+    addProfileSeries();
+    target_.init(config_);
+    reached = State::Started;
+    threadManager_->registerStage(shared_from_this());
+  } catch (...) {
+    failure = std::current_exception();
+    queue_.close();
+  }
+  {
+    const std::lock_guard lock(lifeMutex_);
+    state_ = reached;
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+void Stage::addProfileSeries() {
+  Profiler& profiler = host_.profiler();
+  if (!profiler.enabled()) return;
+  profiler.add(getName() + " queueLength", [this] { return queue_.size(); });
+  profiler.add("ThreadPool <" + getName() + ">",
+               [this] { return executor_->threadsFor(queue_.snapshot().concurrency); });
+}
+
+void Stage::resume() {
+  executor_->provide(settings_.initialThreads);
+  queue_.setConcurrency(settings_.initialThreads);
+}
+
+std::optional<std::uint64_t> Stage::restingCount() const {
+  const std::lock_guard lock(lifeMutex_);
+  if (state_ == State::Starting || state_ == State::Finishing) return std::nullopt;
+  const EventQueue::Snapshot queue = queue_.snapshot();
+  const bool heldBack = queue.concurrency > 0 && queue.waiting + queue.lent > 0 && sorter_->wasLatelyActive();
+  return queue.idle && !heldBack ? std::optional(queue.counts.accepted) : std::nullopt;
+}
+
+void Stage::close() {
+  queue_.close();
+  const std::lock_guard lock(lifeMutex_);
+  if (state_ == State::Created) state_ = State::Dead;
+}
+
+void Stage::abandon() {
+  abandoned_.store(true, std::memory_order_relaxed);
+  close();
+  queue_.setConcurrency(0);
+  queue_.discardAll();
+}
+
+bool Stage::tryFinish() {
+  const bool resting = restingCount().has_value();
+  std::unique_lock lock(lifeMutex_);
+  if (state_ == State::Finished) return true;
+  if (!resting || (state_ != State::Started && state_ != State::Dead) || !queue_.finishIfIdle()) return false;
+  const bool initialised = std::exchange(state_, State::Finishing) == State::Started;
+  lock.unlock();
+
+  queue_.discardAll();
+  threadManager_->forget(*this);
+  executor_->release();
+  destroyHandler(initialised);
+  reportLosses();
+  if (const std::uint64_t failed = queue_.snapshot().counts.failed; failed > 0) {
+    log_.warn("the handler threw for ", countOfEvents(failed), " in all");
+  }
+
+  lock.lock();
+  state_ = State::Finished;
+  return true;
+}
+
+void Stage::destroyHandler(bool initialised) {
+  const StageScope scope(host_, this);
+  host_.profiler().endSeriesOf(this);
+  try {
+    if (initialised) target_.destroy();
+  } catch (...) {
+    log_.error("destroy threw ", describeCurrentException());
+    host_.noteFailure();
+  }
+  host_.forget(*this);
+
+  // Dropping these breaks the cycles that handlers make by keeping each other's sinks.
+  api::HandlerPtr dropped;
+  {
+    const std::lock_guard lock(lifeMutex_);
+    dropped = std::move(handler_);
+  }
+  sorter_->set(nullptr);
+}
+
+void Stage::reportLosses() {
+  std::unique_lock lock(lifeMutex_);
+  const std::uint64_t discarded = queue_.snapshot().counts.discarded;
+  const std::uint64_t unreported = discarded - std::exchange(reportedDiscards_, discarded);
+  lock.unlock();
+  if (unreported == 0) return;
+  log_.error("stage ", getName(), " discarded ", countOfEvents(unreported),
+             " that it had accepted and not handled");
+  if (const auto host = liveHost_.lock()) host->noteFailure();
+}
+
+void Stage::reportStuck() {
+  log_.error("stage ", getName(),
+             " is still running after the time allowed for stopping, so it is not destroyed yet");
+  reportLosses();
+}
+
+void Stage::eventsArrived(std::size_t count) noexcept {
+  const Stage* sender = StageScope::currentStage();
+  if (sender != nullptr && callerIsInsider())
+    host_.profiler().getGraphProfiler().record(sender->getName(), getName(), count);
+}
+
+void Stage::backlogIsAlarming() noexcept {
+  log_.warn("the queue of stage ", getName(), " has reached a million events and has no limit; set stages.",
+            getName(), ".queueThreshold to bound its memory");
+}
+
+void Stage::committedTooLate(std::size_t /*count*/) noexcept { reportLosses(); }
+
+}  // namespace seda::sandstorm::core

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <sandstorm/api/ManagerIF.h>
+
+#include <memory>
+#include <utility>
+
+namespace seda::sandstorm::core {
+
+class AlarmClock;
+class ManagedStage;
+class Profiler;
+class Stage;
+
+/// What a stage needs from its runtime.
+class StageHost : public api::ManagerIF {
+ public:
+  /// For ssTimer. It stops when the runtime begins to.
+  [[nodiscard]] virtual std::shared_ptr<AlarmClock> timerClock() const = 0;
+
+  /// For the runtime's own brief, timed work. It outlasts the stages.
+  virtual AlarmClock& housekeeping() = 0;
+
+  virtual Profiler& profiler() = 0;
+
+  /// Destroys the stage, as destroyStage() does.
+  virtual void retire(const std::shared_ptr<ManagedStage>& stage) = 0;
+
+  /// Drops whatever the stage has registered. Its handler's destroy() has returned.
+  virtual void forget(Stage& stage) = 0;
+
+  /// Something has been logged that makes the exit status 1, unless shutdown() gives another.
+  virtual void noteFailure() = 0;
+};
+
+/// Tells code that is given no manager, such as ssTimer, which runtime and stage it runs in. One is in
+/// force during a handler's constructor, `init`, events and `destroy`.
+class StageScope {
+ public:
+  StageScope(StageHost& host, Stage* stage) noexcept
+      : host_(host), stage_(stage), outer_(std::exchange(current_, this)) {}
+  StageScope(const StageScope&) = delete;
+  StageScope& operator=(const StageScope&) = delete;
+  ~StageScope() { current_ = outer_; }
+
+  /// Null outside any scope.
+  static StageHost* currentHost() noexcept { return current_ != nullptr ? &current_->host_ : nullptr; }
+  static Stage* currentStage() noexcept { return current_ != nullptr ? current_->stage_ : nullptr; }
+
+ private:
+  [[gnu::tls_model("initial-exec")]] static constinit inline thread_local const StageScope* current_ =
+      nullptr;
+
+  StageHost& host_;
+  Stage* stage_;
+  const StageScope* outer_;
+};
+
+}  // namespace seda::sandstorm::core

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <sandstorm/api/internal/ThreadManagerIF.h>
+#include <sandstorm/core/scheduler/SharedPool.h>
+#include <sandstorm/core/stage/StageHost.h>
+#include <sandstorm/core/stage/StageSettings.h>
+
+#include <unordered_map>
+
+namespace seda::sandstorm::core {
+
+class ForeignStageThread;
+
+/// TPPTM or TPSTM: it gives each stage its executor, and knows which stages are registered.
+class ThreadManager final : public api::ThreadManagerIF {
+ public:
+  /// With a `pool` it is TPPTM, and without one TPSTM.
+  ThreadManager(std::weak_ptr<StageHost> host, std::shared_ptr<SharedPool> pool, Logger log);
+  ~ThreadManager() override;
+
+  [[nodiscard]] std::shared_ptr<Executor> executorFor(const StageSettings& settings, const Logger& log) const;
+
+  void registerStage(const std::shared_ptr<api::StageWrapperIF>& stage) override;
+  void deregisterStage(const std::shared_ptr<api::StageWrapperIF>& stage) override;
+  void deregisterAll() override;
+
+  /// Deregisters a stage if it is registered.
+  bool forget(api::StageWrapperIF& stage);
+
+  /// Whether this manager's thread for an application's wrapper has events in hand.
+  [[nodiscard]] bool isRunning(const api::StageWrapperIF& foreign) const;
+
+ private:
+  struct Registration {
+    std::shared_ptr<api::StageWrapperIF> stage;
+    std::unique_ptr<ForeignStageThread> thread;  ///< Null for a Stage.
+  };
+
+  const std::weak_ptr<StageHost> host_;
+  const std::shared_ptr<SharedPool> pool_;
+  const Logger log_;
+  mutable std::mutex mutex_;
+  std::unordered_map<const api::StageWrapperIF*, Registration> stages_;
+};
+
+}  // namespace seda::sandstorm::core

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <chrono>
+
+namespace seda::sandstorm::core {
+
+using Clock = std::chrono::steady_clock;
+using TimePoint = Clock::time_point;
+using Nanos = std::chrono::nanoseconds;
+using Millis = std::chrono::milliseconds;
+
+inline constexpr TimePoint kNever = TimePoint::max();
+
+/// The API's convention for timeouts: negative means for ever.
+inline TimePoint deadlineAfter(int timeoutMillis) {
+  return timeoutMillis < 0 ? kNever : Clock::now() + Millis(timeoutMillis);
+}
+
+inline double toSeconds(Nanos span) { return std::chrono::duration<double>(span).count(); }
+inline double toMillis(Nanos span) { return std::chrono::duration<double, std::milli>(span).count(); }
+
+}  // namespace seda::sandstorm::core

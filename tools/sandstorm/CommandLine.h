@@ -1,0 +1,34 @@
+#pragma once
+
+#include <sandstorm/core/SandstormConfig.h>
+
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace seda::sandstorm::runner {
+
+class UsageError : public std::runtime_error {
+ public:
+  using runtime_error::runtime_error;
+};
+
+struct CommandLine {
+  enum class Action { Run, Check, DumpConfig, ListClasses, Version, Help };
+
+  /// Throws UsageError.
+  CommandLine(int argc, const char* const* argv);
+
+  static std::string help();
+
+  /// The file, if there is one, with the command line's changes. Throws ConfigException.
+  [[nodiscard]] core::SandstormConfig loadConfig() const;
+
+  Action action = Action::Run;
+  bool profile = false;
+  std::string file;
+  std::vector<std::string> overrides;
+  std::vector<std::string> pluginPaths;
+};
+
+}  // namespace seda::sandstorm::runner
