@@ -10,6 +10,9 @@ target_compile_definitions(sandstorm PRIVATE BOOST_DLL_USE_STD_FS SANDSTORM_VERS
                                              SANDSTORM_PLUGIN_SUBDIR="${SANDSTORM_PLUGIN_SUBDIR}")
 # Calls within the library go direct, not through the dynamic linker's tables.
 target_compile_options(sandstorm PRIVATE -fno-semantic-interposition)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_compile_options(sandstorm PRIVATE -mprfchw) # prefetch for writing; older processors ignore it
+endif()
 target_link_options(sandstorm PRIVATE LINKER:-Bsymbolic-functions LINKER:-z,nodelete)
 target_link_libraries(sandstorm PRIVATE Boost::headers log4cplus::log4cplus Threads::Threads ${CMAKE_DL_LIBS})
 

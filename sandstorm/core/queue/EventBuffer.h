@@ -16,8 +16,20 @@ class EventBuffer {
 
   [[nodiscard]] std::size_t size() const { return events_.size() - head_; }
   [[nodiscard]] bool empty() const { return events_.empty(); }
+  [[nodiscard]] bool hasCapacity() const {
+    return events_.data() + events_.size() != events_.data() + events_.capacity();
+  }
 
-  void push(api::EventPtr&& event) { events_.push_back(std::move(event)); }
+  /// The vector may last have been read on another core, and the sender's next lock would wait for each of
+  /// its cache lines in turn, so they are asked for ahead.
+  void pushWithinCapacity(api::EventPtr&& event) noexcept {
+    if (!hasCapacity()) __builtin_unreachable();
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may be past the end, which a prefetch allows
+    __builtin_prefetch(reinterpret_cast<void*>(
+                           reinterpret_cast<std::uintptr_t>(events_.data() + events_.size()) + kLookAhead),
+                       1);
+    events_.push_back(std::move(event));
+  }
 
   void append(api::EventBatch events) {
     events_.insert(events_.end(), std::make_move_iterator(events.begin()),
@@ -26,13 +38,11 @@ class EventBuffer {
 
   /// Moves the oldest `count` events, at most size(), into `out`, which is empty.
   void take(std::vector<api::EventPtr>& out, std::size_t count) {
-    if (count == events_.size()) {
+    if (count == events_.size()) [[likely]] {
       events_.swap(out);
       return;
     }
-    const auto first = std::make_move_iterator(events_.begin() + static_cast<std::ptrdiff_t>(head_));
-    out.assign(first, first + static_cast<std::ptrdiff_t>(count));
-    advance(count);
+    takeSome(out, count);
   }
 
   api::EventPtr pop() {
@@ -42,6 +52,12 @@ class EventBuffer {
   }
 
  private:
+  [[gnu::noinline]] void takeSome(std::vector<api::EventPtr>& out, std::size_t count) {
+    const auto first = std::make_move_iterator(events_.begin() + static_cast<std::ptrdiff_t>(head_));
+    out.assign(first, first + static_cast<std::ptrdiff_t>(count));
+    advance(count);
+  }
+
   /// Closes the gap once it is as long as what remains, which costs O(1) an event.
   void advance(std::size_t count) {
     head_ += count;
@@ -50,6 +66,8 @@ class EventBuffer {
     head_ = 0;
     if (events_.capacity() > std::max(kKeptCapacity, 8 * events_.size())) events_.shrink_to_fit();
   }
+
+  static constexpr std::size_t kLookAhead = 512;  ///< Bytes.
 
   std::vector<api::EventPtr> events_;
   std::size_t head_ = 0;

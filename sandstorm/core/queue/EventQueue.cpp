@@ -6,7 +6,9 @@
 namespace seda::sandstorm::core {
 
 EventQueue::EventQueue(Options options)
-    : options_(std::move(options)), alarmArmed_(options_.consumer != nullptr && options_.threshold < 0) {
+    : consumer_(options.consumer),
+      options_(std::move(options)),
+      alarmArmed_(consumer_ != nullptr && options_.threshold < 0) {
   updateQuickLimit();
 }
 
@@ -67,11 +69,16 @@ void EventQueue::changeAndSchedule(Change change) {
   change();
   if (!takeTicket()) return;
   lock.unlock();
-  options_.consumer->turnDue();
+  consumer_->turnDue();
 }
 
 void EventQueue::setConcurrency(int limit) {
   changeAndSchedule([&] { concurrency_ = limit; });
+}
+
+void EventQueue::setBatchLimit(std::size_t limit) {
+  const std::lock_guard lock(lock_);
+  batchLimit_ = static_cast<std::uint32_t>(std::min<std::size_t>(limit, UINT32_MAX));
 }
 
 void EventQueue::setSorted(bool sorted) {
@@ -82,7 +89,7 @@ void EventQueue::setSorted(bool sorted) {
 }
 
 void EventQueue::poke() {
-  changeAndSchedule([&] { poked_ = true; });
+  changeAndSchedule([&] { poked_ = sorted_; });
 }
 
 void EventQueue::seal() {

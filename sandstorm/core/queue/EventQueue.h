@@ -17,6 +17,7 @@
 #include <sandstorm/api/internal/StageStatsIF.h>
 #include <sandstorm/core/queue/EventBuffer.h>
 #include <sandstorm/core/queue/WaitList.h>
+#include <sandstorm/core/scheduler/Executor.h>
 
 #include <optional>
 #include <string>
@@ -24,12 +25,9 @@
 namespace seda::sandstorm::core {
 
 /// The stage that a queue belongs to. Only callerIsInsider() is called with a lock held.
-class QueueConsumer {
+class QueueConsumer : public Task {
  public:
-  virtual ~QueueConsumer() = default;
-
-  /// Takes a ticket.
-  virtual void turnDue() noexcept = 0;
+  using Task::Task;
 
   /// Whether the calling thread works for the stage's runtime. Asked only once the queue is sealed.
   [[nodiscard]] virtual bool callerIsInsider() const noexcept = 0;
@@ -41,10 +39,10 @@ class QueueConsumer {
   virtual void backlogIsAlarming() noexcept = 0;
 
   /// Prepared events were committed after the stage had finished, and are counted as discarded.
-  virtual void committedTooLate(std::size_t count) noexcept = 0;
+  virtual void committedTooLate() noexcept = 0;
 };
 
-class EventQueue final : public api::QueueIF {
+class alignas(64) EventQueue final : public api::QueueIF {
  public:
   static constexpr std::size_t kAlarmingSize = 1'000'000;
 
@@ -57,15 +55,16 @@ class EventQueue final : public api::QueueIF {
 
   /// What became of a turn's events.
   struct Outcome {
-    std::size_t handled = 0;
-    std::size_t failed = 0;
-    std::size_t discarded = 0;
+    std::uint32_t handled = 0;
+    std::uint32_t failed = 0;
+    std::uint32_t discarded = 0;
   };
 
-  struct TurnStart {
-    bool granted = false;  ///< If not, there was nothing to do, and endTurn() must not be called.
-    bool ticket = false;   ///< More work is left, and another thread may take it.
-    bool sorted = false;   ///< No events were taken: the stage's batch sorter chooses them.
+  enum class TurnStart {
+    Nothing,  ///< There is no turn, and endTurn() must not be called.
+    Taken,
+    TakenWithTicket,  ///< More work is left, and another thread may take it.
+    Sorted,           ///< No events were taken: the stage's batch sorter chooses them.
   };
 
   struct Snapshot {
@@ -110,10 +109,13 @@ class EventQueue final : public api::QueueIF {
   TurnStart beginTurn(std::vector<api::EventPtr>& batch, std::size_t most);
 
   /// Returns whether the caller has a new ticket. If not, the queue may be destroyed at once.
-  bool endTurn(const Outcome& outcome);
+  bool endTurn(Outcome outcome);
 
   /// How many turns may run at once. It starts at 0, which runs none.
   void setConcurrency(int limit);
+
+  /// The most events that one turn takes.
+  void setBatchLimit(std::size_t limit);
 
   /// While sorted, a turn is due after each arrival or poke(), not whenever events wait.
   void setSorted(bool sorted);
@@ -139,7 +141,10 @@ class EventQueue final : public api::QueueIF {
   class Reservation;
   class Notices;
 
-  bool pushQuickly(api::EventPtr& event, Verdict& verdict);
+  enum class Push { Done, DoneWithTicket, Refused, Undecided };
+  Push pushQuickly(api::EventPtr& event, bool mayRefuse) noexcept;
+  void enqueueSlowly(api::EventPtr& event);
+  bool enqueueLossySlowly(api::EventPtr& event);
   Verdict offer(api::EventBatch events, bool countRefusal);
   Verdict reserve(api::EventBatch events, bool countRefusal);
   Verdict consultPredicate(api::EventBatch events);
@@ -154,27 +159,33 @@ class EventQueue final : public api::QueueIF {
   bool awaitEvents(std::unique_lock<SpinLock>& lock, int timeoutMillis);
   void noteWithdrawn(std::size_t count, WaitList::Wakeup& wakeup);
   void updateQuickLimit();
-  [[nodiscard]] bool hasWork() const { return sorted_ ? poked_ : !buffer_.empty(); }
+  [[nodiscard]] bool hasWork() const { return (!buffer_.empty() && !sorted_) || poked_; }
   bool takeTicket() {
-    if (ticketOut_ || running_ >= concurrency_ || !hasWork()) return false;
+    if (ticketOut_ || running_ >= concurrency_ || !hasWork()) [[likely]]
+      return false;
     return ticketOut_ = true;
   }
 
   template <class Change>
   void changeAndSchedule(Change change);
 
-  alignas(64) mutable SpinLock lock_;
+  // With the vtable pointer, these fill the two cache lines that a hop touches.
+  mutable SpinLock lock_;
   bool ticketOut_ = false;
   bool sorted_ = false;
-  bool poked_ = false;
+  bool poked_ = false;             ///< Only while sorted.
+  std::uint32_t quickLimit_ = 0;   ///< Below this size a push needs no other check.
+  Published<std::uint32_t> size_;  ///< Queued and reserved.
   int running_ = 0;
   int concurrency_ = 0;
-  std::uint32_t quickLimit_ = 0;  ///< Below this size a push needs no other check.
-  Published<std::size_t> size_;   ///< Queued and reserved.
+
   EventBuffer buffer_;
-  api::EventCounts counts_;
+  QueueConsumer* const consumer_;
+
   WaitList takers_;
   WaitList senders_;
+  std::uint32_t batchLimit_ = UINT32_MAX;
+  api::EventCounts counts_;
 
   const Options options_;
   Phase phase_ = Phase::Open;
@@ -187,35 +198,37 @@ class EventQueue final : public api::QueueIF {
   api::PredicatePtr predicate_;
 };
 
-inline EventQueue::TurnStart EventQueue::beginTurn(std::vector<api::EventPtr>& batch, std::size_t most) {
+[[gnu::always_inline]] inline EventQueue::TurnStart EventQueue::beginTurn(std::vector<api::EventPtr>& batch,
+                                                                          std::size_t most) {
   WaitList::Wakeup wakeup;
   const std::lock_guard lock(lock_);
   ticketOut_ = false;
   if (running_ >= concurrency_ || !hasWork()) [[unlikely]]
-    return {};
+    return TurnStart::Nothing;
   if (sorted_) [[unlikely]] {
     ++running_;
     poked_ = false;
-    return {.granted = true, .sorted = true};
+    return TurnStart::Sorted;
   }
   std::size_t count = buffer_.size();
-  if (concurrency_ > 1) count = (count - 1) / static_cast<std::size_t>(concurrency_) + 1;
-  count = std::min(count, most);
+  if (concurrency_ > 1) [[unlikely]]
+    count = (count - 1) / static_cast<std::size_t>(concurrency_) + 1;
+  count = std::min({count, most, std::size_t{batchLimit_}});
   buffer_.take(batch, count);
   ++running_;
   size_ -= count;
   senders_.notify(wakeup);
-  return {.granted = true, .ticket = takeTicket()};
+  return takeTicket() ? TurnStart::TakenWithTicket : TurnStart::Taken;
 }
 
-inline bool EventQueue::endTurn(const Outcome& outcome) {
+inline bool EventQueue::endTurn(Outcome outcome) {
   const std::lock_guard lock(lock_);
   --running_;
   counts_.handled += outcome.handled;
-  if (outcome.failed + outcome.discarded + lent_ != 0) [[unlikely]] {
+  if (outcome.failed + outcome.discarded != 0 || sorted_) [[unlikely]] {
     counts_.failed += outcome.failed;
     counts_.discarded += outcome.discarded;
-    if (sorted_) lent_ -= std::min(lent_, outcome.handled + outcome.failed + outcome.discarded);
+    if (sorted_) lent_ -= std::min<std::size_t>(lent_, outcome.handled + outcome.failed + outcome.discarded);
   }
   return takeTicket();
 }

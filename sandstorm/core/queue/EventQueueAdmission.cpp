@@ -3,6 +3,8 @@
 // reserve() then fill(), which is also what prepare and commit are.
 #include <sandstorm/core/queue/EventQueue.h>
 
+#include <climits>
+
 namespace seda::sandstorm::core {
 namespace {
 
@@ -25,14 +27,14 @@ class EventQueue::Notices {
   Notices& operator=(const Notices&) = delete;
   ~Notices() {
     if (arrived > 0) consumer_->eventsArrived(arrived);
-    if (tooLate > 0) consumer_->committedTooLate(tooLate);
+    if (tooLate) consumer_->committedTooLate();
     if (alarm) consumer_->backlogIsAlarming();
     if (ticket) consumer_->turnDue();
   }
 
   WaitList::Wakeup wakeup;
   std::size_t arrived = 0;
-  std::size_t tooLate = 0;
+  bool tooLate = false;
   bool alarm = false;
   bool ticket = false;
 
@@ -55,13 +57,13 @@ class EventQueue::Reservation final : public api::EnqueueKey::Reservation {
 };
 
 bool EventQueue::closedToCaller() const {
-  return phase_ >= Phase::Closed || (phase_ == Phase::Sealed && !options_.consumer->callerIsInsider());
+  return phase_ >= Phase::Closed || (phase_ == Phase::Sealed && !consumer_->callerIsInsider());
 }
 
 EventQueue::Verdict EventQueue::checkRoom(std::size_t count) const {
   if (closedToCaller()) return Verdict::Closed;
-  const bool fits = options_.threshold < 0 || count == 0 ||
-                    size_.get() + count <= static_cast<std::size_t>(options_.threshold);
+  const auto limit = static_cast<std::size_t>(options_.threshold < 0 ? INT_MAX : options_.threshold);
+  const bool fits = count == 0 || size_.get() + count <= limit;
   return fits ? Verdict::Admitted : Verdict::Full;
 }
 
@@ -70,7 +72,7 @@ void EventQueue::store(api::EventBatch events, Notices& notices) {
   if (events.empty()) return;
   buffer_.append(events);
   counts_.accepted += events.size();
-  poked_ = true;
+  poked_ = sorted_;
   if (alarmArmed_ && buffer_.size() >= kAlarmingSize) {
     alarmArmed_ = false;
     notices.alarm = true;
@@ -81,35 +83,30 @@ void EventQueue::store(api::EventBatch events, Notices& notices) {
   takers_.notify(notices.wakeup);
 }
 
-/// Returns false if the general route has to decide.
-inline bool EventQueue::pushQuickly(api::EventPtr& event, Verdict& verdict) {
-  if (!event) [[unlikely]]
-    return false;
-  {
-    WaitList::Wakeup wakeup;
-    const std::lock_guard lock(lock_);
-    if (size_.get() >= quickLimit_) [[unlikely]] {
-      verdict = checkRoom(1);
-      if (verdict == Verdict::Admitted) return false;
-      ++counts_.refused;
-      return true;
-    }
-    buffer_.push(std::move(event));
-    size_ += 1;
-    ++counts_.accepted;
-    verdict = Verdict::Admitted;
-    takers_.notify(wakeup);
-    if (ticketOut_ || running_ >= concurrency_) return true;
-    ticketOut_ = true;
+/// It calls nothing, so its callers need no stack frame.
+[[gnu::always_inline]] inline EventQueue::Push EventQueue::pushQuickly(api::EventPtr& event,
+                                                                       bool mayRefuse) noexcept {
+  if (!event || !lock_.try_lock()) [[unlikely]]
+    return Push::Undecided;
+  const std::lock_guard lock(lock_, std::adopt_lock);
+  const std::uint32_t size = size_.get();
+  if (size >= quickLimit_ || takers_.occupied() || !buffer_.hasCapacity()) [[unlikely]] {
+    if (!mayRefuse || size < static_cast<std::uint32_t>(options_.threshold)) return Push::Undecided;
+    ++counts_.refused;
+    return Push::Refused;
   }
-  options_.consumer->turnDue();
-  return true;
+  buffer_.pushWithinCapacity(std::move(event));
+  ++counts_.accepted;
+  size_.set(size + 1);
+  if (ticketOut_ || running_ >= concurrency_) return Push::Done;
+  ticketOut_ = true;
+  return Push::DoneWithTicket;
 }
 
 EventQueue::Verdict EventQueue::offer(api::EventBatch events, bool countRefusal) {
   requireEvents(events);
   {
-    Notices notices(options_.consumer);
+    Notices notices(consumer_);
     const std::lock_guard lock(lock_);
     if (!hasPredicate_) {
       const Verdict verdict = checkRoom(events.size());
@@ -170,7 +167,7 @@ EventQueue::Verdict EventQueue::consultPredicate(api::EventBatch events) {
 
 /// Puts events into the room reserved for them. If it returns false, it has released that room.
 bool EventQueue::fill(api::EventBatch events, bool evenIfClosed) {
-  Notices notices(options_.consumer);
+  Notices notices(consumer_);
   const std::lock_guard lock(lock_);
   if (phase_ < Phase::Closed || (evenIfClosed && phase_ != Phase::Finished)) {
     store(events, notices);
@@ -180,7 +177,7 @@ bool EventQueue::fill(api::EventBatch events, bool evenIfClosed) {
   if (evenIfClosed) {
     counts_.accepted += events.size();
     counts_.discarded += events.size();
-    notices.tooLate = events.size();
+    notices.tooLate = true;
   } else {
     counts_.refused += events.size();
   }
@@ -208,15 +205,22 @@ void EventQueue::refuse(Verdict verdict) const {
 }
 
 void EventQueue::enqueue(api::EventPtr&& event) {
-  Verdict verdict{};
-  if (!pushQuickly(event, verdict)) verdict = offer({&event, 1}, true);
-  if (verdict != Verdict::Admitted) refuse(verdict);
+  const Push push = pushQuickly(event, false);
+  if (push == Push::Undecided) return enqueueSlowly(event);
+  if (push == Push::DoneWithTicket) consumer_->turnDue();
 }
 
+[[gnu::noinline]] void EventQueue::enqueueSlowly(api::EventPtr& event) { enqueue_many({&event, 1}); }
+
 bool EventQueue::enqueue_lossy(api::EventPtr&& event) {
-  Verdict verdict{};
-  if (!pushQuickly(event, verdict)) verdict = offer({&event, 1}, true);
-  return verdict == Verdict::Admitted;
+  const Push push = pushQuickly(event, true);
+  if (push == Push::Undecided) return enqueueLossySlowly(event);
+  if (push == Push::DoneWithTicket) consumer_->turnDue();
+  return push != Push::Refused;
+}
+
+[[gnu::noinline]] bool EventQueue::enqueueLossySlowly(api::EventPtr& event) {
+  return offer({&event, 1}, true) == Verdict::Admitted;
 }
 
 bool EventQueue::blocking_enqueue(api::EventPtr&& event, int timeoutMillis) {
@@ -262,7 +266,7 @@ void EventQueue::enqueue_abort(api::EnqueueKey&& key) { key.redeem<Reservation>(
 
 bool EventQueue::enqueue_signal(api::EventPtr&& event) {
   requireEvents({&event, 1});
-  Notices notices(options_.consumer);
+  Notices notices(consumer_);
   const std::lock_guard lock(lock_);
   if (phase_ >= Phase::Closed) return false;
   store({&event, 1}, notices);

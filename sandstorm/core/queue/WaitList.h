@@ -28,7 +28,9 @@ class WaitList {
     const FutexWord* word_ = nullptr;
   };
 
-  /// Call both with the lock held. wait() may return early.
+  /// Call all three with the lock held. wait() may return early.
+  [[nodiscard]] bool occupied() const noexcept { return occupied_; }
+
   void notify(Wakeup& wakeup) noexcept {
     if (!occupied_) [[likely]]
       return;

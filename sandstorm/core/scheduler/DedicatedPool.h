@@ -23,7 +23,7 @@ class DedicatedPool final : public Executor {
   ~DedicatedPool() override;
 
   void schedule(Task& task) noexcept override;
-  void share(Task& task) noexcept override { schedule(task); }
+  void expectLongTurn() noexcept override {}
   void provide(int limit) override;
   void release() override;
   [[nodiscard]] int threadsFor(int limit) const override;

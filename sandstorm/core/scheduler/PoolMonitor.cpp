@@ -81,10 +81,9 @@ bool PoolMonitor::inspect(Worker& worker, Sighting& sighting, TimePoint now) {
     return false;
   }
 
-  Task* stranded = worker.takeNext();
-  if (stranded != nullptr) pool_.share(*stranded);
-  if (state == Worker::State::SetAside) return stranded != nullptr;
-  worker.turn.overran.store(true, std::memory_order_relaxed);
+  const bool keptWaiting = pool_.relieve(worker);
+  if (state == Worker::State::SetAside) return keptWaiting;
+  worker.overran.store(true, std::memory_order_relaxed);
 
   std::unique_lock lock(pool_.lock_);
   const ThreadProbe probe = worker.probe;
@@ -94,7 +93,7 @@ bool PoolMonitor::inspect(Worker& worker, Sighting& sighting, TimePoint now) {
   const bool stalled = cpuTime - *sighting.cpuTime >= kLongComputation || now - sighting.since >= kLongTurn ||
                        probe.isAsleep();
   if (stalled && worker.turns.get() == sighting.turn) pool_.setAside(worker);
-  return stranded != nullptr || stalled || pool_.queue_.size() > 0;
+  return keptWaiting || stalled;
 }
 
 bool PoolMonitor::supplyWorkers() {

@@ -8,13 +8,14 @@ namespace {
 /// How long a worker keeps to its own chain of stages while others wait in the run queue.
 constexpr std::chrono::microseconds kTimeSlice{100};
 
+/// A worker that is roused this soon after parking takes a nap next time.
+constexpr std::chrono::microseconds kRestless{60};
+constexpr std::chrono::microseconds kNap{150};
+
 /// How long a worker beyond the pool's CPUs stays idle before it ends.
 constexpr std::chrono::seconds kRetirement{1};
 
 }  // namespace
-
-[[gnu::tls_model("initial-exec")]] constinit thread_local SharedPool::Worker* SharedPool::currentWorker_ =
-    nullptr;
 
 class SharedPool::Wakeups {
  public:
@@ -75,41 +76,58 @@ int SharedPool::threadCount() const {
 }
 
 void SharedPool::schedule(Task& task) noexcept {
-  Worker* worker = currentWorker_;
-  if (worker != nullptr && &worker->pool == this && !worker->turn.shareWork &&
-      worker->state.get() == Worker::State::Active &&
-      worker->next.load(std::memory_order_relaxed) == nullptr) {
-    worker->next.store(&task, std::memory_order_release);
-  } else {
-    share(task);
-  }
-}
-
-void SharedPool::share(Task& task) noexcept {
+  const Worker* caller = Worker::calling();
+  const bool fromLongTurn =
+      caller != nullptr && caller->slotOpenTo.load(std::memory_order_relaxed) == nullptr;
   Wakeups wakeups;
   const std::lock_guard lock(lock_);
   queue_.push(task);
+  if (napper_ == nullptr || queue_.size() > 1 || active_.get() == 0 || fromLongTurn) recruit(wakeups);
+}
+
+/// For a worker that is about to run something else briefly.
+void SharedPool::requeue(Task& task) noexcept {
+  Wakeups wakeups;
+  const std::lock_guard lock(lock_);
+  queue_.push(task);
+  if (queue_.size() > 1) recruit(wakeups);
+}
+
+void SharedPool::expectLongTurn() noexcept {
+  Worker& worker = *Worker::calling();
+  worker.slotOpenTo.store(nullptr, std::memory_order_relaxed);
+  relieve(worker);
+}
+
+bool SharedPool::relieve(Worker& worker) noexcept {
+  Task* stranded = worker.takeNext();
+  if (stranded == nullptr && queue_.size() == 0) return false;
+  Wakeups wakeups;
+  const std::lock_guard lock(lock_);
+  if (stranded != nullptr) queue_.push(*stranded);
   recruit(wakeups);
+  return true;
 }
 
 void SharedPool::recruit(Wakeups& wakeups) noexcept {
   if (queue_.size() == 0 || active_.get() >= cpus_) return;
+
   if (idle_.empty()) {
     if (!std::exchange(workerWanted_, true)) wakeups.ringMonitor(*this);
     return;
   }
   Worker& worker = *idle_.back();
   idle_.pop_back();
+  if (napper_ == &worker) napper_ = nullptr;
   worker.state.set(Worker::State::Starting);
   active_ += 1;
   ++rousings_;
   wakeups.rouse(worker);
-  if (monitorAsleep_) wakeups.ringMonitor(*this);
 }
 
 void SharedPool::work(Worker& worker) noexcept {
   nameThisThread("sandstorm-pool");
-  currentWorker_ = &worker;
+  Turn::current = &worker;
   {
     const ThreadProbe probe = ThreadProbe::ofThisThread();
     const std::lock_guard lock(lock_);
@@ -117,23 +135,27 @@ void SharedPool::work(Worker& worker) noexcept {
   }
   for (Task* task = takeFromQueue(worker, nullptr); task != nullptr;) {
     worker.turns += 1;
-    task = afterTurn(worker, task->runTurn(worker.turn) ? task : nullptr);
+    task = afterTurn(worker, task->runTurn(worker) ? task : nullptr);
   }
-  currentWorker_ = nullptr;
+  Turn::current = nullptr;
 }
 
 /// Chooses the next task. `again` is the one that has just run, if it has more to do.
 inline Task* SharedPool::afterTurn(Worker& worker, Task* again) noexcept {
   Task* task = worker.takeNext();
-  if (task == nullptr) {
-    task = again;
-  } else if (again != nullptr) {
-    share(*again);
+  if (again != nullptr) [[unlikely]] {
+    if (task != nullptr) {
+      requeue(*again);
+    } else {
+      task = again;
+    }
   }
-  if (task == nullptr || worker.state.get() != Worker::State::Active) return takeFromQueue(worker, task);
-  if (worker.turn.spent >= kTimeSlice) {
+  if (task == nullptr || worker.slotOpenTo.load(std::memory_order_relaxed) == nullptr) [[unlikely]] {
+    return takeFromQueue(worker, task);
+  }
+  if (worker.spent >= kTimeSlice) [[unlikely]] {
     if (queue_.size() > 0 || active_.get() > cpus_) return takeFromQueue(worker, task);
-    worker.turn.spent = {};
+    worker.spent = {};
   }
   return task;
 }
@@ -141,21 +163,21 @@ inline Task* SharedPool::afterTurn(Worker& worker, Task* again) noexcept {
 /// Puts `yielded`, if any, at the back of the queue, and waits for the task at its front. Null ends the
 /// thread.
 Task* SharedPool::takeFromQueue(Worker& worker, Task* yielded) noexcept {
-  worker.turn.spent = {};
+  worker.spent = {};
   Wakeups wakeups;
   std::unique_lock lock(lock_);
   if (yielded != nullptr) queue_.push(*yielded);
-  if (worker.state.get() == Worker::State::SetAside) {
-    active_ += 1;
-    if (monitorAsleep_) wakeups.ringMonitor(*this);
-  }
+  if (worker.state.get() == Worker::State::SetAside) active_ += 1;
   while (queue_.size() == 0 || active_.get() > cpus_) {
     if (!park(worker, lock)) return nullptr;
   }
   worker.state.set(Worker::State::Active);
+  worker.slotOpenTo.store(this, std::memory_order_relaxed);
   worker.turns += 1;
+  ++pops_;
   Task* task = queue_.pop();
-  if (yielded != nullptr) recruit(wakeups);
+  recruit(wakeups);
+  if (monitorAsleep_) wakeups.ringMonitor(*this);
   return task;
 }
 
@@ -166,13 +188,16 @@ bool SharedPool::park(Worker& worker, std::unique_lock<SpinLock>& lock) noexcept
   worker.state.set(Worker::State::Idle);
   worker.roused.store(0, std::memory_order_relaxed);
   idle_.push_back(&worker);
+  if (worker.restless && active_.get() > 0 && napper_ == nullptr && nap(worker, lock)) return !stopping_;
   while (true) {
     const bool spare = threads_ > cpus_;
     lock.unlock();
-    const TimePoint retirement = spare ? Clock::now() + kRetirement : kNever;
+    const TimePoint parked = Clock::now();
+    const TimePoint retirement = spare ? parked + kRetirement : kNever;
     do {
       futexWait(worker.roused, 0, retirement);
     } while (worker.roused.load(std::memory_order_acquire) == 0 && (!spare || Clock::now() < retirement));
+    worker.restless = Clock::now() - parked < kRestless;
     lock.lock();
     if (stopping_) return false;
     if (worker.state.get() == Worker::State::Starting) return true;
@@ -186,24 +211,44 @@ bool SharedPool::park(Worker& worker, std::unique_lock<SpinLock>& lock) noexcept
   return false;
 }
 
+/// Returns whether the worker is wanted again.
+bool SharedPool::nap(Worker& worker, std::unique_lock<SpinLock>& lock) noexcept {
+  napper_ = &worker;
+  std::uint64_t pops = 0;
+  do {
+    pops = pops_;
+    lock.unlock();
+    futexWait(worker.roused, 0, Clock::now() + kNap);
+    lock.lock();
+    if (stopping_ || worker.state.get() == Worker::State::Starting) return true;
+  } while (pops != pops_ && active_.get() > 0);
+  napper_ = nullptr;
+  if (queue_.size() == 0 || active_.get() >= cpus_) return false;
+  std::erase(idle_, &worker);
+  worker.state.set(Worker::State::Starting);
+  active_ += 1;
+  return true;
+}
+
 void SharedPool::setAside(Worker& worker) noexcept {
   Wakeups wakeups;
   const std::lock_guard lock(lock_);
   if (worker.state.get() == Worker::State::Active) {
     worker.state.set(Worker::State::SetAside);
+    worker.slotOpenTo.store(nullptr, std::memory_order_relaxed);
     active_ -= 1;
   }
   if (Task* stranded = worker.takeNext()) queue_.push(*stranded);
   recruit(wakeups);
 }
 
-/// The pool may now have more active workers than CPUs, until one of them ends its time slice.
+/// The pool may now have more active workers than CPUs, until this one ends its turn.
 void SharedPool::rejoin(Worker& worker) noexcept {
   Wakeups wakeups;
   const std::lock_guard lock(lock_);
   worker.state.set(Worker::State::Active);
   worker.turns += 1;
-  worker.turn.spent = kTimeSlice;
+
   active_ += 1;
   ++rousings_;
   if (monitorAsleep_) wakeups.ringMonitor(*this);
@@ -237,19 +282,19 @@ void SharedPool::joinEnded() {
     if (worker.state.get() != Worker::State::Ended) continue;
     worker.thread.join();
     const std::lock_guard lock(lock_);
-    worker.turn.batch = std::vector<api::EventPtr>();
+    worker.batch = std::vector<api::EventPtr>();
     worker.state.set(Worker::State::Vacant);
     --ended_;
   }
 }
 
 BlockingScope::BlockingScope() noexcept {
-  SharedPool::Worker* worker = SharedPool::currentWorker_;
+  SharedPool::Worker* worker = SharedPool::Worker::calling();
   if (worker != nullptr && worker->blockingDepth++ == 0) worker->pool.setAside(*worker);
 }
 
 BlockingScope::~BlockingScope() {
-  SharedPool::Worker* worker = SharedPool::currentWorker_;
+  SharedPool::Worker* worker = SharedPool::Worker::calling();
   if (worker != nullptr && --worker->blockingDepth == 0) worker->pool.rejoin(*worker);
 }
 

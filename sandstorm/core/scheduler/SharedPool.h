@@ -11,8 +11,13 @@
 //    computing at length, the monitor sets it aside: it no longer counts towards the pool's CPUs, and
 //    another worker takes its place.
 //
-// Invariant, under lock_: if the run queue holds a task, then `cpus` workers are active, or a worker is on
-// its way to the queue, or the monitor has been asked for another. Worker objects live as long as the pool.
+// For cheap events a second worker costs more than it gives: a wake-up for every few, and a trip between
+// caches for each. So one task may wait in the run queue, for up to a time slice, for a worker that is in
+// short turns. A worker that keeps being woken for such tasks naps instead: nobody wakes it for a single
+// task, and it joins in by itself if that task is not taken soon.
+//
+// Invariant, under lock_: if the run queue holds a task, then a worker is active, or the monitor has been
+// asked for one; and while a worker is active, the monitor ticks. Worker objects live as long as the pool.
 #pragma once
 
 #include <sandstorm/core/log/LogSystem.h>
@@ -35,7 +40,7 @@ class SharedPool final : public Executor {
   ~SharedPool() override;
 
   void schedule(Task& task) noexcept override;
-  void share(Task& task) noexcept override;
+  void expectLongTurn() noexcept override;
   void provide(int limit) override;
   void release() override {}
   [[nodiscard]] int threadsFor(int limit) const override { return limit; }
@@ -49,23 +54,24 @@ class SharedPool final : public Executor {
   friend class BlockingScope;
   friend class PoolMonitor;
 
-  struct alignas(64) Worker {
+  struct alignas(64) Worker : Turn {
     enum class State { Vacant, Starting, Active, SetAside, Idle, Ended };
 
     explicit Worker(SharedPool& owner) : pool(owner) {}
 
+    static Worker* calling() { return static_cast<Worker*>(Turn::current); }
+
     Task* takeNext() {
-      return next.load(std::memory_order_relaxed) != nullptr
-                 ? next.exchange(nullptr, std::memory_order_acquire)
-                 : nullptr;
+      if (next.load(std::memory_order_relaxed) == nullptr) [[unlikely]]
+        return nullptr;
+      return next.exchange(nullptr, std::memory_order_acquire);
     }
 
-    SharedPool& pool;
-    std::atomic<Task*> next{nullptr};  ///< Only the worker fills it; the monitor may empty it.
     Published<std::uint64_t> turns;
     Published<State> state{State::Vacant};  ///< Written under lock_.
     int blockingDepth = 0;
-    Turn turn;
+    bool restless = false;  ///< It was roused almost as soon as it last parked.
+    SharedPool& pool;
     FutexWord roused{0};
     ThreadProbe probe;   ///< Under lock_.
     std::thread thread;  ///< Belongs to the monitor.
@@ -76,10 +82,15 @@ class SharedPool final : public Executor {
 
   void work(Worker& worker) noexcept;
   Task* afterTurn(Worker& worker, Task* again) noexcept;
+  void requeue(Task& task) noexcept;
   Task* takeFromQueue(Worker& worker, Task* yielded) noexcept;
   bool park(Worker& worker, std::unique_lock<SpinLock>& lock) noexcept;
+  bool nap(Worker& worker, std::unique_lock<SpinLock>& lock) noexcept;
   void setAside(Worker& worker) noexcept;
   void rejoin(Worker& worker) noexcept;
+
+  /// Finds other workers for what waits for this one. Returns whether anything waited.
+  bool relieve(Worker& worker) noexcept;
 
   /// Needs lock_. Brings in one more worker if the queue needs it and the CPUs allow.
   void recruit(Wakeups& wakeups) noexcept;
@@ -87,8 +98,6 @@ class SharedPool final : public Executor {
   /// For the monitor, which alone starts and joins workers. Needs no lock.
   bool addWorker();
   void joinEnded();
-
-  static thread_local Worker* currentWorker_;
 
   const int cpus_;
   const int maxThreads_;
@@ -102,6 +111,8 @@ class SharedPool final : public Executor {
   std::uint64_t rousings_ = 0;
   bool monitorAsleep_ = false;
   bool workerWanted_ = false;
+  const Worker* napper_ = nullptr;
+  std::uint64_t pops_ = 0;
   bool stopping_ = false;
   std::vector<Worker*> idle_;  ///< A stack, so that the same few stay warm and the rest can retire.
   FutexWord monitorBell_{0};

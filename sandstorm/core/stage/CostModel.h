@@ -9,7 +9,7 @@
 namespace seda::sandstorm::core {
 
 /// What a stage's events have cost lately, and what follows for its turns. Two clock reads would double the
-/// cost of a cheap turn, so only one in 64 of those is timed.
+/// cost of a cheap turn, so only one in 128 of those is timed.
 ///
 /// Concurrent turns may overwrite each other's updates, which loses a sample and nothing else.
 class CostModel {
@@ -21,7 +21,7 @@ class CostModel {
   static constexpr Nanos kLongTurn = std::chrono::microseconds(100);
 
   [[nodiscard]] Nanos expected(std::size_t events) const {
-    return kOverhead + Nanos(perEvent_.get() * static_cast<std::int64_t>(events));
+    return kOverhead + Nanos(std::int64_t{perEvent_.get()} * static_cast<std::int64_t>(events));
   }
 
   /// How many events fit in the budget: one, until a turn has been timed.
@@ -32,20 +32,22 @@ class CostModel {
 
   /// Whether to time a turn of that expected length. Call it once a turn.
   bool wantsSample(Nanos expectedLength) {
-    const int left = untimedLeft_.get();
+    const std::uint8_t left = untimedLeft_.get();
+    if (left == 0 || expectedLength >= kAlwaysTimed) [[unlikely]]
+      return true;
     untimedLeft_.set(left - 1);
-    return left <= 0 || expectedLength >= kAlwaysTimed;
+    return false;
   }
 
   void record(std::size_t events, Nanos elapsed) {
-    const std::int64_t sample =
-        std::max<std::int64_t>(1, elapsed.count() / static_cast<std::int64_t>(events));
+    const auto sample =
+        std::clamp<std::int64_t>(elapsed.count() / static_cast<std::int64_t>(events), 1, INT32_MAX);
     const std::int64_t known = perEvent_.get();
     const std::int64_t cost = known == 0 ? sample : (known + sample) / 2;
-    perEvent_.set(cost);
-    batchLimit_.set(static_cast<std::size_t>(std::max<std::int64_t>(1, kTurnBudget.count() / cost)));
-    const bool settled = sample <= 2 * known && known <= 2 * sample;
-    untimedLeft_.set(settled ? kSampleEvery - 1 : kUnsettledSampleEvery - 1);
+    perEvent_.set(static_cast<std::int32_t>(cost));
+    batchLimit_.set(static_cast<std::uint32_t>(std::max<std::int64_t>(1, kTurnBudget.count() / cost)));
+    const bool settled = sample <= 2 * known + kNoise.count() && known <= 2 * sample + kNoise.count();
+    untimedLeft_.set(known != 0 && settled ? kSampleEvery - 1 : 0);
     if (elapsed < kLongTurn) blocks_.set(false);
   }
 
@@ -63,12 +65,12 @@ class CostModel {
  private:
   static constexpr Nanos kOverhead{40};
   static constexpr Nanos kAlwaysTimed = std::chrono::microseconds(20);
-  static constexpr int kSampleEvery = 64;
-  static constexpr int kUnsettledSampleEvery = 4;
+  static constexpr Nanos kNoise{500};
+  static constexpr std::uint8_t kSampleEvery = 128;
 
-  Published<std::int64_t> perEvent_;
-  Published<std::size_t> batchLimit_{1};
-  Published<int> untimedLeft_;
+  Published<std::int32_t> perEvent_;  ///< Nanoseconds, or 0 before the first sample.
+  Published<std::uint32_t> batchLimit_{1};
+  Published<std::uint8_t> untimedLeft_;
   Published<bool> blocks_;
 };
 

@@ -1,5 +1,4 @@
 #include <sandstorm/core/profile/Profiler.h>
-#include <sandstorm/core/stage/HandlerTraits.h>
 #include <sandstorm/core/stage/Stage.h>
 #include <sandstorm/core/stage/ThreadManager.h>
 #include <sandstorm/core/util/CurrentException.h>
@@ -14,30 +13,21 @@ std::string countOfEvents(std::uint64_t count) {
 }  // namespace
 
 std::shared_ptr<Stage> Stage::create(Parts parts) {
-  auto stage = std::make_shared<Stage>(Token{}, parts);
-  stage->queue_.setOwner(stage);
+  auto stage = std::make_shared<Stage>(parts);
+  stage->runner_.setOwner(stage);
   stage->config_.setStage(stage);
-  stage->sorter_.emplace(std::shared_ptr<EventQueue>(stage, &stage->queue_), stage->host_.housekeeping(),
-                         stage->settings_.blockTime);
   return stage;
 }
 
-Stage::Stage(Token /*token*/, Parts& parts)
+Stage::Stage(Parts& parts)
     : host_(*parts.host),
-      target_(*parts.handler),
-      executor_(parts.threadManager->executorFor(parts.settings, parts.log)),
-      takesBatches_(takesBatches(target_)),
-      maxBatch_(parts.settings.maxBatch),
-      queue_({.description = "stage " + parts.log.name(),
-              .threshold = parts.settings.queueThreshold,
-              .consumer = this,
-              .reportArrivals = host_.profiler().getGraphProfiler().enabled()}),
       liveHost_(parts.host),
       threadManager_(std::move(parts.threadManager)),
       settings_(parts.settings),
       log_(std::move(parts.log)),
+      executor_(threadManager_->executorFor(settings_, log_)),
       config_(host_, log_.name(), std::move(parts.initargs)),
-      stats_(queue_),
+      runner_(*this, host_, *parts.handler, *executor_, settings_, log_),
       handler_(std::move(parts.handler)) {}
 
 void Stage::destroy() {
@@ -55,9 +45,9 @@ void Stage::setBatchSorter(std::shared_ptr<api::BatchSorterIF> sorter) {
   const auto host = liveHost_.lock();
   if (!host || !getEventHandler()) return;
   if (sorter) sorter->init(*this, *host);
-  sorter_->set(std::move(sorter));
+  runner_.sorter().set(std::move(sorter));
   // A finished stage must not keep a sorter, which might keep the stage.
-  if (!getEventHandler()) sorter_->set(nullptr);
+  if (!getEventHandler()) runner_.sorter().set(nullptr);
 }
 
 void Stage::start() {
@@ -71,7 +61,7 @@ void Stage::start() {
   try {
     const StageScope scope(host_, this);
     addProfileSeries();
-    target_.init(config_);
+    handler_->init(config_);
     reached = State::Started;
     threadManager_->registerStage(shared_from_this());
   } catch (...) {
@@ -102,7 +92,8 @@ std::optional<std::uint64_t> Stage::restingCount() const {
   const std::lock_guard lock(lifeMutex_);
   if (state_ == State::Starting || state_ == State::Finishing) return std::nullopt;
   const EventQueue::Snapshot queue = queue_.snapshot();
-  const bool heldBack = queue.concurrency > 0 && queue.waiting + queue.lent > 0 && sorter_->wasLatelyActive();
+  const bool heldBack =
+      queue.concurrency > 0 && queue.waiting + queue.lent > 0 && runner_.sorter().wasLatelyActive();
   return queue.idle && !heldBack ? std::optional(queue.counts.accepted) : std::nullopt;
 }
 
@@ -113,7 +104,7 @@ void Stage::close() {
 }
 
 void Stage::abandon() {
-  abandoned_.store(true, std::memory_order_relaxed);
+  runner_.abandon();
   close();
   queue_.setConcurrency(0);
   queue_.discardAll();
@@ -145,7 +136,7 @@ void Stage::destroyHandler(bool initialised) {
   const StageScope scope(host_, this);
   host_.profiler().endSeriesOf(this);
   try {
-    if (initialised) target_.destroy();
+    if (initialised) handler_->destroy();
   } catch (...) {
     log_.error("destroy threw ", describeCurrentException());
     host_.noteFailure();
@@ -158,7 +149,7 @@ void Stage::destroyHandler(bool initialised) {
     const std::lock_guard lock(lifeMutex_);
     dropped = std::move(handler_);
   }
-  sorter_->set(nullptr);
+  runner_.sorter().set(nullptr);
 }
 
 void Stage::reportLosses() {
@@ -177,18 +168,5 @@ void Stage::reportStuck() {
              " is still running after the time allowed for stopping, so it is not destroyed yet");
   reportLosses();
 }
-
-void Stage::eventsArrived(std::size_t count) noexcept {
-  const Stage* sender = StageScope::currentStage();
-  if (sender != nullptr && callerIsInsider())
-    host_.profiler().getGraphProfiler().record(sender->getName(), getName(), count);
-}
-
-void Stage::backlogIsAlarming() noexcept {
-  log_.warn("the queue of stage ", getName(), " has reached a million events and has no limit; set stages.",
-            getName(), ".queueThreshold to bound its memory");
-}
-
-void Stage::committedTooLate(std::size_t /*count*/) noexcept { reportLosses(); }
 
 }  // namespace seda::sandstorm::core

@@ -1,24 +1,15 @@
-// A stage: a queue, a handler, and the life cycle that joins them. StageTurn.cpp has the routine that both
-// thread managers run, and Stage.cpp the rest.
+// A stage: a queue, a handler, and the life cycle that joins them.
 //
 //   Created -> Starting -> Started -> Finishing -> Finished
 //
 // A stage that is closed before it starts, or whose `init` throws, goes to Dead instead of Started, and its
-// handler's destroy() is not called. The runtime holds a stage until it is Finished, and it cannot finish
-// while a ticket is out or a turn runs. So turns use the handler and the host with no reference count.
+// handler's destroy() is not called. The runtime holds a stage until it is Finished.
 #pragma once
 
-#include <sandstorm/api/EventHandlerIF.h>
 #include <sandstorm/api/internal/StageWrapperIF.h>
-#include <sandstorm/core/log/LogSystem.h>
-#include <sandstorm/core/scheduler/Executor.h>
 #include <sandstorm/core/stage/ConfigData.h>
-#include <sandstorm/core/stage/CostModel.h>
 #include <sandstorm/core/stage/ManagedStage.h>
-#include <sandstorm/core/stage/SorterSlot.h>
-#include <sandstorm/core/stage/StageHost.h>
-#include <sandstorm/core/stage/StageSettings.h>
-#include <sandstorm/core/stage/StageStats.h>
+#include <sandstorm/core/stage/TurnRunner.h>
 
 namespace seda::sandstorm::core {
 
@@ -27,8 +18,7 @@ class ThreadManager;
 class Stage final : public api::StageIF,
                     public api::StageWrapperIF,
                     public ManagedStage,
-                    public Task,
-                    private QueueConsumer,
+
                     public std::enable_shared_from_this<Stage> {
  public:
   struct Parts {
@@ -42,6 +32,9 @@ class Stage final : public api::StageIF,
 
   static std::shared_ptr<Stage> create(Parts parts);
 
+  /// For create() alone.
+  explicit Stage(Parts& parts);
+
   // StageIF
   [[nodiscard]] const std::string& getName() const override { return log_.name(); }
   api::SinkPtr getSink() override { return {shared_from_this(), &queue_}; }
@@ -54,9 +47,9 @@ class Stage final : public api::StageIF,
   api::HandlerPtr getEventHandler() override;
   std::shared_ptr<api::SourceIF> getSource() override { return {shared_from_this(), &queue_}; }
   std::shared_ptr<api::ThreadManagerIF> getThreadManager() override;
-  std::shared_ptr<api::StageStatsIF> getStats() override { return {shared_from_this(), &stats_}; }
+  std::shared_ptr<api::StageStatsIF> getStats() override { return {shared_from_this(), &runner_.stats()}; }
   std::shared_ptr<api::ResponseTimeControllerIF> getResponseTimeController() override { return nullptr; }
-  std::shared_ptr<api::BatchSorterIF> getBatchSorter() override { return sorter_->get(); }
+  std::shared_ptr<api::BatchSorterIF> getBatchSorter() override { return runner_.sorter().get(); }
   void setBatchSorter(std::shared_ptr<api::BatchSorterIF> sorter) override;
   void init() override { start(); }
 
@@ -74,55 +67,25 @@ class Stage final : public api::StageIF,
   // For the thread manager.
   void resume();
   void pause() { queue_.setConcurrency(0); }
-  bool runTurn(Turn& turn) noexcept override;
+
+  /// Logs the events discarded since the last call.
+  void reportLosses();
 
  private:
   enum class State { Created, Starting, Started, Dead, Finishing, Finished };
-  class Observer;
-  struct Token {};
-
- public:
-  /// For create() alone.
-  Stage(Token token, Parts& parts);
-
- private:
-  void turnDue() noexcept override { executor_->schedule(*this); }
-  [[nodiscard]] bool callerIsInsider() const noexcept override { return StageScope::currentHost() == &host_; }
-  void eventsArrived(std::size_t count) noexcept override;
-  void backlogIsAlarming() noexcept override;
-  void committedTooLate(std::size_t count) noexcept override;
-
-  void runBatch(api::EventBatch events, Turn& turn, EventQueue::Outcome& outcome) noexcept;
-  void runTimed(api::EventBatch events, Turn& turn, EventQueue::Outcome& outcome) noexcept;
-  void runSorted(Turn& turn, EventQueue::Outcome& outcome) noexcept;
-  void deliver(api::EventBatch events, EventQueue::Outcome& outcome) noexcept;
-  void deliverWhole(api::EventBatch events, EventQueue::Outcome& outcome) noexcept;
-
-  /// Call it in a catch block.
-  void reportException(std::string_view thrower, std::string_view consequence = "") noexcept;
 
   void addProfileSeries();
   void destroyHandler(bool initialised);
-  void reportLosses();
 
-  // What every turn touches comes first.
   StageHost& host_;
-  api::EventHandlerIF& target_;
-  const std::shared_ptr<Executor> executor_;
-  const bool takesBatches_;
-  std::atomic<bool> abandoned_{false};
-  const std::size_t maxBatch_;
-  CostModel cost_;
-  EventQueue queue_;
-
-  const std::weak_ptr<StageHost> liveHost_;
+  const std::weak_ptr<StageHost> liveHost_;  ///< For calls that may come after the stage has finished.
   const std::shared_ptr<ThreadManager> threadManager_;
   const StageSettings settings_;
   Logger log_;
-  LogThrottle exceptions_;
+  const std::shared_ptr<Executor> executor_;
   ConfigData config_;
-  StageStats stats_;
-  std::optional<SorterSlot> sorter_;
+  TurnRunner runner_;
+  EventQueue& queue_ = runner_.queue();
 
   mutable std::mutex lifeMutex_;
   State state_ = State::Created;

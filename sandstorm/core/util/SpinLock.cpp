@@ -22,13 +22,10 @@ void relax() noexcept {
 }  // namespace
 
 void SpinLock::lockContended() noexcept {
-  const auto tryLock = [this] {
-    return !held_.load(std::memory_order_relaxed) && !held_.exchange(true, std::memory_order_acquire);
-  };
   for (auto nap = kShortestNap;; nap = std::min(2 * nap, kLongestNap)) {
     for (int spins = 1; spins <= kLongestSpin; spins *= 2) {
       for (int i = 0; i < spins; ++i) relax();
-      if (tryLock()) return;
+      if (held_.load(std::memory_order_relaxed) == 0 && try_lock()) return;
     }
     std::this_thread::sleep_for(nap);
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 
 namespace seda::sandstorm::core {
 
@@ -10,15 +11,16 @@ namespace seda::sandstorm::core {
 class SpinLock {
  public:
   void lock() noexcept {
-    if (held_.exchange(true, std::memory_order_acquire)) [[unlikely]]
+    if (!try_lock()) [[unlikely]]
       lockContended();
   }
-  void unlock() noexcept { held_.store(false, std::memory_order_release); }
+  bool try_lock() noexcept { return held_.exchange(1, std::memory_order_acquire) == 0; }
+  void unlock() noexcept { held_.store(0, std::memory_order_release); }
 
  private:
   void lockContended() noexcept;
 
-  std::atomic<bool> held_{false};
+  std::atomic<std::uint32_t> held_{0};  ///< Exchanging a word is faster than exchanging a byte.
 };
 
 /// A number that is written under some lock, and may be read without it.
