@@ -53,7 +53,7 @@ std::optional<ClassInfo> pick(const std::string& name, const std::vector<ClassIn
 
 /// dlerror's part of Boost.DLL's message, with the missing symbol's name made readable.
 std::string explainLoadFailure(std::string message) {
-  constexpr std::string_view kCause = "(dlerror: ";
+  constexpr std::string_view kCause = "(dlerror system message: ";
   constexpr std::string_view kUndefined = "undefined symbol: ";
   if (const auto start = message.find(kCause); start != std::string::npos) {
     message = message.substr(start + kCause.size(), message.rfind(')') - start - kCause.size());

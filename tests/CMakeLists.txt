@@ -1,0 +1,36 @@
+find_package(GTest REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(CppUnit REQUIRED IMPORTED_TARGET cppunit)
+include(GoogleTest)
+
+# Tests are built for checking, not for speed, and this shortens their compile time.
+add_compile_options(-O0)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_subdirectory(fixtures)
+
+file(GLOB sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support STATIC ${sources})
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(test_support PUBLIC Sandstorm::sandstorm Threads::Threads)
+set_source_files_properties(support/Paths.cpp PROPERTIES COMPILE_DEFINITIONS
+  "SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\";BUILD_DIR=\"${PROJECT_BINARY_DIR}\"")
+
+# The Java API's contracts, through public headers, under each thread manager.
+file(GLOB sources CONFIGURE_DEPENDS conformance/*.cpp)
+add_executable(conformance ${sources})
+target_link_libraries(conformance PRIVATE test_support PkgConfig::CppUnit)
+foreach(manager IN ITEMS TPPTM TPSTM)
+  add_test(NAME conformance.${manager} COMMAND conformance ${manager})
+  set_tests_properties(conformance.${manager} PROPERTIES TIMEOUT 120)
+endforeach()
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS api/*.cpp core/*.cpp plugins/*.cpp tools/*.cpp)
+add_executable(unit_tests ${sources})
+target_link_libraries(unit_tests PRIVATE test_support GTest::gmock GTest::gtest_main nlohmann_json::nlohmann_json)
+add_dependencies(unit_tests sandstorm_runner test_fixtures)
+gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 120)
+
+if(NOT SANDSTORM_SANITIZE)
+  add_test(NAME package.install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/install-test ${PROJECT_BINARY_DIR})
+  set_tests_properties(package.install PROPERTIES TIMEOUT 300 ENVIRONMENT CXX=${CMAKE_CXX_COMPILER})
+endif()

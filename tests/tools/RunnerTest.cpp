@@ -1,0 +1,98 @@
+#include <csignal>
+#include <nlohmann/json.hpp>
+
+#include "support/Process.h"
+#include "support/Testing.h"
+
+namespace test {
+namespace {
+
+class RunnerProgram : public ::testing::Test {
+ protected:
+  Strings actor(Strings more) {
+    more.insert(more.begin(), {"--plugin-path=" + buildPath("tests/fixtures/taker"),
+                               dir.write("app.cfg", oneStage("Ann", "class fixture.Actor"))});
+    return more;
+  }
+
+  TempDir dir;
+};
+
+TEST_F(RunnerProgram, EitherSignalStopsItCleanly) {
+  for (const int signal : {SIGINT, SIGTERM}) {
+    Runner runner(actor({}));
+    runner.awaitLog("Sandstorm: Ready.\n");
+    runner.signal(signal);
+    EXPECT_EQ(runner.wait(), 0);
+    EXPECT_EQ(occurrences(runner.err(), "Ann: acting"), 3);
+    EXPECT_EQ(occurrences(runner.err(), "Ann: destroyed"), 1);
+    EXPECT_EQ(runner.out(), "");
+  }
+}
+
+TEST_F(RunnerProgram, SecondSignalEndsItAtOnce) {
+  Runner runner(actor({"act=hang", "global.shutdownTimeout=600000"}));
+  runner.awaitLog("acting");
+  runner.signal(SIGINT);
+  runner.signal(SIGTERM);
+  EXPECT_THAT(runner.wait(), ::testing::AnyOf(-SIGINT, -SIGTERM));
+}
+
+TEST_F(RunnerProgram, StuckHandlerIsReportedAndNotWaitedFor) {
+  Runner runner(actor({"act=hang", "global.shutdownTimeout=10"}));
+  runner.awaitLog("acting");
+  runner.signal(SIGTERM);
+  EXPECT_EQ(runner.wait(), 1);
+  EXPECT_TRUE(mentions(runner.err(), {"stage Ann is still running", "discarded 2 events"}));
+  EXPECT_THAT(runner.err(), Not(HasSubstr("Ann: destroyed")));
+}
+
+TEST_F(RunnerProgram, ExitStatusTellsWhatHappened) {
+  const std::vector<std::tuple<Strings, int, Strings>> cases = {
+      {actor({"act=exit", "status=7", "global.log.level=off"}), 7, {"Sandstorm: Ready."}},
+      {actor({"act=failInit"}), 1, {"stage Ann", "init is refused"}},
+      {actor({"stages.Ann.class=fixture.Stillborn"}), 1, {"stage Ann", "the constructor is refused"}},
+      {actor({"act=throw", "global.crashOnException=yes"}), 1, {"Ann", "the event is refused"}},
+      {actor({"stages.Ann.queueThreshold=many"}), 2, {"many"}},
+      {actor({"--frobnicate"}), 2, {"--frobnicate", "--help"}},
+      {actor({"--check", "--dump-config"}), 2, {"only one"}},
+      {{}, 2, {"no config file"}},
+      {{"absent.cfg"}, 2, {"absent.cfg", "No such file"}},
+  };
+  for (const auto& [arguments, status, parts] : cases) {
+    Runner runner(arguments);
+    EXPECT_EQ(runner.wait(), status) << runner.err();
+    EXPECT_TRUE(mentions(runner.err(), parts));
+  }
+}
+
+TEST_F(RunnerProgram, ProfileOptionWritesTheFile) {
+  EXPECT_EQ(Runner(actor({"-profile", "act=exit", "status=0"}), {dir.path()}).wait(), 0);
+  EXPECT_TRUE(mentions(readFile(dir.path("sandstorm-profile.txt")),
+                       {"# Registered 0 Ann queueLength\n", "totalmem(kb) "}));
+}
+
+TEST_F(RunnerProgram, DumpConfigLoadsNoPluginAndKeepsTextAsText) {
+  Runner runner(
+      {"--dump-config", dir.write("app.cfg", oneStage("S", "class Absent\nqueueTreshold 1")), "note=\"\\\n"});
+  ASSERT_EQ(runner.wait(), 0);
+  const auto dump = nlohmann::json::parse(runner.out());
+  EXPECT_EQ(dump["stages"],
+            nlohmann::json::parse(
+                R"({"S": {"class": "Absent", "queueThreshold": -1, "initargs": {"note": "\"\\\n"}}})"));
+  EXPECT_EQ(dump["settings"]["global.defaultThreadManager"], "TPPTM");
+  EXPECT_THAT(runner.err(), HasSubstr("did you mean queueThreshold"));
+}
+
+TEST_F(RunnerProgram, DescribesItself) {
+  for (const auto& [option, expected] :
+       {std::pair{"--help", "--plugin-path DIR"}, std::pair{"--version", version()},
+        std::pair{"--list-classes", "wordcount.Reader"}}) {
+    Runner runner({option});
+    EXPECT_EQ(runner.wait(), 0);
+    EXPECT_THAT(runner.out(), HasSubstr(expected));
+  }
+}
+
+}  // namespace
+}  // namespace test

@@ -1,0 +1,42 @@
+// What the benchmark's measurements share.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace bench {
+
+using Clock = std::chrono::steady_clock;
+using Nanos = std::chrono::nanoseconds;
+using Arguments = std::vector<std::string>;
+using Figures = std::map<std::string, double>;
+using Measurement = std::function<Figures(const Arguments&)>;
+
+std::map<std::string, Measurement>& measurements();
+
+/// Makes `sandstorm-bench NAME ARGUMENT...` run a measurement.
+struct Offer {
+  Offer(const std::string& name, Measurement measurement) { measurements()[name] = std::move(measurement); }
+};
+
+inline double seconds(Nanos span) { return std::chrono::duration<double>(span).count(); }
+
+/// Of the whole process.
+Nanos cpuTime();
+
+/// A number from /proc/self/status, such as "Threads" or "VmRSS" (in KB).
+double processStatus(const std::string& field);
+
+/// The value below which `share` of the samples lie. It reorders them.
+double percentile(std::vector<double>& samples, double share);
+
+/// Computes for about `span` of CPU time. Unlike a loop on the clock, it makes no progress while descheduled.
+void compute(Nanos span);
+
+/// Sleeps with the least slack that the kernel allows.
+void sleepUntil(Clock::time_point time);
+
+}  // namespace bench

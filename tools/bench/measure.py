@@ -1,0 +1,57 @@
+"""Taking measurements in interleaved rounds, and printing them."""
+
+import json
+import statistics
+import subprocess
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+Figures = dict[str, float]
+
+
+@dataclass
+class Bench:
+    programs: Path
+    rounds: int
+
+    def once(self, *arguments: str) -> Figures:
+        command = [str(self.programs / "sandstorm-bench"), *arguments]
+        output = subprocess.run(command, check=True, stdout=subprocess.PIPE, timeout=300).stdout
+        figures: Figures = json.loads(output)
+        return figures
+
+    def interleaved(self, measurement: str, variants: Sequence[str]) -> dict[str, Figures]:
+        """Medians over the rounds. Each round runs every variant, so that all meet the same noise."""
+        runs: dict[str, list[Figures]] = {variant: [] for variant in variants}
+        for turn in range(self.rounds):
+            first = turn % len(variants)
+            for variant in [*variants[first:], *variants[:first]]:
+                runs[variant].append(self.once(measurement, *variant.split()))
+        return {variant: medians(taken) for variant, taken in runs.items()}
+
+
+def medians(runs: Sequence[Figures]) -> Figures:
+    return {name: statistics.median(run[name] for run in runs) for name in runs[0]}
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str | float]]) -> None:
+    """Prints a Markdown table."""
+    cells = [list(header), *([c if isinstance(c, str) else number(c) for c in row] for row in rows)]
+    widths = [max(len(row[column]) for row in cells) for column in range(len(header))]
+    cells.insert(1, ["-" * width for width in widths])
+    print()
+    for row in cells:
+        print("| " + " | ".join(cell.ljust(width) for cell, width in zip(row, widths)) + " |", flush=True)
+
+
+def targets(*rows: tuple[str, float, str, float]) -> None:
+    """Prints each (what, measured, '>=' or '<=', goal), and whether it is met."""
+    table(["Target", "Measured", "Goal", ""],
+          ([what, value, f"{sign} {goal:g}",
+            "met" if (value >= goal if sign == ">=" else value <= goal) else "MISSED"]
+           for what, value, sign, goal in rows))

@@ -1,0 +1,30 @@
+"""Run the benchmark's suites. docs/performance.md describes the method."""
+
+import argparse
+from pathlib import Path
+
+from measure import Bench
+from scheduler import peers, scale
+from wordcount import wordcount
+
+SUITES = {suite.__name__: suite for suite in (peers, scale, wordcount)}
+DEFAULT = ["peers", "scale"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        prog="tools/bench/run", formatter_class=argparse.RawDescriptionHelpFormatter,
+        epilog="suites:\n" + "\n".join(f"  {name:12}{suite.__doc__}" for name, suite in SUITES.items()))
+    parser.add_argument("programs", type=Path, help=argparse.SUPPRESS)
+    parser.add_argument("--rounds", type=int, default=5, help="runs to take each median from (default 5)")
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"default: {' '.join(DEFAULT)}")
+    options = parser.parse_intermixed_args()
+    if options.rounds < 1 or not set(options.suites) <= set(SUITES):
+        parser.error(f"give at least one round, and suites from: {' '.join(SUITES)}")
+    for name in options.suites or DEFAULT:
+        print(f"\n## {name}", flush=True)
+        SUITES[name](Bench(options.programs, options.rounds))
+
+
+if __name__ == "__main__":
+    main()
