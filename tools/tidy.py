@@ -11,7 +11,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "sandstorm-tidy"
-GCC_ONLY = {"-fno-gnu-unique", "-Wno-restrict", "-fno-semantic-interposition"}
+GCC_ONLY = {"-Wno-stringop-overflow", "-fno-gnu-unique", "-Wno-restrict", "-fno-semantic-interposition"}
 
 
 def flags_of(command: str) -> tuple[str, list[str]]:

@@ -33,7 +33,8 @@ class ManagerIF {
 
   /// Frees the name and closes the queue at once. The stage handles what it had accepted, for up to
   /// `global.shutdownTimeout`, and then its destroy() is called. A handler that calls this never waits for
-  /// a busy stage, so a stage may destroy itself; other threads wait. Throws NoSuchStageException.
+  /// a busy stage, so a stage may destroy itself; other threads wait. An idle stage's destroy() runs on the
+  /// calling thread. Throws NoSuchStageException.
   virtual void destroyStage(const std::string& name) = 0;
 
   virtual SignalMgrIF& getSignalMgr() = 0;

@@ -13,6 +13,11 @@ std::vector<Sandstorm*>& instances() {
   return *all;
 }
 
+void withdraw(Sandstorm* instance) {
+  const std::lock_guard lock(instancesMutex);
+  std::erase(instances(), instance);
+}
+
 }  // namespace
 
 Sandstorm::Sandstorm() : Sandstorm(SandstormConfig()) {}
@@ -27,24 +32,32 @@ Sandstorm::Sandstorm(const SandstormConfig& config) : runtime_(std::make_shared<
   try {
     runtime_->start();
   } catch (...) {
-    shutDownAndJoin(1);
+    runtime_->shutdown(1);
+    runtime_->wait();
+    if (runtime_->hasStragglers()) {
+      // The caller must hear of the failure even if a handler never returns.
+      std::thread([runtime = runtime_] { runtime->join(); }).detach();
+    } else {
+      runtime_->join();
+    }
+    withdraw(this);
     throw;
   }
 }
 
-Sandstorm::~Sandstorm() { shutDownAndJoin(0); }
-
-void Sandstorm::shutDownAndJoin(int status) noexcept {
-  runtime_->stop(status);
+Sandstorm::~Sandstorm() {
+  stop();
   runtime_->join();
-  const std::lock_guard lock(instancesMutex);
-  std::erase(instances(), this);
+  withdraw(this);
 }
 
 api::ManagerIF& Sandstorm::getManager() const { return *runtime_; }
 api::SystemManagerIF& Sandstorm::getSystemManager() const { return *runtime_; }
 int Sandstorm::wait() { return runtime_->wait(); }
-int Sandstorm::stop() { return runtime_->stop(0); }
+int Sandstorm::stop() {
+  runtime_->shutdown(0);
+  return runtime_->wait();
+}
 bool Sandstorm::hasStuckHandler() const { return runtime_->hasStragglers(); }
 
 Sandstorm* Sandstorm::getSandstorm() {

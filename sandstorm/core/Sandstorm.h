@@ -49,8 +49,6 @@ class Sandstorm {
   static Sandstorm* getSandstorm();
 
  private:
-  void shutDownAndJoin(int status) noexcept;
-
   std::shared_ptr<Runtime> runtime_;
 };
 

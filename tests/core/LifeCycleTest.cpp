@@ -51,6 +51,40 @@ TEST_P(LifeCycle, TimeoutReportsWhatIsLeftAndNeverDestroysARunningHandler) {
   EXPECT_TRUE(destroyed);
 }
 
+TEST_P(LifeCycle, StopGivesUpWhenAStuckHandlerHoldsALockThatItNeeds) {
+  std::mutex shared;
+  Gate gate;
+  Sandstorm sandstorm(config({"global.shutdownTimeout=0"}));
+  const auto stuck = sandstorm.getManager().createStage("stuck", onEvent([&](const EventPtr&) {
+                                                          const std::lock_guard lock(shared);
+                                                          gate.pass();
+                                                        }));
+  sandstorm.getManager().createStage("later",
+                                     handler({.destroy = [&] { const std::lock_guard lock(shared); }}));
+  stuck->getSink()->enqueue(number(0));
+  gate.awaitArrivals(1);
+  EXPECT_EQ(sandstorm.stop(), 1);
+  EXPECT_TRUE(sandstorm.hasStuckHandler());
+  EXPECT_EQ(occurrences(log.text(), "stage stuck is still running"), 1);
+  gate.open();
+}
+
+TEST_P(LifeCycle, FailedStartDoesNotWaitForAStuckHandler) {
+  const auto gate = std::make_shared<Gate>();
+  const int threads = threadCount();
+  SandstormConfig settings = config({"global.shutdownTimeout=0"});
+  addScriptedStage(settings, "stuck",
+                   {.init = [](ConfigDataIF& data) { data.getStage()->getSink()->enqueue(number(0)); },
+                    .event = [gate](const EventPtr&) { gate->pass(); }});
+  addScriptedStage(settings, "broken", {.init = [gate](ConfigDataIF&) {
+                     gate->awaitArrivals(1);
+                     throw std::runtime_error("no");
+                   }});
+  EXPECT_THROW(Sandstorm{settings}, StageInitException);
+  gate->open();
+  await([&] { return threadCount() <= threads; }, "the runtime's threads to end");
+}
+
 TEST_P(LifeCycle, SenderThatNeverCeasesCostsNoAcceptedEvent) {
   Sandstorm sandstorm(config({"global.shutdownTimeout=2000"}));
   const StagePtr stage = sandstorm.getManager().createStage(
@@ -260,8 +294,8 @@ class OwnStage final : public StageWrapperIF, public StageIF, public std::enable
   void setBatchSorter(std::shared_ptr<BatchSorterIF> /*sorter*/) override {}
   void init() override { manager_->registerStage(shared_from_this()); }
   void destroy() override {
-    manager_->deregisterStage(shared_from_this());
     handler_->destroy();
+    manager_->deregisterStage(shared_from_this());
   }
 
  private:
@@ -285,6 +319,23 @@ TEST_P(LifeCycle, RunsAWrapperOfTheApplicationsOwn) {
   for (int i = 0; i < 3; ++i) sandstorm.getManager().getStage("own")->getSink()->enqueue(number(i));
   EXPECT_EQ(sandstorm.stop(), 0);
   EXPECT_EQ(seen, upTo(4));
+}
+
+TEST_P(LifeCycle, WrapperOfTheApplicationsOwnIsNotRunDuringItsDestroy) {
+  Sandstorm sandstorm(config());
+  std::atomic<int> handled = 0;
+  SinkPtr sink;
+  const auto own = std::make_shared<OwnStage>(handler({.event = [&](const EventPtr&) { ++handled; },
+                                                       .destroy =
+                                                           [&] {
+                                                             sink->enqueue(number(0));
+                                                             std::this_thread::sleep_for(30ms);
+                                                           }}),
+                                              sandstorm.getSystemManager().getThreadManager());
+  sink = sandstorm.getSystemManager().createStage(own, true)->getSink();
+  EXPECT_EQ(sandstorm.stop(), 1);
+  EXPECT_EQ(handled, 0);
+  EXPECT_THAT(log.text(), HasSubstr("stage own discarded 1"));
 }
 
 }  // namespace

@@ -34,8 +34,9 @@ TEST_F(RunnerProgram, SecondSignalEndsItAtOnce) {
   Runner runner(actor({"act=hang", "global.shutdownTimeout=600000"}));
   runner.awaitLog("acting");
   runner.signal(SIGINT);
+  runner.awaitLog("A second signal");
   runner.signal(SIGTERM);
-  EXPECT_THAT(runner.wait(), ::testing::AnyOf(-SIGINT, -SIGTERM));
+  EXPECT_EQ(runner.wait(), -SIGTERM);
 }
 
 TEST_F(RunnerProgram, StuckHandlerIsReportedAndNotWaitedFor) {

@@ -2,6 +2,8 @@
 #include <sandstorm/api/api.h>
 #include <sandstorm/core/core.h>
 
+#include <condition_variable>
+#include <mutex>
 #include <thread>
 
 #include "Measurement.h"
@@ -50,8 +52,44 @@ Figures start(const Arguments& arguments) {
           {"stop", 1e6 * seconds(Clock::now() - ready) / stages}};
 }
 
+/// The same load as producers(), on a vector with a mutex and two condition variables.
+Figures producersWithMutex(std::size_t count) {
+  std::mutex mutex;
+  std::condition_variable filled;
+  std::condition_variable emptied;
+  std::vector<api::EventPtr> queue;
+  bool over = false;
+  std::vector<std::jthread> threads(count);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&] {
+      while (true) {
+        api::EventPtr event = api::makeEvent<core::NullElement>();
+        std::unique_lock lock(mutex);
+        emptied.wait(lock, [&] { return over || queue.size() < 4096; });
+        if (over) return;
+        queue.push_back(std::move(event));
+        lock.unlock();
+        filled.notify_one();
+      }
+    });
+  }
+  const auto begin = Clock::now();
+  std::size_t taken = 0;
+  for (std::vector<api::EventPtr> batch; !over; batch.clear()) {
+    std::unique_lock lock(mutex);
+    filled.wait(lock, [&] { return !queue.empty(); });
+    batch.swap(queue);
+    taken += batch.size();
+    over = Clock::now() - begin >= 500ms;
+    lock.unlock();
+    emptied.notify_all();
+  }
+  return {{"millions", static_cast<double>(taken) / seconds(Clock::now() - begin) / 1e6}};
+}
+
 /// N outside threads send to one bounded stage as fast as it lets them.
 Figures producers(const Arguments& arguments) {
+  if (arguments.size() > 1) return producersWithMutex(std::stoul(arguments[0]));
   const core::Sandstorm sandstorm;
   const auto stage =
       sandstorm.getManager().createStage("target", std::make_shared<Idler>(), {"queueThreshold=4096"});

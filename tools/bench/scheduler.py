@@ -50,13 +50,16 @@ def scale(bench: Bench) -> None:
     """many stages, and many senders on one queue"""
     idle = bench.once("idle")
     start = bench.interleaved("start", ["1000", "10000"])
-    senders = bench.interleaved("producers", ["1", "8"])
+    senders = bench.interleaved("producers", ["1", "2", "8", "1 mutex", "2 mutex", "8 mutex"])
     table(["Stages", "start, us a stage", "stop, us a stage"],
           ([count, figures["start"], figures["stop"]] for count, figures in start.items()))
-    table(["Senders", "M events/s"], ([count, figures["millions"]] for count, figures in senders.items()))
+    table(["Senders", "M events/s", "a queue with a mutex"],
+          ([count, senders[count]["millions"], senders[f"{count} mutex"]["millions"]] for count in "128"))
     targets(
         ("1,000 idle stages: CPU %", idle["cpu"], "<=", 0.1),
         ("1,000 idle stages: threads in the process", idle["threads"], "<=", 10),
         ("1,000 idle stages: KB a stage", idle["kb"], "<=", 8),
         ("start, a stage: 10,000 / 1,000", start["10000"]["start"] / start["1000"]["start"], "<=", 1.5),
-        ("8 senders' throughput / 1 sender's", senders["8"]["millions"] / senders["1"]["millions"], ">=", 0.5))
+        ("8 senders: ours / a queue with a mutex",
+         senders["8"]["millions"] / senders["8 mutex"]["millions"], ">=", 1),
+        ("throughput: 8 senders / 1", senders["8"]["millions"] / senders["1"]["millions"], ">=", 0.5))

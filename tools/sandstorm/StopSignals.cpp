@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <csignal>
+#include <iostream>
 
 namespace seda::sandstorm::runner {
 namespace {
@@ -42,7 +43,9 @@ StopSignals::StopSignals(api::ManagerIF& manager)
     : thread_([&manager] {
         while (sem_wait(&wakeup) != 0) {
         }
-        if (signalled) manager.shutdown(0);
+        if (!signalled) return;
+        manager.shutdown(0);
+        std::cerr << "Sandstorm: Stopping. A second signal ends the process at once.\n";
       }) {}
 
 StopSignals::~StopSignals() {

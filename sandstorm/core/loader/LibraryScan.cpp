@@ -31,7 +31,7 @@ std::string findDefect(const std::filesystem::path& path) {
   ElfW(Ehdr) header{};
   const bool whole = readAt(in, 0, header);
   if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) return "is not a shared library";
-  const std::string damaged = "is truncated or damaged (" + std::to_string(size) + " bytes)";
+  std::string damaged = "is truncated or damaged (" + std::to_string(size) + " bytes)";
   if (!whole) return damaged;
   if (header.e_type != ET_DYN) return "is not a shared library";
   if (header.e_ident[EI_CLASS] != (sizeof(void*) == 8 ? ELFCLASS64 : ELFCLASS32))

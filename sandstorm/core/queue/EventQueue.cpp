@@ -92,6 +92,14 @@ void EventQueue::poke() {
   changeAndSchedule([&] { poked_ = sorted_; });
 }
 
+bool EventQueue::endSortedTurn(Outcome outcome) {
+  {
+    const std::lock_guard lock(lock_);
+    lent_ -= std::min<std::size_t>(lent_, outcome.handled + outcome.failed + outcome.discarded);
+  }
+  return endTurn(outcome);
+}
+
 void EventQueue::seal() {
   WaitList::Wakeup wakeup;
   const std::lock_guard lock(lock_);
@@ -118,7 +126,7 @@ void EventQueue::discardAll() {
   const std::lock_guard lock(lock_);
   std::swap(dropped, buffer_);
   size_ -= dropped.size();
-  counts_.discarded += dropped.size() + std::exchange(lent_, 0);
+  counts_.discarded += dropped.size() + (running_ == 0 ? std::exchange(lent_, 0) : 0);
 }
 
 bool EventQueue::finishIfIdle() {

@@ -111,6 +111,9 @@ class alignas(64) EventQueue final : public api::QueueIF {
   /// Returns whether the caller has a new ticket. If not, the queue may be destroyed at once.
   bool endTurn(Outcome outcome);
 
+  /// The same, for a turn that began as TurnStart::Sorted.
+  bool endSortedTurn(Outcome outcome);
+
   /// How many turns may run at once. It starts at 0, which runs none.
   void setConcurrency(int limit);
 
@@ -127,7 +130,7 @@ class alignas(64) EventQueue final : public api::QueueIF {
   /// Refuses every sender, and drops the predicate. What is queued can still be taken.
   void close();
 
-  /// Drops what is queued or lent, and counts it as discarded.
+  /// Drops what is queued and, unless a turn runs, what is lent, and counts it as discarded.
   void discardAll();
 
   /// Succeeds if the queue is closed and idle. It then issues no ticket, and stores no event, ever again.
@@ -225,10 +228,9 @@ inline bool EventQueue::endTurn(Outcome outcome) {
   const std::lock_guard lock(lock_);
   --running_;
   counts_.handled += outcome.handled;
-  if (outcome.failed + outcome.discarded != 0 || sorted_) [[unlikely]] {
+  if (outcome.failed + outcome.discarded != 0) [[unlikely]] {
     counts_.failed += outcome.failed;
     counts_.discarded += outcome.discarded;
-    if (sorted_) lent_ -= std::min<std::size_t>(lent_, outcome.handled + outcome.failed + outcome.discarded);
   }
   return takeTicket();
 }

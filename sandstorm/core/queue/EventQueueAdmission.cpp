@@ -224,6 +224,10 @@ bool EventQueue::enqueue_lossy(api::EventPtr&& event) {
 }
 
 bool EventQueue::blocking_enqueue(api::EventPtr&& event, int timeoutMillis) {
+  if (const Push push = pushQuickly(event, false); push != Push::Undecided) {
+    if (push == Push::DoneWithTicket) consumer_->turnDue();
+    return true;
+  }
   std::optional<TimePoint> deadline;
   while (true) {
     const Verdict verdict = offer({&event, 1}, false);

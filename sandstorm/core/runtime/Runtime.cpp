@@ -35,6 +35,7 @@ void Runtime::start() {
     if (dynamic_cast<const api::StageInitException*>(&error) != nullptr) log_.error(error.what());
     const std::lock_guard lock(mutex_);
     phase_ = Phase::Running;
+    if (stopWanted_) launchStop();
     throw;
   }
   const std::lock_guard lock(mutex_);
@@ -148,27 +149,17 @@ void Runtime::shutdown(int status) {
 }
 
 void Runtime::launchStop() {
+  stopBegan_ = Clock::now();
   changed_.notify_all();
   try {
     stopThread_ = std::thread([this] {
       nameThisThread("sandstorm-stop");
       std::unique_lock lock(mutex_);
-      if (phase_ == Phase::Running) performStop(lock);
+      performStop(lock);
     });
   } catch (const std::system_error& error) {
     log_.warn("cannot start a thread to stop the runtime, so the one that waits for it will: ", error.what());
   }
-}
-
-int Runtime::stop(int status) {
-  {
-    const std::lock_guard lock(mutex_);
-    if (StageScope::currentHost() != this) {
-      if (status_ == 0 && phase_ != Phase::Stopped) status_ = status;
-      stopWanted_ = true;
-    }
-  }
-  return wait();
 }
 
 int Runtime::wait() {
@@ -176,9 +167,17 @@ int Runtime::wait() {
     throw std::logic_error("a stage cannot wait for its own runtime to stop; call ManagerIF::shutdown");
   }
   std::unique_lock lock(mutex_);
-  changed_.wait(lock,
-                [this] { return phase_ == Phase::Stopped || (phase_ == Phase::Running && stopWanted_); });
-  if (phase_ == Phase::Running) performStop(lock);
+  changed_.wait(lock, [this] { return stopWanted_ && phase_ != Phase::Starting; });
+  if (phase_ == Phase::Running && !stopThread_.joinable()) performStop(lock);
+  const auto over = [this] { return phase_ == Phase::Stopped || gaveUp_; };
+  if (!changed_.wait_until(lock, stopBegan_ + stopper_.patience(), over)) {
+    lock.unlock();
+    const bool stuck = stopper_.reportStuck();
+    lock.lock();
+    gaveUp_ |= stuck;
+    failed_ |= stuck;
+    changed_.wait(lock, over);  // a slow destroy() may take its time
+  }
   return status_ == 0 && failed_ ? 1 : status_;
 }
 
@@ -218,7 +217,7 @@ void Runtime::endThreads() {
 
 bool Runtime::hasStragglers() const {
   const std::lock_guard lock(mutex_);
-  return stragglers_;
+  return phase_ == Phase::Stopped ? stragglers_ : gaveUp_;
 }
 
 void Runtime::join() {

@@ -1,11 +1,13 @@
 // One running Sandstorm: it owns the stages and the services that they share.
 //
-// The orderly stop, on whichever thread claims it first:
+// The orderly stop, on a thread of its own:
 //  1. Stop the timers, and send ShutdownSignal.
 //  2. Run until no stage has work or the timeout has passed, and close every queue (StageStopper).
 //  3. Take the last profile sample, and destroy the stages, last started first.
 //  4. End the threads. If a handler has not returned, this waits for join().
 // An accepted event is either handled in step 2, or counted as discarded and logged in step 3.
+// A handler that is stuck may hold a lock that any of these steps needs, so wait() keeps a deadline of its
+// own.
 #pragma once
 
 #include <sandstorm/api/internal/SystemManagerIF.h>
@@ -30,9 +32,6 @@ class Runtime final : public StageHost,
 
   /// Blocks until shutdown() has been called and the stop is over, and returns the exit status.
   int wait();
-
-  /// As shutdown() and then wait(), without another thread.
-  int stop(int status);
 
   /// After wait(): whether a handler was still running, so that join() may block.
   [[nodiscard]] bool hasStragglers() const;
@@ -97,6 +96,8 @@ class Runtime final : public StageHost,
   bool stopWanted_ = false;
   bool failed_ = false;
   bool stragglers_ = false;
+  bool gaveUp_ = false;  ///< wait() no longer waits for the stop.
+  TimePoint stopBegan_;
   int status_ = 0;
   std::thread stopThread_;
 };

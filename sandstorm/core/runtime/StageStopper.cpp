@@ -65,7 +65,7 @@ bool StageStopper::allAtRest() const {
 
 void StageStopper::drainAll() {
   const TimePoint start = Clock::now();
-  const TimePoint deadline = start + timeout_;
+  const TimePoint deadline = drainDeadline_ = start + timeout_;
   const auto atRest = [this] { return allAtRest(); };
   const auto forEach = [this](void (ManagedStage::*step)()) {
     for (const ManagedPtr& stage : stages_.unfinished()) (*stage.*step)();
@@ -88,12 +88,22 @@ bool StageStopper::finishAll() {
   const std::vector<ManagedPtr> stages = stages_.unfinished();
   bool all = true;
   for (auto stage = stages.rbegin(); stage != stages.rend(); ++stage) {
-    if (pollUntil(Clock::now() + (all ? kLastLook : Millis(0)), [&] { return tryFinish(**stage); })) continue;
+    const TimePoint deadline = std::max(drainDeadline_ + kGrace, Clock::now() + kLastLook);
+    if (pollUntil(all ? deadline : Clock::now(), [&] { return tryFinish(**stage); })) continue;
     (*stage)->abandon();
     (*stage)->reportStuck();
     all = false;
   }
   return all;
+}
+
+Millis StageStopper::patience() const { return timeout_ + 2 * kGrace; }
+
+bool StageStopper::reportStuck() {
+  std::vector<ManagedPtr> stuck = stages_.unfinished();
+  std::erase_if(stuck, [](const ManagedPtr& stage) { return !stage->isInHandler(); });
+  for (const ManagedPtr& stage : stuck) stage->reportStuck();
+  return !stuck.empty();
 }
 
 void StageStopper::finishStragglers() {

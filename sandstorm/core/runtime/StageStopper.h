@@ -22,6 +22,12 @@ class StageStopper {
   /// Waits for such handlers, however long they take, and destroys their stages.
   void finishStragglers();
 
+  /// By this long after a stop began, no handler should be running.
+  [[nodiscard]] Millis patience() const;
+
+  /// Logs the stages whose handlers are, and returns whether there are any.
+  bool reportStuck();
+
  private:
   bool tryFinish(ManagedStage& stage);
   void finishLater(const ManagedPtr& stage, TimePoint deadline, Nanos pause);
@@ -29,6 +35,7 @@ class StageStopper {
 
   StageTable& stages_;
   const Millis timeout_;
+  TimePoint drainDeadline_;
   AlarmClock reaper_;
 };
 

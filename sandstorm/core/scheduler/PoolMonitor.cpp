@@ -31,6 +31,7 @@ void PoolMonitor::run() {
   std::uint64_t rousings = 0;
   bool quiet = false;
   while (true) {
+    const std::uint32_t bell = pool_.monitorBell_.load(std::memory_order_relaxed);
     const TimePoint now = Clock::now();
     const bool isTick = now >= nextTick;
     bool steppedIn = isTick && inspectWorkers(now);
@@ -58,7 +59,7 @@ void PoolMonitor::run() {
     }
     const bool anySetAside = pool_.threads_ > static_cast<int>(pool_.idle_.size());
     pool_.monitorAsleep_ = asleep;
-    const std::uint32_t bell = pool_.monitorBell_.load(std::memory_order_relaxed);
+
     lock.unlock();
     futexWait(pool_.monitorBell_, bell, !asleep ? nextTick : anySetAside ? now + kBlockedTick : kNever);
     if (asleep) tick = kFastestTick;

@@ -23,17 +23,22 @@ void ForeignStage::start() {
 
 std::optional<std::uint64_t> ForeignStage::restingCount() const {
   if (finishing_) return finished_ ? std::optional<std::uint64_t>(0) : std::nullopt;
-  if (!abandoned_ && wrapper_->getSource()->size() > 0) return std::nullopt;
+  if (!abandoned_ && !halting_ && wrapper_->getSource()->size() > 0) return std::nullopt;
+  return isInHandler() ? std::nullopt : std::optional<std::uint64_t>(0);
+}
+
+bool ForeignStage::isInHandler() const {
   const auto manager = std::dynamic_pointer_cast<ThreadManager>(wrapper_->getThreadManager());
-  if (manager && manager->isRunning(*wrapper_)) return std::nullopt;
-  return 0;
+  return manager && manager->isRunning(*wrapper_);
 }
 
 bool ForeignStage::tryFinish() {
-  if (!closed_ || !restingCount() || finishing_.exchange(true)) return finished_;
+  if (finishing_ || !closed_ || !(halting_ || restingCount())) return finished_;
+  halting_ = true;
+  const auto manager = std::dynamic_pointer_cast<ThreadManager>(wrapper_->getThreadManager());
+  if ((manager && !manager->halt(*wrapper_)) || finishing_.exchange(true)) return finished_;
   const StageScope scope(host_, nullptr);
   const auto source = wrapper_->getSource();
-  const auto manager = std::dynamic_pointer_cast<ThreadManager>(wrapper_->getThreadManager());
   try {
     if (!initFailed_) wrapper_->destroy();
   } catch (...) {

@@ -23,6 +23,7 @@ class ForeignStage final : public ManagedStage {
   void close() override { closed_ = true; }
   void abandon() override { closed_ = abandoned_ = true; }
   bool tryFinish() override;
+  [[nodiscard]] bool isInHandler() const override;
   void reportStuck() override;
 
  private:
@@ -33,6 +34,7 @@ class ForeignStage final : public ManagedStage {
   std::atomic<bool> initFailed_{false};
   std::atomic<bool> closed_{false};
   std::atomic<bool> abandoned_{false};
+  std::atomic<bool> halting_{false};
   std::atomic<bool> finishing_{false};
   std::atomic<bool> finished_{false};
 };

@@ -9,6 +9,7 @@ namespace {
 
 /// An arbitrary source cannot be interrupted, so this is how long stopping may take.
 constexpr Millis kWait{20};
+constexpr Millis kPoll{2};
 
 }  // namespace
 
@@ -29,18 +30,22 @@ void ForeignStageThread::run(api::StageWrapperIF& stage, const Logger& log, Flag
   LogThrottle exceptions;
   while (!flags.stopping) {
     const TimePoint asked = Clock::now();
+    const bool polling = flags.watched;
     std::vector<api::EventPtr> events;
+    flags.busy = true;
     try {
-      events = stage.getSource()->blocking_dequeue_all(static_cast<int>(kWait.count()));
-      flags.busy = !events.empty();
+      events = stage.getSource()->blocking_dequeue_all(polling ? 0 : static_cast<int>(kWait.count()));
       if (!events.empty()) stage.getEventHandler()->handleEvents(events);
     } catch (...) {
       if (const auto more = exceptions.admit())
         log.error("the handler threw ", describeCurrentException(), *more);
     }
-    flags.busy = false;
-    if (events.empty()) std::this_thread::sleep_until(asked + kWait);  // a closed source does not wait
+    flags.busy = !polling;
+    // A closed source does not wait either.
+    if (events.empty()) std::this_thread::sleep_until(asked + (polling ? kPoll : kWait));
   }
+  flags.busy = false;
+  flags.ended = true;
 }
 
 }  // namespace seda::sandstorm::core

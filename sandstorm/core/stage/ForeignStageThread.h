@@ -18,12 +18,26 @@ class ForeignStageThread {
   /// Waits for the handler to return, unless it is the caller.
   ~ForeignStageThread();
 
-  [[nodiscard]] bool isBusy() const { return flags_->busy; }
+  /// Whether the thread may have events in hand. A thread that waits on the source may have them at any
+  /// moment,
+  /// so the first call makes it poll instead.
+  bool isBusy() {
+    flags_->watched = true;
+    return flags_->busy;
+  }
+
+  /// Asks the thread to end, and says whether it has.
+  bool halt() {
+    flags_->stopping = true;
+    return flags_->ended;
+  }
 
  private:
   struct Flags {
-    std::atomic<bool> busy{false};
+    std::atomic<bool> watched{false};
+    std::atomic<bool> busy{true};
     std::atomic<bool> stopping{false};
+    std::atomic<bool> ended{false};
   };
 
   static void run(api::StageWrapperIF& stage, const Logger& log, Flags& flags);

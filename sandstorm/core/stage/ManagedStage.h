@@ -35,7 +35,10 @@ class ManagedStage {
   /// Returns whether that is over, by this call or an earlier one.
   virtual bool tryFinish() = 0;
 
-  /// Logs that the stage could not be finished, and what it has lost so far.
+  /// Whether the handler is in `init` or in an event. It waits for no lock that the application may hold.
+  [[nodiscard]] virtual bool isInHandler() const = 0;
+
+  /// Discards what waits, and logs that and, once, that the stage could not be finished.
   virtual void reportStuck() = 0;
 };
 

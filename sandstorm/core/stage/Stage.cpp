@@ -53,6 +53,8 @@ void Stage::setBatchSorter(std::shared_ptr<api::BatchSorterIF> sorter) {
 void Stage::start() {
   {
     const std::lock_guard lock(lifeMutex_);
+    if (state_ == State::Dead)
+      throw std::logic_error("stage " + getName() + " was closed before it could start");
     if (state_ != State::Created) return;
     state_ = State::Starting;
   }
@@ -163,9 +165,18 @@ void Stage::reportLosses() {
   if (const auto host = liveHost_.lock()) host->noteFailure();
 }
 
+bool Stage::isInHandler() const {
+  const std::lock_guard lock(lifeMutex_);
+  return state_ == State::Starting || queue_.snapshot().running > 0;
+}
+
 void Stage::reportStuck() {
-  log_.error("stage ", getName(),
-             " is still running after the time allowed for stopping, so it is not destroyed yet");
+  if (!reportedStuck_.exchange(true)) {
+    log_.error("stage ", getName(),
+               " is still running after the time allowed for stopping, so it is not destroyed yet");
+  }
+  runner_.abandon();
+  queue_.discardAll();
   reportLosses();
 }
 

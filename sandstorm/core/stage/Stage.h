@@ -62,6 +62,7 @@ class Stage final : public api::StageIF,
   void close() override;
   void abandon() override;
   bool tryFinish() override;
+  [[nodiscard]] bool isInHandler() const override;
   void reportStuck() override;
 
   // For the thread manager.
@@ -91,6 +92,7 @@ class Stage final : public api::StageIF,
   State state_ = State::Created;
   api::HandlerPtr handler_;
   std::uint64_t reportedDiscards_ = 0;
+  std::atomic<bool> reportedStuck_{false};
 };
 
 }  // namespace seda::sandstorm::core

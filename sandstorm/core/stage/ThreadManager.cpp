@@ -62,4 +62,10 @@ bool ThreadManager::isRunning(const api::StageWrapperIF& foreign) const {
   return found != stages_.end() && found->second.thread && found->second.thread->isBusy();
 }
 
+bool ThreadManager::halt(const api::StageWrapperIF& foreign) {
+  const std::lock_guard lock(mutex_);
+  const auto found = stages_.find(&foreign);
+  return found == stages_.end() || !found->second.thread || found->second.thread->halt();
+}
+
 }  // namespace seda::sandstorm::core

@@ -30,6 +30,9 @@ class ThreadManager final : public api::ThreadManagerIF {
   /// Whether this manager's thread for an application's wrapper has events in hand.
   [[nodiscard]] bool isRunning(const api::StageWrapperIF& foreign) const;
 
+  /// Asks that thread to end, and says whether there is none any more. The wrapper stays registered.
+  bool halt(const api::StageWrapperIF& foreign);
+
  private:
   struct Registration {
     std::shared_ptr<api::StageWrapperIF> stage;

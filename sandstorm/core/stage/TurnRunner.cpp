@@ -169,7 +169,7 @@ bool TurnRunner::runTurn(Turn& turn) noexcept {
 
   const StageScope scope(host_, &stage_);
   if (start == EventQueue::TurnStart::Sorted) [[unlikely]]
-    return queue_.endTurn(runSorted(turn));
+    return queue_.endSortedTurn(runSorted(turn));
   const Outcome outcome = runBatch(turn.batch, turn);
   if (turn.batch.capacity() > EventBuffer::kKeptCapacity) [[unlikely]]
     turn.batch = std::vector<api::EventPtr>();
