@@ -9,7 +9,7 @@ packages_for() {
     run) echo g++ cmake ninja-build libboost1.81-dev libboost-program-options1.81-dev liblog4cplus-dev \
       nlohmann-json3-dev ;;
     test) echo "$(packages_for run)" make ccache pkg-config libgtest-dev libgmock-dev libcppunit-dev ;;
-    bench) echo "$(packages_for test)" python3 time libtbb-dev libconcurrentqueue-dev libcaf-dev ;;
+    bench) echo "$(packages_for test)" python3 time gnuplot-nox libtbb-dev libconcurrentqueue-dev libcaf-dev ;;
     lint) echo "$(packages_for bench)" git clang-format clang-tidy shellcheck flake8 mypy ;;
   esac
 }

@@ -16,7 +16,8 @@ bool QueueThresholdPredicate::accept(const api::QueueElementIF& /*event*/) {
 
 int requestClassOf(const api::QueueElementIF& event, int classes) {
   const auto* classed = classes > 1 ? api::event_cast<api::ClassQueueElementIF>(event) : nullptr;
-  return classed != nullptr ? std::clamp(classed->getRequestClass(), 0, classes - 1) : 0;
+  const int requestClass = classed != nullptr ? classed->getRequestClass() : 0;
+  return requestClass >= 0 && requestClass < classes ? requestClass : 0;
 }
 
 struct MulticlassRateLimitingPredicate::Buckets {

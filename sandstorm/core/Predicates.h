@@ -25,8 +25,8 @@ class QueueThresholdPredicate : public api::EnqueuePredicateIF {
   std::atomic<int> threshold_;
 };
 
-/// A token bucket for each request class (api::ClassQueueElementIF). An event with no class, or a negative
-/// one, counts as class 0, and one above the last class as the last. A method that is given a class that
+/// A token bucket for each request class (api::ClassQueueElementIF). An event with no class, or one out of
+/// range, counts as class 0. A method that is given a class that
 /// does not exist throws std::out_of_range.
 class MulticlassRateLimitingPredicate : public api::EnqueuePredicateIF {
  public:

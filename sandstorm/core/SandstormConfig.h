@@ -65,6 +65,9 @@ class SandstormConfig : public api::SandstormConfigIF {
   /// The file that was read, as an absolute path, or "" if there was none.
   [[nodiscard]] const std::string& getFile() const;
 
+  /// Whether `key` has a value other than by default.
+  [[nodiscard]] bool isSet(std::string_view key) const;
+
   /// Where `key` was set, such as "app.cfg:12", for error messages.
   [[nodiscard]] std::string getOrigin(std::string_view key) const;
 

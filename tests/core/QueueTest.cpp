@@ -163,15 +163,11 @@ TEST(Predicates, TokenBucketSpendsNothingOnARefusedBatch) {
 }
 
 TEST(Predicates, EachClassHasItsOwnBucket) {
-  struct Classed : ClassQueueElementIF {
-    explicit Classed(int c) : requestClass(c) {}
-    [[nodiscard]] int getRequestClass() const override { return requestClass; }
-    int requestClass;
-  };
   MulticlassRateLimitingPredicate limiter(nullptr, 2, 0, 1);
   EXPECT_TRUE(limiter.accept(Classed(-1)));
   EXPECT_FALSE(limiter.accept(Number(0)));
-  EXPECT_TRUE(limiter.accept(Classed(99)));
+  EXPECT_FALSE(limiter.accept(Classed(99))) << "a class out of range counts as the lowest";
+  EXPECT_TRUE(limiter.accept(Classed(1)));
   EXPECT_FALSE(limiter.accept(Classed(1)));
   limiter.setTargetRate(1, -1);
   EXPECT_TRUE(limiter.accept(Classed(1)));

@@ -157,7 +157,7 @@ TEST(SharedPool, EnqueueNeverRunsAHandlerAndOneWorkerServesAll) {
 }
 
 TEST(CostModel, SizesTurnsByMeasuredCostAndTimesFewCheapOnes) {
-  CostModel cost;
+  CostModel cost(false);
   EXPECT_EQ(cost.batchLimit(), 1U);
   EXPECT_TRUE(cost.wantsSample(cost.expected(1)));
   cost.record(10, 50us);

@@ -31,6 +31,12 @@ struct Number final : QueueElementIF {
   int value;
 };
 
+struct Classed final : ClassQueueElementIF {
+  explicit Classed(int given) : requestClass(given) {}
+  [[nodiscard]] int getRequestClass() const override { return requestClass; }
+  int requestClass;
+};
+
 EventPtr number(int value);
 int valueOf(const EventPtr& event);
 std::vector<EventPtr> numbers(int count);

@@ -1,6 +1,7 @@
 """Taking measurements in interleaved rounds, and printing them."""
 
 import json
+import os
 import statistics
 import subprocess
 from collections.abc import Iterable, Sequence
@@ -14,6 +15,8 @@ Figures = dict[str, float]
 class Bench:
     programs: Path
     rounds: int
+    plots: Path
+    cores: int = len(os.sched_getaffinity(0))
 
     def once(self, *arguments: str) -> Figures:
         command = [str(self.programs / "sandstorm-bench"), *arguments]

@@ -3,11 +3,13 @@
 import argparse
 from pathlib import Path
 
+from concurrency import models
+from conditioning import admission, batch, burst, overload, pool
 from measure import Bench
 from scheduler import peers, scale
 from wordcount import wordcount
 
-SUITES = {suite.__name__: suite for suite in (peers, scale, wordcount)}
+SUITES = {suite.__name__: suite for suite in (peers, scale, wordcount, overload, admission, burst, pool, batch, models)}
 DEFAULT = ["peers", "scale"]
 
 
@@ -17,13 +19,14 @@ def main() -> None:
         epilog="suites:\n" + "\n".join(f"  {name:12}{suite.__doc__}" for name, suite in SUITES.items()))
     parser.add_argument("programs", type=Path, help=argparse.SUPPRESS)
     parser.add_argument("--rounds", type=int, default=5, help="runs to take each median from (default 5)")
+    parser.add_argument("--plots", type=Path, metavar="DIR", help="where to draw (default build/bench/plots)")
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"default: {' '.join(DEFAULT)}")
     options = parser.parse_intermixed_args()
     if options.rounds < 1 or not set(options.suites) <= set(SUITES):
         parser.error(f"give at least one round, and suites from: {' '.join(SUITES)}")
     for name in options.suites or DEFAULT:
         print(f"\n## {name}", flush=True)
-        SUITES[name](Bench(options.programs, options.rounds))
+        SUITES[name](Bench(options.programs, options.rounds, options.plots or options.programs.parent / "plots"))
 
 
 if __name__ == "__main__":

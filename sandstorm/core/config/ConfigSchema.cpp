@@ -17,6 +17,7 @@ std::vector<KeySpec> makeKeys() {
   const ValueType boolean{ValueType::Boolean};
   const ValueType anyInt{ValueType::Int};
   const ValueType positive{ValueType::Double, 1e-6};
+  const ValueType notNegative{ValueType::Double, 0};
   const auto intFrom = [](double least) { return ValueType{ValueType::Int, least}; };
   const auto oneOf = [](std::vector<std::string> choices) {
     return ValueType{.kind = ValueType::Choice, .choices = std::move(choices)};
@@ -49,22 +50,27 @@ std::vector<KeySpec> makeKeys() {
       {Both, "threadPool.initialThreads", anyInt, "1"},
       {Both, "threadPool.minThreads", anyInt, "1"},
       {Both, "threadPool.maxThreads", anyInt, "20"},
+      {Both, "threadPool.allocation", oneOf({"preallocated", "onDemand", "delayed"}), "preallocated"},
+      {Both, "threadPool.allocationDelay", notNegative, "1"},
       {Both, "threadPool.blockTime", intFrom(-1), "1000"},
       {Both, "threadPool.sizeController.enable", boolean, "false"},
-      {Both, "threadPool.sizeController.delay", intFrom(1), "2000"},
-      {Both, "threadPool.sizeController.threshold", intFrom(0), "1000"},
+      {Both, "threadPool.sizeController.delay", intFrom(1), "100"},
+      {Both, "threadPool.sizeController.threshold", intFrom(0), "1"},
       {Both, "threadPool.sizeController.idleTimeThreshold", intFrom(0), "1000"},
       {Both, "threadPool.sizeController.autoMaxDetect", boolean, "false"},
 
       {Both, "batchController.enable", boolean, "false"},
       {Both, "batchController.minBatch", intFrom(1), "1"},
       {Both, "batchController.maxBatch", intFrom(-1), "-1"},
-      {Both, "batchController.recalcWindow", intFrom(1), unset},
-      {Both, "batchController.smoothConst", {ValueType::Double, 0, 1}, unset},
+      {Both, "batchController.recalcWindow", intFrom(1), "100"},
+      {Both, "batchController.smoothConst", {ValueType::Double, 0, 1}, "0.7"},
 
       {Both, "rtController.enable", boolean, "false"},
       {Both, "rtController.type", oneOf({"direct", "mm1", "pid", "multiclass"}), "direct"},
       {Both, "rtController.targetResponseTime", positive, unset},
+
+      {Both, "rateLimit.rate", {ValueType::Double, -1}, unset},
+      {Both, "rateLimit.depth", intFrom(1), unset},
 
       {Global, "aSocket.enable", boolean, "true"},
       {Global, "aSocket.rateController.enable", boolean, "false"},
@@ -87,9 +93,10 @@ std::vector<KeySpec> makeKeys() {
       {Global, "AggTPSTM.governor.delay", text, unset},
       {Global, "AggTPSTM.governor.threshold", text, unset},
   };
-  for (int requestClass = 0; requestClass < 10; ++requestClass) {
-    keys.push_back(
-        {Both, "rtController.multiclass.class" + std::to_string(requestClass) + "Target", positive, unset});
+  for (int requestClass = 0; requestClass < kRequestClasses; ++requestClass) {
+    const std::string name = ".multiclass.class" + std::to_string(requestClass);
+    keys.push_back({Both, "rtController" + name + "Target", positive, unset});
+    keys.push_back({Both, "rateLimit" + name + "Rate", notNegative, unset});
   }
   return keys;
 }

@@ -12,6 +12,9 @@
 
 namespace seda::sandstorm::core {
 
+/// How many request classes a config can name.
+inline constexpr int kRequestClasses = 10;
+
 struct ValueType {
   enum Kind { Text, Word, Int, Double, Boolean, Choice };
 

@@ -76,6 +76,17 @@ void EventQueue::setConcurrency(int limit) {
   changeAndSchedule([&] { concurrency_ = limit; });
 }
 
+void EventQueue::adjustConcurrency(int limit) {
+  changeAndSchedule([&] { concurrency_ = concurrency_ > 0 ? limit : 0; });
+}
+
+int EventQueue::takeMostRunning() {
+  const std::lock_guard lock(lock_);
+  // A stage that runs one turn at a time is between two of them while its ticket is out.
+  const int now = concurrency_ == 1 && ticketOut_ ? 1 : running_;
+  return std::max(std::exchange(mostRunning_, running_), now);
+}
+
 void EventQueue::setBatchLimit(std::size_t limit) {
   const std::lock_guard lock(lock_);
   batchLimit_ = static_cast<std::uint32_t>(std::min<std::size_t>(limit, UINT32_MAX));

@@ -42,6 +42,19 @@ class QueueConsumer : public Task {
   virtual void committedTooLate() noexcept = 0;
 };
 
+/// The admission control that a stage's config asks for. It has the last word, after the threshold and the
+/// application's predicate, and is called under the same lock as that.
+class QueueGate {
+ public:
+  virtual ~QueueGate() = default;
+
+  /// All of them or none.
+  virtual bool admit(api::EventBatch events) = 0;
+
+  /// Admitted events did not go in after all.
+  virtual void refund(api::EventBatch events) noexcept = 0;
+};
+
 class alignas(64) EventQueue final : public api::QueueIF {
  public:
   static constexpr std::size_t kAlarmingSize = 1'000'000;
@@ -81,6 +94,9 @@ class alignas(64) EventQueue final : public api::QueueIF {
   /// `owner` keeps this queue alive. Enqueue keys hold it. Call it before the queue is shared.
   void setOwner(std::weak_ptr<void> owner) { owner_ = std::move(owner); }
 
+  /// Call it before the queue is shared.
+  void setGate(QueueGate& gate);
+
   using SinkIF::blocking_enqueue;
   using SinkIF::enqueue;
   using SinkIF::enqueue_lossy;
@@ -117,6 +133,12 @@ class alignas(64) EventQueue final : public api::QueueIF {
   /// How many turns may run at once. It starts at 0, which runs none.
   void setConcurrency(int limit);
 
+  /// The same, unless it is 0.
+  void adjustConcurrency(int limit);
+
+  /// The most turns that have run at once since the last call.
+  int takeMostRunning();
+
   /// The most events that one turn takes.
   void setBatchLimit(std::size_t limit);
 
@@ -152,7 +174,7 @@ class alignas(64) EventQueue final : public api::QueueIF {
   Verdict reserve(api::EventBatch events, bool countRefusal);
   Verdict consultPredicate(api::EventBatch events);
   bool fill(api::EventBatch events, bool evenIfClosed);
-  void release(api::EventBatch events) noexcept;
+  void release(api::EventBatch events, bool passedGate) noexcept;
   [[noreturn]] void refuse(Verdict verdict) const;
 
   // These need lock_.
@@ -192,7 +214,9 @@ class alignas(64) EventQueue final : public api::QueueIF {
 
   const Options options_;
   Phase phase_ = Phase::Open;
-  bool hasPredicate_ = false;
+  bool hasPredicate_ = false;  ///< Or a gate.
+  int mostRunning_ = 0;        ///< Kept only while several may run.
+  QueueGate* gate_ = nullptr;
   bool alarmArmed_;
   std::size_t lent_ = 0;
   std::weak_ptr<void> owner_;
@@ -209,13 +233,15 @@ class alignas(64) EventQueue final : public api::QueueIF {
   if (running_ >= concurrency_ || !hasWork()) [[unlikely]]
     return TurnStart::Nothing;
   if (sorted_) [[unlikely]] {
-    ++running_;
+    mostRunning_ = std::max(mostRunning_, ++running_);
     poked_ = false;
     return TurnStart::Sorted;
   }
   std::size_t count = buffer_.size();
-  if (concurrency_ > 1) [[unlikely]]
+  if (concurrency_ > 1) [[unlikely]] {
     count = (count - 1) / static_cast<std::size_t>(concurrency_) + 1;
+    mostRunning_ = std::max(mostRunning_, running_ + 1);
+  }
   count = std::min({count, most, std::size_t{batchLimit_}});
   buffer_.take(batch, count);
   ++running_;

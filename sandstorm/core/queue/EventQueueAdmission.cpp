@@ -46,7 +46,7 @@ class EventQueue::Reservation final : public api::EnqueueKey::Reservation {
  public:
   explicit Reservation(EventQueue& queue) : owner_(queue.owner_.lock()), queue_(queue) {}
   ~Reservation() override {
-    if (!events.empty()) queue_.release(events);
+    if (!events.empty()) queue_.release(events, true);
   }
 
   std::vector<api::EventPtr> events;
@@ -157,11 +157,12 @@ EventQueue::Verdict EventQueue::consultPredicate(api::EventBatch events) {
       size_ += 1;
       ++reserved;
     }
+    if (verdict == Verdict::Admitted && gate_ != nullptr && !gate_->admit(events)) verdict = Verdict::Vetoed;
   } catch (...) {
-    release(events.first(reserved));
+    release(events.first(reserved), false);
     throw;
   }
-  if (verdict != Verdict::Admitted) release(events.first(reserved));
+  if (verdict != Verdict::Admitted) release(events.first(reserved), false);
   return verdict;
 }
 
@@ -184,9 +185,10 @@ bool EventQueue::fill(api::EventBatch events, bool evenIfClosed) {
   return false;
 }
 
-void EventQueue::release(api::EventBatch events) noexcept {
+void EventQueue::release(api::EventBatch events, bool passedGate) noexcept {
   if (events.empty()) return;
   const std::lock_guard admission(admissionMutex_);
+  if (passedGate && gate_ != nullptr) gate_->refund(events);
   for (const api::EventPtr& event : events) {
     if (predicate_) predicate_->refund(*event);
   }
@@ -284,8 +286,13 @@ void EventQueue::setEnqueuePredicate(api::PredicatePtr predicate) {
   const std::lock_guard lock(lock_);
   // A closed queue keeps no predicate, which might own the handler, which might own this sink.
   replaced = std::exchange(predicate_, phase_ < Phase::Closed ? std::move(predicate) : nullptr);
-  hasPredicate_ = predicate_ != nullptr;
+  hasPredicate_ = predicate_ != nullptr || gate_ != nullptr;
   updateQuickLimit();
+}
+
+void EventQueue::setGate(QueueGate& gate) {
+  gate_ = &gate;
+  setEnqueuePredicate(nullptr);
 }
 
 api::PredicatePtr EventQueue::getEnqueuePredicate() const {

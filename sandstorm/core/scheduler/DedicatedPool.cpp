@@ -2,18 +2,34 @@
 #include <sandstorm/core/util/Threads.h>
 
 namespace seda::sandstorm::core {
+namespace {
 
-DedicatedPool::DedicatedPool(Options options, Logger log) : options_(options), log_(std::move(log)) {}
+/// After the system has refused a thread.
+constexpr Millis kRetry{20};
+
+}  // namespace
+
+DedicatedPool::DedicatedPool(Options options, AlarmClock& clock, Logger log)
+    : options_(options),
+      clock_(clock),
+      log_(std::move(log)),
+      delayed_(options.initialThreads, options.allocationDelay) {}
 
 DedicatedPool::~DedicatedPool() { release(); }
 
 void DedicatedPool::provide(int limit) {
+  clock_.start();  // it could not be started later, when threads have run out
   const std::lock_guard lock(mutex_);
   limit_ = limit;
-  if (released_) return;
-  if (members_.empty()) addThread();
-  while (size() < limit && tryAddThread()) {
+  if (released_ || options_.allocation == Allocation::OnDemand) return;
+  while (size() < std::min(limit, options_.initialThreads) && tryAddThread()) {
   }
+}
+
+void DedicatedPool::setLimit(int limit) {
+  const std::lock_guard lock(mutex_);
+  limit_ = limit;
+  dispatch();
 }
 
 void DedicatedPool::release() {
@@ -34,59 +50,104 @@ int DedicatedPool::threadsFor(int /*limit*/) const {
 void DedicatedPool::schedule(Task& task) noexcept {
   const std::lock_guard lock(mutex_);
   ticket_ = &task;
+  unattended_ = true;
+  dispatch();
+}
+
+void DedicatedPool::dispatch() noexcept {
+  if (!unattended_) return;
   if (!idle_.empty()) {
     idle_.back()->roused = true;
     idle_.back()->wakeup.notify_one();
     idle_.pop_back();
-  } else if (size() < limit_) {
-    tryAddThread();
+    unattended_ = false;
+  } else if (mayAddThread()) {
+    unattended_ = !tryAddThread();
+    if (unattended_) dispatchAgainAt(Clock::now() + kRetry);
   }
-  // Otherwise a thread is between turns, and looks at ticket_ before it waits.
 }
 
-void DedicatedPool::addThread() {
-  idle_.reserve(members_.size() + 1);
-  const auto member = members_.emplace(members_.end());
-  try {
-    member->thread = std::thread([this, member] { work(member); });
-  } catch (...) {
-    members_.erase(member);
-    throw;
-  }
+bool DedicatedPool::mayAddThread() {
+  // The queue limits the turns, and a thread that is started on demand is there for just one.
+  if (options_.allocation == Allocation::OnDemand) return true;
+  if (size() >= limit_) return false;
+  if (options_.allocation == Allocation::Preallocated) return true;
+  const TimePoint now = Clock::now();
+  if (delayed_.grant(now, size())) return true;
+  dispatchAgainAt(delayed_.nextChance(now));
+  return false;
+}
+
+void DedicatedPool::dispatchAgainAt(TimePoint time) {
+  if (std::exchange(alarmSet_, true)) return;
+  clock_.set(time, [weak = weak_from_this()](bool due) {
+    const auto pool = weak.lock();
+    if (!pool || !due) return;
+    const std::lock_guard lock(pool->mutex_);
+    pool->alarmSet_ = false;
+    pool->dispatch();
+  });
 }
 
 bool DedicatedPool::tryAddThread() noexcept {
+  Members added;
   try {
-    addThread();
-    return true;
+    if (idle_.capacity() <= members_.size()) idle_.reserve(2 * members_.size() + 1);
+    const auto member = added.emplace(added.end());
+    member->thread = std::thread([this, member] { work(member); });
   } catch (const std::exception& error) {
     if (const auto more = failures_.admit())
       log_.error("cannot start a thread, so events wait: ", error.what(), *more);
     return false;
   }
+  members_.splice(members_.end(), added);
+  return true;
 }
 
 void DedicatedPool::work(Members::iterator self) noexcept {
   nameThisThread(log_.name());
   Turn turn;
   std::unique_lock lock(mutex_);
-  while (awaitTicket(*self, lock)) {
-    Task* task = std::exchange(ticket_, nullptr);
-    lock.unlock();
-    while (task->runTurn(turn)) turn.spent = {};
-    lock.lock();
+  while (awaitTicket(*self, lock) && spendTicket(turn, lock)) {
   }
   std::thread previous = std::exchange(lastEnded_, std::move(self->thread));
   members_.erase(self);
+  dispatch();
   allEnded_.notify_all();
   lock.unlock();
   if (previous.joinable()) previous.join();
 }
 
 /// Returns false when the thread should end.
+bool DedicatedPool::spendTicket(Turn& turn, std::unique_lock<std::mutex>& lock) {
+  Task* task = std::exchange(ticket_, nullptr);
+  unattended_ = false;
+  const bool delayed = options_.allocation == Allocation::Delayed;
+  const DelayedAllocation::Mark mark = delayed ? delayed_.begin(Clock::now()) : DelayedAllocation::Mark();
+  lock.unlock();
+  bool again = false;
+  do {
+    turn.spent = {};
+    again = task->runTurn(turn);
+  } while (again && options_.allocation == Allocation::Preallocated);
+  lock.lock();
+  if (again) {
+    ticket_ = task;
+    unattended_ = true;
+  }
+  if (options_.allocation == Allocation::OnDemand) {
+    dispatch();
+    return unattended_;  // for want of a new thread, this one serves again
+  }
+  if (!delayed) return true;
+  delayed_.end(mark);
+  return options_.idleTime > Millis(0) || size() <= delayed_.needed();
+}
+
+/// Returns false when the thread should end.
 bool DedicatedPool::awaitTicket(Member& self, std::unique_lock<std::mutex>& lock) {
   while (ticket_ == nullptr) {
-    if (released_) return false;
+    if (released_ || options_.allocation == Allocation::OnDemand) return false;
     self.roused = false;
     idle_.push_back(&self);
     const auto called = [&] { return self.roused || released_; };

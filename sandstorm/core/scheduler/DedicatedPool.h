@@ -1,7 +1,8 @@
 #pragma once
 
-#include <sandstorm/core/log/LogSystem.h>
+#include <sandstorm/core/control/DelayedAllocation.h>
 #include <sandstorm/core/scheduler/Executor.h>
+#include <sandstorm/core/timer/AlarmClock.h>
 
 #include <condition_variable>
 #include <list>
@@ -10,21 +11,35 @@
 
 namespace seda::sandstorm::core {
 
-/// TPSTM: the threads of one stage. A thread that has been idle for long enough ends, down to a minimum,
-/// and one is started again when a ticket finds none free, up to the stage's limit.
-class DedicatedPool final : public Executor {
+/// When a stage with threads of its own starts one: `threadPool.allocation`.
+enum class Allocation {
+  Preallocated,  ///< At the start, and again if one that has ended for being idle is needed.
+  OnDemand,      ///< For each turn, after which it ends.
+  Delayed,       ///< When a turn has run for longer than a delay.
+};
+
+/// TPSTM: the threads of one stage. A thread that has been idle for long enough ends, down to a minimum.
+///
+/// Invariant, under mutex_: while ticket_ is set, a thread will look at it before it waits or ends, or an
+/// alarm will try again to start one.
+class DedicatedPool final : public Executor, public std::enable_shared_from_this<DedicatedPool> {
  public:
   struct Options {
+    Allocation allocation = Allocation::Preallocated;
     int minThreads = 1;
+    int initialThreads = 1;
     Millis idleTime{1000};
+    Nanos allocationDelay{};
   };
 
-  DedicatedPool(Options options, Logger log);
+  /// `clock` must last until release().
+  DedicatedPool(Options options, AlarmClock& clock, Logger log);
   ~DedicatedPool() override;
 
   void schedule(Task& task) noexcept override;
   void expectLongTurn() noexcept override {}
   void provide(int limit) override;
+  void setLimit(int limit) override;
   void release() override;
   [[nodiscard]] int threadsFor(int limit) const override;
 
@@ -40,11 +55,15 @@ class DedicatedPool final : public Executor {
 
   // These need mutex_.
   bool awaitTicket(Member& self, std::unique_lock<std::mutex>& lock);
-  void addThread();
+  bool spendTicket(Turn& turn, std::unique_lock<std::mutex>& lock);
+  void dispatch() noexcept;
+  bool mayAddThread();
   bool tryAddThread() noexcept;
+  void dispatchAgainAt(TimePoint time);
   [[nodiscard]] int size() const { return static_cast<int>(members_.size()); }
 
   const Options options_;
+  AlarmClock& clock_;
   Logger log_;
   LogThrottle failures_;
 
@@ -54,7 +73,10 @@ class DedicatedPool final : public Executor {
   std::vector<Member*> idle_;  ///< A stack, so that surplus threads stay idle and end.
   std::thread lastEnded_;      ///< Each thread that ends joins the one before it.
   Task* ticket_ = nullptr;
+  bool unattended_ = false;  ///< No thread has been roused or started for ticket_.
   int limit_ = 0;
+  DelayedAllocation delayed_;
+  bool alarmSet_ = false;
   bool released_ = false;
 };
 

@@ -45,6 +45,9 @@ class Executor {
   /// A task is about to run up to `limit` turns at once. Throws std::system_error if it could never run.
   virtual void provide(int limit) = 0;
 
+  /// A controller has changed that limit.
+  virtual void setLimit(int limit) = 0;
+
   /// A task has ended its last turn.
   virtual void release() = 0;
 

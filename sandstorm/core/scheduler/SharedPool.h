@@ -42,6 +42,7 @@ class SharedPool final : public Executor {
   void schedule(Task& task) noexcept override;
   void expectLongTurn() noexcept override;
   void provide(int limit) override;
+  void setLimit(int /*limit*/) override {}
   void release() override {}
   [[nodiscard]] int threadsFor(int limit) const override { return limit; }
 

@@ -20,6 +20,9 @@ class CostModel {
   /// From here on, waking another thread or reading the thread's usage is a small part of the turn.
   static constexpr Nanos kLongTurn = std::chrono::microseconds(100);
 
+  /// Controllers need every turn timed.
+  explicit CostModel(bool timesAll) : timesAll_(timesAll) {}
+
   [[nodiscard]] Nanos expected(std::size_t events) const {
     return kOverhead + Nanos(std::int64_t{perEvent_.get()} * static_cast<std::int64_t>(events));
   }
@@ -47,7 +50,7 @@ class CostModel {
     perEvent_.set(static_cast<std::int32_t>(cost));
     batchLimit_.set(static_cast<std::uint32_t>(std::max<std::int64_t>(1, kTurnBudget.count() / cost)));
     const bool settled = sample <= 2 * known + kNoise.count() && known <= 2 * sample + kNoise.count();
-    untimedLeft_.set(known != 0 && settled ? kSampleEvery - 1 : 0);
+    untimedLeft_.set(known != 0 && settled && !timesAll_ ? kSampleEvery - 1 : 0);
     if (elapsed < kLongTurn) blocks_.set(false);
   }
 
@@ -72,6 +75,7 @@ class CostModel {
   Published<std::uint32_t> batchLimit_{1};
   Published<std::uint8_t> untimedLeft_;
   Published<bool> blocks_;
+  const bool timesAll_;
 };
 
 }  // namespace seda::sandstorm::core

@@ -41,6 +41,11 @@ api::HandlerPtr Stage::getEventHandler() {
 
 std::shared_ptr<api::ThreadManagerIF> Stage::getThreadManager() { return threadManager_; }
 
+std::shared_ptr<api::ResponseTimeControllerIF> Stage::getResponseTimeController() {
+  if (!settings_.responseTime) return nullptr;
+  return {shared_from_this(), runner_.controls()->responseTime()};
+}
+
 void Stage::setBatchSorter(std::shared_ptr<api::BatchSorterIF> sorter) {
   const auto host = liveHost_.lock();
   if (!host || !getEventHandler()) return;
@@ -83,11 +88,19 @@ void Stage::addProfileSeries() {
   profiler.add(getName() + " queueLength", [this] { return queue_.size(); });
   profiler.add("ThreadPool <" + getName() + ">",
                [this] { return executor_->threadsFor(queue_.snapshot().concurrency); });
+  if (runner_.controls() == nullptr) return;
+  for (StageControls::Gauge& gauge : runner_.controls()->gauges(getName())) {
+    profiler.add(gauge.name,
+                 [read = std::move(gauge.read)] { return static_cast<int>(std::min(read(), 2e9)); });
+  }
 }
 
 void Stage::resume() {
-  executor_->provide(settings_.initialThreads);
-  queue_.setConcurrency(settings_.initialThreads);
+  StageControls* controls = runner_.controls();
+  const int concurrency = controls != nullptr ? controls->concurrency() : settings_.concurrency;
+  executor_->provide(concurrency);
+  queue_.setConcurrency(concurrency);
+  if (controls != nullptr) controls->turnBegan();  // threads that never get an event retire too
 }
 
 std::optional<std::uint64_t> Stage::restingCount() const {

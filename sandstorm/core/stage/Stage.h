@@ -48,7 +48,7 @@ class Stage final : public api::StageIF,
   std::shared_ptr<api::SourceIF> getSource() override { return {shared_from_this(), &queue_}; }
   std::shared_ptr<api::ThreadManagerIF> getThreadManager() override;
   std::shared_ptr<api::StageStatsIF> getStats() override { return {shared_from_this(), &runner_.stats()}; }
-  std::shared_ptr<api::ResponseTimeControllerIF> getResponseTimeController() override { return nullptr; }
+  std::shared_ptr<api::ResponseTimeControllerIF> getResponseTimeController() override;
   std::shared_ptr<api::BatchSorterIF> getBatchSorter() override { return runner_.sorter().get(); }
   void setBatchSorter(std::shared_ptr<api::BatchSorterIF> sorter) override;
   void init() override { start(); }

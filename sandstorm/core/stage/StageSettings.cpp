@@ -1,73 +1,136 @@
-#include <sandstorm/api/internal/ConfigValues.h>
 #include <sandstorm/core/config/ConfigSchema.h>
 #include <sandstorm/core/stage/StageSettings.h>
 
 #include <algorithm>
 #include <climits>
+#include <cmath>
 
 namespace seda::sandstorm::core {
 namespace {
 
 constexpr int kDefaultMaxBatch = 1024;
 
+struct ThreadCounts {
+  int least;
+  int initial;
+  int most;
+};
+
+ThreadCounts readThreadCounts(const StageKeys& keys, bool singleThreaded) {
+  const int least = std::max(1, keys.getThreadCount("threadPool.minThreads"));
+  const int initial = keys.getThreadCount("threadPool.initialThreads");
+  int most = keys.getThreadCount("threadPool.maxThreads");
+  if (most < 1) most = INT_MAX;
+  if (!keys.isSet("threadPool.maxThreads")) most = std::max(most, initial);
+  if (least > most) {
+    keys.reject("threadPool.minThreads", "threadPool.minThreads is " + std::to_string(least) +
+                                             ", which is above threadPool.maxThreads, " +
+                                             std::to_string(most));
+  }
+  return singleThreaded ? ThreadCounts{1, 1, 1} : ThreadCounts{least, std::clamp(initial, least, most), most};
+}
+
+/// The values of the keys `prefix` N `suffix`, up to the highest N that is set. -1 stands for one that is
+/// not.
+std::vector<double> readByClass(const StageKeys& keys, const std::string& prefix, const std::string& suffix) {
+  std::vector<double> values;
+  for (int requestClass = 0; requestClass < kRequestClasses; ++requestClass)
+    values.push_back(keys.getDouble(prefix + std::to_string(requestClass) + suffix));
+  while (!values.empty() && values.back() < 0) values.pop_back();
+  return values;
+}
+
+std::optional<AdmissionControl::Settings> readResponseTime(const StageKeys& keys) {
+  if (!keys.getBoolean("rtController.enable")) return std::nullopt;
+  const std::string type = keys.getString("rtController.type", "");
+  const bool multiclass = type == "multiclass";
+  std::vector<double> targets;
+  if (multiclass) targets = readByClass(keys, "rtController.multiclass.class", "Target");
+  if (targets.empty()) targets.assign(multiclass ? kRequestClasses : 1, -1);
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    if (targets[i] < 0) targets[i] = keys.getDouble("rtController.targetResponseTime");
+    if (targets[i] < 0) {
+      keys.reject("rtController.enable",
+                  "rtController is enabled but has no target; set rtController.targetResponseTime" +
+                      (multiclass ? " or rtController.multiclass.class" + std::to_string(i) + "Target" : "") +
+                      ", in milliseconds");
+    }
+    targets[i] /= 1000;
+  }
+  return AdmissionControl::Settings{type, std::move(targets)};
+}
+
+std::vector<StageSettings::RateLimit> readRateLimits(const StageKeys& keys) {
+  const double common = keys.getDouble("rateLimit.rate");
+  std::vector<double> rates = readByClass(keys, "rateLimit.multiclass.class", "Rate");
+  if (rates.empty() && common >= 0) rates.push_back(common);
+  std::vector<StageSettings::RateLimit> limits;
+  for (const double own : rates) {
+    const double rate = own >= 0 ? own : common;
+    const int tenthOfASecond = static_cast<int>(std::clamp(std::ceil(rate / 10), 0.0, 1e9));
+    limits.push_back({rate, keys.getInt("rateLimit.depth", tenthOfASecond)});
+  }
+  return limits;
+}
+
+Allocation readAllocation(const StageKeys& keys) {
+  const std::string name = keys.getString("threadPool.allocation", "");
+  return name == "onDemand"  ? Allocation::OnDemand
+         : name == "delayed" ? Allocation::Delayed
+                             : Allocation::Preallocated;
+}
+
 }  // namespace
 
-StageKeys::StageKeys(const api::SandstormConfigIF& config, const api::StageDescr& stage, bool configured)
-    : config_(config) {
-  const std::string section = "stages." + stage.stageName + ".";
-  const auto collect = [&](const auto& self, const std::string& prefix) -> void {
-    for (const std::string& name : config.getKeys(section + prefix)) {
-      if (!name.ends_with('.')) {
-        if (auto value = config.getString(section + prefix + name)) own_[prefix + name] = std::move(*value);
-      } else if (name != "initargs.") {
-        self(self, prefix + name);
-      }
-    }
-  };
-  collect(collect, "");
-  // The threshold of a configured stage does not pass to a later one of the same name.
-  if (!configured && own_.contains("class")) own_.erase("queueThreshold");
-
-  for (const auto& [key, value] : stage.initargs) {
-    if (configured && key.find('.') == std::string::npos) continue;
-    for (const KeySpec& spec : configKeys()) {
-      if (spec.scope == KeySpec::Global || spec.path == "class" || spec.path == "library") continue;
-      if (api::values::equalsIgnoringCase(spec.path, key)) {
-        own_[spec.path] = spec.type.normalise(value, key, Origin::named("stage " + stage.stageName));
-      }
-    }
-  }
-}
-
-std::optional<std::string> StageKeys::getString(std::string_view key) const {
-  if (const auto own = own_.find(key); own != own_.end()) return own->second;
-  // A stage's keys outside its subsections have no global form.
-  return key.find('.') != std::string_view::npos ? config_.getString("global." + std::string(key))
-                                                 : std::nullopt;
-}
-
-int StageKeys::getThreadCount(std::string_view key) const {
-  const int count = getInt(key);
-  return count >= 1 ? count : config_.getInt("global." + std::string(key));
-}
-
 StageSettings::StageSettings(const api::SandstormConfigIF& config, const StageKeys& keys, bool singleThreaded)
-    : sharedPool(keys.getString("threadManager", config.getString("global.defaultThreadManager", "")) ==
-                 "TPPTM"),
-      queueThreshold(keys.getInt("queueThreshold")),
-      minThreads(keys.getThreadCount("threadPool.minThreads")),
-      maxThreads(singleThreaded ? 1 : keys.getThreadCount("threadPool.maxThreads")),
-      initialThreads(keys.getThreadCount("threadPool.initialThreads")),
-      idleTime(keys.getInt("threadPool.sizeController.idleTimeThreshold")),
+    : queueThreshold(keys.getInt("queueThreshold")),
       blockTime(keys.getInt("threadPool.blockTime")),
-      maxBatch(kDefaultMaxBatch),
-      crashOnException(config.getBoolean("global.crashOnException")) {
-  if (maxThreads < 1) maxThreads = INT_MAX;
-  minThreads = std::clamp(minThreads, 1, maxThreads);
-  initialThreads = std::clamp(initialThreads, minThreads, maxThreads);
+      crashOnException(config.getBoolean("global.crashOnException")),
+      responseTime(readResponseTime(keys)),
+      rateLimits(readRateLimits(keys)),
+      poolSizeDelay(keys.getInt("threadPool.sizeController.delay")) {
   blockTime = blockTime.count() < 0 ? Millis(1000) : std::max(blockTime, Millis(1));
-  if (const int most = keys.getInt("batchController.maxBatch"); most > 0)
-    maxBatch = static_cast<std::size_t>(most);
+
+  const ThreadCounts counts = readThreadCounts(keys, singleThreaded);
+  threads = {.allocation = readAllocation(keys),
+             .minThreads = counts.least,
+             .initialThreads = counts.initial,
+             .idleTime = Millis(keys.getInt("threadPool.sizeController.idleTimeThreshold")),
+             .allocationDelay = fromMillis(keys.getDouble("threadPool.allocationDelay"))};
+  if (threads.allocation != Allocation::Preallocated) {
+    // Threads follow single events, which leaves nothing for the controllers of pool and batch to decide.
+    sharedPool = false;
+    concurrency = counts.most;
+    maxBatch = 1;
+    return;
+  }
+
+  sharedPool =
+      keys.getString("threadManager", config.getString("global.defaultThreadManager", "")) == "TPPTM";
+  concurrency = counts.initial;
+  if (keys.getBoolean("threadPool.sizeController.enable") && counts.least < counts.most) {
+    poolSize = {.least = counts.least,
+                .most = counts.most,
+                .initial = counts.initial,
+                .threshold = static_cast<std::size_t>(keys.getInt("threadPool.sizeController.threshold")),
+                .idleTime = threads.idleTime,
+                .autoMaxDetect = keys.getBoolean("threadPool.sizeController.autoMaxDetect")};
+  }
+
+  const int least = keys.getInt("batchController.minBatch");
+  const int most = keys.getInt("batchController.maxBatch");
+  if (most > 0 && least > most) {
+    keys.reject("batchController.minBatch", "batchController.minBatch is " + std::to_string(least) +
+                                                ", which is above batchController.maxBatch, " +
+                                                std::to_string(most));
+  }
+  maxBatch = static_cast<std::size_t>(most > 0 ? most : std::max(least, kDefaultMaxBatch));
+  if (keys.getBoolean("batchController.enable")) {
+    batchSize = {.least = static_cast<std::size_t>(least),
+                 .most = maxBatch,
+                 .window = Millis(keys.getInt("batchController.recalcWindow")),
+                 .memory = keys.getDouble("batchController.smoothConst")};
+  }
 }
 
 }  // namespace seda::sandstorm::core

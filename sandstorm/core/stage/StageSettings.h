@@ -1,41 +1,43 @@
 #pragma once
 
-#include <sandstorm/api/SandstormConfigIF.h>
-#include <sandstorm/core/util/Clock.h>
+#include <sandstorm/core/control/AdmissionControl.h>
+#include <sandstorm/core/control/BatchSizer.h>
+#include <sandstorm/core/control/PoolSizer.h>
+#include <sandstorm/core/scheduler/DedicatedPool.h>
+#include <sandstorm/core/stage/StageKeys.h>
 
 namespace seda::sandstorm::core {
 
-/// The runtime's keys as they apply to one stage. From strongest to weakest they come from an initarg of the
-/// same name, the stage's section, and the global section. Every value read has been checked.
-class StageKeys final : public api::ConfigReaderIF {
- public:
-  /// A configured stage's initargs count only if their names hold a dot: `queueThreshold` in <initargs> is
-  /// the handler's own business. Throws ConfigException for a malformed initarg.
-  StageKeys(const api::SandstormConfigIF& config, const api::StageDescr& stage, bool configured);
-
-  using ConfigReaderIF::getString;
-  [[nodiscard]] std::optional<std::string> getString(std::string_view key) const override;
-
-  /// For a count of threads, where a stage's value below 1 means the global one.
-  [[nodiscard]] int getThreadCount(std::string_view key) const;
-
- private:
-  const api::SandstormConfigIF& config_;
-  std::map<std::string, std::string, std::less<>> own_;
-};
-
+/// A stage's keys, read and checked against each other.
 struct StageSettings {
+  /// The token bucket of one request class.
+  struct RateLimit {
+    double rate;
+    int depth;
+  };
+
+  /// Throws ConfigException.
   StageSettings(const api::SandstormConfigIF& config, const StageKeys& keys, bool singleThreaded);
+
+  [[nodiscard]] bool hasControls() const {
+    return responseTime || poolSize || batchSize || !rateLimits.empty();
+  }
 
   bool sharedPool;
   int queueThreshold;
-  int minThreads;
-  int maxThreads;
-  int initialThreads;  ///< Between the other two.
-  Millis idleTime;
+  DedicatedPool::Options threads;
+  int concurrency;  ///< How many turns may run at once, until a controller says otherwise.
   Millis blockTime;
   std::size_t maxBatch;
   bool crashOnException;
+
+  // Each is empty if it is off.
+  std::optional<AdmissionControl::Settings> responseTime;
+  std::optional<PoolSizer::Settings> poolSize;
+  std::optional<BatchSizer::Settings> batchSize;
+  std::vector<RateLimit> rateLimits;
+
+  Millis poolSizeDelay;
 };
 
 }  // namespace seda::sandstorm::core

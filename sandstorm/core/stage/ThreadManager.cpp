@@ -12,7 +12,7 @@ ThreadManager::~ThreadManager() = default;
 
 std::shared_ptr<Executor> ThreadManager::executorFor(const StageSettings& settings, const Logger& log) const {
   if (pool_) return pool_;
-  return std::make_shared<DedicatedPool>(DedicatedPool::Options{settings.minThreads, settings.idleTime}, log);
+  return std::make_shared<DedicatedPool>(settings.threads, host_.lock()->housekeeping(), log);
 }
 
 void ThreadManager::registerStage(const std::shared_ptr<api::StageWrapperIF>& stage) {

@@ -6,6 +6,8 @@
 #include <sandstorm/core/util/CurrentException.h>
 #include <sandstorm/core/util/Threads.h>
 
+#include <boost/container/small_vector.hpp>
+
 namespace seda::sandstorm::core {
 namespace {
 constexpr std::size_t kLookAhead = 16;
@@ -40,7 +42,7 @@ TurnRunner::TurnRunner(Stage& stage, StageHost& host, api::EventHandlerIF& handl
       stage_(stage),
       host_(host),
       handler_(handler),
-
+      cost_(settings.responseTime || settings.poolSize || settings.batchSize),
       takesBatches_(takesBatches(handler)),
       queue_({.description = "stage " + log.name(),
               .threshold = settings.queueThreshold,
@@ -55,6 +57,10 @@ TurnRunner::TurnRunner(Stage& stage, StageHost& host, api::EventHandlerIF& handl
 void TurnRunner::setOwner(const std::shared_ptr<void>& owner) {
   queue_.setOwner(owner);
   sorter_.emplace(std::shared_ptr<EventQueue>(owner, &queue_), host_.housekeeping(), settings_.blockTime);
+  if (settings_.hasControls()) {
+    controls_ =
+        std::make_unique<StageControls>(settings_, queue_, executor_, stats_, host_.housekeeping(), owner);
+  }
 }
 
 /// Returns whether the handler returned.
@@ -121,6 +127,26 @@ void TurnRunner::setOwner(const std::shared_ptr<void>& owner) {
   return outcome;
 }
 
+/// A handler that takes events one at a time has answered the first long before the turn ends, so each is
+/// timed by itself.
+TurnRunner::Outcome TurnRunner::deliverMeasured(api::EventBatch events, ResponseTimeController& controller,
+                                                TimePoint start) noexcept {
+  const std::size_t step = takesBatches_ ? events.size() : 1;
+  boost::container::small_vector<ResponseTimeController::Claim, 1> storage(step);
+  const std::span claims(storage.data(), step);
+  Outcome total;
+  for (; !events.empty() && !abandoned_.load(std::memory_order_relaxed); events = events.subspan(step)) {
+    controller.begin(events.first(step), claims);
+    const Outcome outcome = deliver(events.first(step));
+    const TimePoint now = Clock::now();
+    controller.end(claims, now, now - std::exchange(start, now));
+    total = {total.handled + outcome.handled, total.failed + outcome.failed,
+             total.discarded + outcome.discarded};
+  }
+  total.discarded += static_cast<std::uint32_t>(events.size());
+  return total;
+}
+
 TurnRunner::Outcome TurnRunner::runTimed(api::EventBatch events, Turn& turn) noexcept {
   const bool isLong = cost_.expected(events.size()) >= CostModel::kLongTurn;
   std::optional<BlockingScope> blocking;
@@ -128,12 +154,16 @@ TurnRunner::Outcome TurnRunner::runTimed(api::EventBatch events, Turn& turn) noe
     if (cost_.blocks()) blocking.emplace();
     executor_.expectLongTurn();
   }
+  if (controls_) controls_->turnBegan();
+  ResponseTimeController* controller = controls_ ? controls_->responseTime() : nullptr;
   const ThreadUsage before = isLong ? ThreadUsage::now() : ThreadUsage();
   const TimePoint start = Clock::now();
 
-  const Outcome outcome = deliver(events);
+  const Outcome outcome =
+      controller != nullptr ? deliverMeasured(events, *controller, start) : deliver(events);
 
   const Nanos elapsed = Clock::now() - start;
+  if (controls_) controls_->turnEnded(start + elapsed, events.size(), elapsed);
   cost_.record(events.size(), elapsed);
   if (isLong) {
     const ThreadUsage after = ThreadUsage::now();

@@ -5,6 +5,7 @@
 #include <sandstorm/core/scheduler/Executor.h>
 #include <sandstorm/core/stage/CostModel.h>
 #include <sandstorm/core/stage/SorterSlot.h>
+#include <sandstorm/core/stage/StageControls.h>
 #include <sandstorm/core/stage/StageHost.h>
 #include <sandstorm/core/stage/StageSettings.h>
 #include <sandstorm/core/stage/StageStats.h>
@@ -30,6 +31,9 @@ class alignas(64) TurnRunner final : public QueueConsumer {
   SorterSlot& sorter() { return *sorter_; }
   [[nodiscard]] const SorterSlot& sorter() const { return *sorter_; }
 
+  /// Null if the stage has no controller.
+  StageControls* controls() { return controls_.get(); }
+
   /// Running turns discard the events that they have not begun.
   void abandon() { abandoned_.store(true, std::memory_order_relaxed); }
 
@@ -47,6 +51,8 @@ class alignas(64) TurnRunner final : public QueueConsumer {
   Outcome runBatch(api::EventBatch events, Turn& turn) noexcept;
   Outcome runTimed(api::EventBatch events, Turn& turn) noexcept;
   Outcome runSorted(Turn& turn) noexcept;
+  Outcome deliverMeasured(api::EventBatch events, ResponseTimeController& controller,
+                          TimePoint start) noexcept;
   Outcome deliver(api::EventBatch events) noexcept;
   Outcome deliverEach(api::EventBatch events) noexcept;
   Outcome deliverWhole(api::EventBatch events) noexcept;
@@ -69,6 +75,7 @@ class alignas(64) TurnRunner final : public QueueConsumer {
   LogThrottle exceptions_;
   StageStats stats_;
   std::optional<SorterSlot> sorter_;
+  std::unique_ptr<StageControls> controls_;
 };
 
 }  // namespace seda::sandstorm::core

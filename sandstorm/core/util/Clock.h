@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 
 namespace seda::sandstorm::core {
@@ -14,6 +15,11 @@ inline constexpr TimePoint kNever = TimePoint::max();
 /// The API's convention for timeouts: negative means for ever.
 inline TimePoint deadlineAfter(int timeoutMillis) {
   return timeoutMillis < 0 ? kNever : Clock::now() + Millis(timeoutMillis);
+}
+
+/// Saturates at a century, so that the result can be added to a time.
+inline Nanos fromMillis(double millis) {
+  return Nanos(static_cast<Nanos::rep>(std::min(millis * 1e6, 3e18)));
 }
 
 inline double toSeconds(Nanos span) { return std::chrono::duration<double>(span).count(); }

@@ -13,10 +13,10 @@ class TokenBucket {
   TokenBucket(double rate, double depth, TimePoint now)
       : rate_(rate), depth_(depth), tokens_(depth), filledAt_(now) {}
 
-  bool take(TimePoint now) {
+  bool take(TimePoint now, int count = 1) {
     if (rate_ < 0) return true;
-    if (tokens(now) < 1) return false;
-    tokens_ -= 1;
+    if (tokens(now) < count) return false;
+    tokens_ -= count;
     return true;
   }
 

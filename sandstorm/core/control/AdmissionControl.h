@@ -1,0 +1,74 @@
+#pragma once
+
+#include <sandstorm/core/control/SheddingPolicy.h>
+
+#include <optional>
+#include <string>
+
+namespace seda::sandstorm::core {
+
+/// The decisions of a response-time controller. The caller supplies the time and any locking.
+///
+/// A limit that is tight enough for the target would also refuse the chance bursts of a stage that is not
+/// overloaded. So a stage starts calm, and admits up to a generous backlog. It sheds load, by its type's
+/// policy, from when that backlog is reached or responses stay late, until the load offered fits again.
+/// A stage with nothing outstanding always admits, so measuring never stops.
+class AdmissionControl {
+ public:
+  struct Settings {
+    std::string type;
+    std::vector<double> targets;  ///< In seconds, by request class. Only `multiclass` has several.
+  };
+
+  explicit AdmissionControl(Settings settings);
+  AdmissionControl(const AdmissionControl&) = delete;
+  AdmissionControl& operator=(const AdmissionControl&) = delete;
+
+  /// All `count` events or none.
+  bool admit(TimePoint now, int requestClass, int count);
+
+  /// Admitted events will not be completed after all.
+  void forget(int count) { load_.outstanding -= count; }
+
+  /// The handler begins and ends some events. Between the two, report each with completed().
+  void workBegan();
+  void workEnded() { --running_; }
+
+  /// Now and then it returns the 90th percentile of the latest response times.
+  std::optional<double> completed(TimePoint now, const Completion& done);
+
+  void setTarget(int requestClass, double target) { load_.targets.at(requestClass) = target; }
+  [[nodiscard]] const Load& load() const { return load_; }
+  [[nodiscard]] bool isShedding() const { return policy_ != nullptr; }
+
+  /// The policy's limit, or nullopt while calm.
+  [[nodiscard]] std::optional<double> limit() const;
+
+ private:
+  /// What has happened since the mode was last reviewed.
+  struct Window {
+    TimePoint began;
+    double offered = 0;
+    double refused = 0;
+    double completed = 0;
+    double late = 0;
+    int mostRunning = 0;
+  };
+
+  void review(TimePoint now);
+  void beginShedding(TimePoint now);
+  [[nodiscard]] double backlogCap(TimePoint now) const;
+
+  const std::string type_;
+  Load load_;
+  int running_ = 0;
+  Window window_;
+  TimePoint firstAdmission_;
+  TimePoint lastRefusal_;
+  TimePoint sheddingSince_;
+  std::unique_ptr<SheddingPolicy> policy_;
+  std::vector<double> responses_;
+  TimePoint responsesSince_;
+};
+
+}  // namespace seda::sandstorm::core

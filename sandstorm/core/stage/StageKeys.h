@@ -1,0 +1,35 @@
+#pragma once
+
+#include <sandstorm/core/SandstormConfig.h>
+
+#include <map>
+
+namespace seda::sandstorm::core {
+
+/// The runtime's keys as they apply to one stage. From strongest to weakest they come from an initarg of the
+/// same name, the stage's section, and the global section. Every value read has been checked.
+class StageKeys final : public api::ConfigReaderIF {
+ public:
+  /// A configured stage's initargs count only if their names hold a dot: `queueThreshold` in <initargs> is
+  /// the handler's own business. Throws ConfigException for a malformed initarg.
+  StageKeys(const SandstormConfig& config, const api::StageDescr& stage, bool configured);
+
+  using ConfigReaderIF::getString;
+  [[nodiscard]] std::optional<std::string> getString(std::string_view key) const override;
+
+  /// For a count of threads, where a stage's value below 1 means the global one.
+  [[nodiscard]] int getThreadCount(std::string_view key) const;
+
+  /// Whether the value is the user's, not a default.
+  [[nodiscard]] bool isSet(const std::string& key) const;
+
+  /// Throws ConfigException, with the stage and the place where `key` is set.
+  [[noreturn]] void reject(const std::string& key, const std::string& cause) const;
+
+ private:
+  const SandstormConfig& config_;
+  const std::string stageName_;
+  std::map<std::string, std::string, std::less<>> own_;
+};
+
+}  // namespace seda::sandstorm::core
