@@ -51,7 +51,7 @@ std::vector<KeySpec> makeKeys() {
       {Both, "threadPool.minThreads", anyInt, "1"},
       {Both, "threadPool.maxThreads", anyInt, "20"},
       {Both, "threadPool.allocation", oneOf({"preallocated", "onDemand", "delayed"}), "preallocated"},
-      {Both, "threadPool.allocationDelay", notNegative, "1"},
+      {Both, "threadPool.allocationDelay", notNegative, "0.1"},
       {Both, "threadPool.blockTime", intFrom(-1), "1000"},
       {Both, "threadPool.sizeController.enable", boolean, "false"},
       {Both, "threadPool.sizeController.delay", intFrom(1), "100"},

@@ -36,10 +36,10 @@ void DedicatedPool::release() {
   std::unique_lock lock(mutex_);
   released_ = true;
   for (Member* member : idle_) member->wakeup.notify_one();
-  allEnded_.wait(lock, [this] { return members_.empty(); });
-  std::thread last = std::move(lastEnded_);
+  allEnded_.wait(lock, [this] { return members_.empty() && leaving_.empty(); });
+  Members ended = std::exchange(ended_, {});
   lock.unlock();
-  if (last.joinable()) last.join();
+  for (Member& member : ended) member.thread.join();
 }
 
 int DedicatedPool::threadsFor(int /*limit*/) const {
@@ -47,23 +47,29 @@ int DedicatedPool::threadsFor(int /*limit*/) const {
   return size();
 }
 
+void DedicatedPool::enter(std::unique_lock<std::mutex>& lock) {
+  if (lock.try_lock()) return;
+  ++entering_;
+  lock.lock();
+  --entering_;
+}
+
 void DedicatedPool::schedule(Task& task) noexcept {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_, std::defer_lock);
+  enter(lock);
   ticket_ = &task;
-  unattended_ = true;
   dispatch();
 }
 
 void DedicatedPool::dispatch() noexcept {
-  if (!unattended_) return;
+  if (!isUnattended()) return;
   if (!idle_.empty()) {
     idle_.back()->roused = true;
     idle_.back()->wakeup.notify_one();
     idle_.pop_back();
-    unattended_ = false;
-  } else if (mayAddThread()) {
-    unattended_ = !tryAddThread();
-    if (unattended_) dispatchAgainAt(Clock::now() + kRetry);
+    ++coming_;
+  } else if (mayAddThread() && !tryAddThread()) {
+    dispatchAgainAt(Clock::now() + kRetry);
   }
 }
 
@@ -73,6 +79,11 @@ bool DedicatedPool::mayAddThread() {
   if (size() >= limit_) return false;
   if (options_.allocation == Allocation::Preallocated) return true;
   const TimePoint now = Clock::now();
+  // A turn that waits for this lock looks long, and starting a thread for it would make it wait longer still.
+  if (entering_ > 0) {
+    dispatchAgainAt(now + options_.allocationDelay);
+    return false;
+  }
   if (delayed_.grant(now, size())) return true;
   dispatchAgainAt(delayed_.nextChance(now));
   return false;
@@ -101,6 +112,7 @@ bool DedicatedPool::tryAddThread() noexcept {
     return false;
   }
   members_.splice(members_.end(), added);
+  ++coming_;
   return true;
 }
 
@@ -108,20 +120,22 @@ void DedicatedPool::work(Members::iterator self) noexcept {
   nameThisThread(log_.name());
   Turn turn;
   std::unique_lock lock(mutex_);
+  --coming_;
   while (awaitTicket(*self, lock) && spendTicket(turn, lock)) {
   }
-  std::thread previous = std::exchange(lastEnded_, std::move(self->thread));
-  members_.erase(self);
+  leaving_.splice(leaving_.end(), members_, self);
   dispatch();
-  allEnded_.notify_all();
+  Members earlier = std::exchange(ended_, {});
   lock.unlock();
-  if (previous.joinable()) previous.join();
+  for (Member& member : earlier) member.thread.join();
+  lock.lock();
+  ended_.splice(ended_.end(), leaving_, self);
+  allEnded_.notify_all();
 }
 
 /// Returns false when the thread should end.
 bool DedicatedPool::spendTicket(Turn& turn, std::unique_lock<std::mutex>& lock) {
   Task* task = std::exchange(ticket_, nullptr);
-  unattended_ = false;
   const bool delayed = options_.allocation == Allocation::Delayed;
   const DelayedAllocation::Mark mark = delayed ? delayed_.begin(Clock::now()) : DelayedAllocation::Mark();
   lock.unlock();
@@ -130,18 +144,17 @@ bool DedicatedPool::spendTicket(Turn& turn, std::unique_lock<std::mutex>& lock) 
     turn.spent = {};
     again = task->runTurn(turn);
   } while (again && options_.allocation == Allocation::Preallocated);
-  lock.lock();
-  if (again) {
-    ticket_ = task;
-    unattended_ = true;
-  }
+  enter(lock);
+  if (again) ticket_ = task;
   if (options_.allocation == Allocation::OnDemand) {
     dispatch();
-    return unattended_;  // for want of a new thread, this one serves again
+    return isUnattended();  // for want of a new thread, this one serves again
   }
   if (!delayed) return true;
+  // After a long event the next that waits is likely to be long too, and would only earn the thread again.
+  const bool wasLong = mark->overdue;
   delayed_.end(mark);
-  return options_.idleTime > Millis(0) || size() <= delayed_.needed();
+  return options_.idleTime > Millis(0) || wasLong || size() <= delayed_.needed();
 }
 
 /// Returns false when the thread should end.
@@ -156,7 +169,10 @@ bool DedicatedPool::awaitTicket(Member& self, std::unique_lock<std::mutex>& lock
     } else {
       self.wakeup.wait(lock, called);
     }
-    if (self.roused) continue;
+    if (self.roused) {
+      --coming_;
+      continue;
+    }
     std::erase(idle_, &self);
     if (ticket_ == nullptr && size() > options_.minThreads) return false;
   }

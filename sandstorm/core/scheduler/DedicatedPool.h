@@ -52,6 +52,7 @@ class DedicatedPool final : public Executor, public std::enable_shared_from_this
   using Members = std::list<Member>;
 
   void work(Members::iterator self) noexcept;
+  void enter(std::unique_lock<std::mutex>& lock);
 
   // These need mutex_.
   bool awaitTicket(Member& self, std::unique_lock<std::mutex>& lock);
@@ -60,6 +61,7 @@ class DedicatedPool final : public Executor, public std::enable_shared_from_this
   bool mayAddThread();
   bool tryAddThread() noexcept;
   void dispatchAgainAt(TimePoint time);
+  [[nodiscard]] bool isUnattended() const { return ticket_ != nullptr && coming_ == 0; }
   [[nodiscard]] int size() const { return static_cast<int>(members_.size()); }
 
   const Options options_;
@@ -68,12 +70,16 @@ class DedicatedPool final : public Executor, public std::enable_shared_from_this
   LogThrottle failures_;
 
   mutable std::mutex mutex_;
+  std::atomic<int> entering_{0};  ///< Threads that wait in enter().
   std::condition_variable allEnded_;
   Members members_;
   std::vector<Member*> idle_;  ///< A stack, so that surplus threads stay idle and end.
-  std::thread lastEnded_;      ///< Each thread that ends joins the one before it.
+  /// A thread that ends first joins those that have ended, and only then is one of them. So none waits for a
+  /// chain of others.
+  Members leaving_;
+  Members ended_;
   Task* ticket_ = nullptr;
-  bool unattended_ = false;  ///< No thread has been roused or started for ticket_.
+  int coming_ = 0;  ///< Threads that have been started or roused, and have yet to look for a ticket.
   int limit_ = 0;
   DelayedAllocation delayed_;
   bool alarmSet_ = false;
