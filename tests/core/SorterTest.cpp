@@ -79,6 +79,23 @@ TEST_P(Sorting, EventsThatASorterNeverReleasesAreReportedAtTheStop) {
   EXPECT_THAT(log.text(), HasSubstr("discarded 3 events"));
 }
 
+TEST_P(Sorting, EventsThatASorterDropsDoNotJamTheController) {
+  struct Dropper final : BatchSorterIF {
+    void init(StageWrapperIF& stage, ManagerIF& /*manager*/) override { source = stage.getSource().get(); }
+    std::shared_ptr<BatchDescrIF> nextBatch(int /*timeoutMillis*/) override {
+      source->dequeue_all();
+      return nullptr;
+    }
+    SourceIF* source = nullptr;
+  };
+  const Sandstorm sandstorm(
+      config({"global.rtController.enable=true", "global.rtController.targetResponseTime=1"}));
+  const StagePtr stage = sandstorm.getManager().createStage("s", handler({}));
+  stage->getWrapper()->setBatchSorter(std::make_shared<Dropper>());
+  for (const EventPtr& kept : numbers(300))
+    ASSERT_TRUE(stage->getSink()->blocking_enqueue(kept, kPatienceMillis));
+}
+
 TEST_P(Sorting, HandlerMayRemoveTheSorterDuringItsTurn) {
   const auto out = std::make_shared<FiniteQueue>();
   StagePtr stage;

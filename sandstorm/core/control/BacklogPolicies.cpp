@@ -75,7 +75,7 @@ class MulticlassPolicy final : public SheddingPolicy {
     Class& own = classes_[requestClass];
 
     fadeDemand(now);
-    own.demand += count / kDemandMemory;
+    own.demand += count / demandMemory();
     own.ceiling = ceiling(now, requestClass, backlogCap);
     own.limit = std::min(own.limit, own.ceiling);
     if (load_.outstanding + count <= own.limit) return true;
@@ -103,7 +103,7 @@ class MulticlassPolicy final : public SheddingPolicy {
 
  private:
   /// In the time that the stage takes for this many events, demand fades by a factor of e.
-  static constexpr double kDemandMemory = 100;
+  [[nodiscard]] double demandMemory() const { return std::max(100.0, load_.eventsIn(0.1)); }
 
   struct Class {
     double demand = 0;  ///< As a share of capacity.
@@ -113,7 +113,7 @@ class MulticlassPolicy final : public SheddingPolicy {
 
   void fadeDemand(TimePoint now) {
     const double kept =
-        std::exp(-load_.eventsIn(toSeconds(now - std::exchange(fadedAt_, now))) / kDemandMemory);
+        std::exp(-load_.eventsIn(toSeconds(now - std::exchange(fadedAt_, now))) / demandMemory());
     for (Class& each : classes_) each.demand *= kept;
   }
 

@@ -39,8 +39,9 @@ std::size_t BatchSizer::record(TimePoint now, std::size_t events, Nanos elapsed)
     windowBegan_ = now;
   }
   if (turnsInWindow_ % kProbeEvery != kProbeEvery - 1) return size_;
-  return size_ > settings_.least ? std::max(settings_.least, std::min(events, size_) / 2)
-                                 : std::min(settings_.most, 2 * size_);
+  return size_ >= 2 * settings_.least || size_ == settings_.most
+             ? std::max(settings_.least, std::min(events, size_) / 2)
+             : std::min(settings_.most, 2 * size_);
 }
 
 void BatchSizer::refit() {

@@ -46,10 +46,8 @@ int PoolSizer::update(const Reading& reading) {
 
   if (!settings_.autoMaxDetect) {
     resize(wanted);
-  } else if (!backlogged) {
-    onTrial_ = false;
-    current_ = {size()};
   } else if (!std::exchange(settling_, false) && lasting) {
+    // Only a backlog shows what the threads can do, so a trial may span several.
     current_.events += finished;
     current_.seconds += span;
     experiment(reading.now, wanted);
@@ -69,12 +67,12 @@ void PoolSizer::resize(int threads) {
 
 void PoolSizer::retireIdle(const Reading& reading) {
   mostRunningWhileIdle_ = std::max(mostRunningWhileIdle_, reading.mostRunning);
-  if (mostRunningWhileIdle_ >= size() || onTrial_) {
+  if (mostRunningWhileIdle_ >= size() || (onTrial_ && wasBacklogged_)) {
     idleSince_ = reading.now;
     mostRunningWhileIdle_ = 0;
   } else if (reading.now > idleSince_ && reading.now - idleSince_ >= settings_.idleTime) {
     if (!wasBacklogged_) {  // what was learnt was about a load that has gone
-      nearBest_ = false;
+      onTrial_ = nearBest_ = false;
       upward_ = true;
       rest_ = {};
       nextTrial_ = reading.now;

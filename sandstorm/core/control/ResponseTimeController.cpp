@@ -7,7 +7,7 @@
 
 namespace seda::sandstorm::core {
 
-ResponseTimeController::ResponseTimeController(AdmissionControl::Settings settings, const api::SinkIF& queue,
+ResponseTimeController::ResponseTimeController(AdmissionControl::Settings settings, const EventQueue& queue,
                                                api::StageStatsIF& stats)
     : queue_(queue),
       stats_(stats),
@@ -21,10 +21,17 @@ bool ResponseTimeController::admit(api::EventBatch events) {
 
   const std::lock_guard lock(mutex_);
   const TimePoint now = Clock::now();
-  if (now >= nextSweep_) forgetVanished(now);
-  if (!control_.admit(now, *std::min_element(classes.begin(), classes.end()),
-                      static_cast<int>(events.size())))
+  const int count = static_cast<int>(events.size());
+  if (now >= nextSweep_) forgetVanished(now, count);
+  if (holdsOnlyStaleClaims(count)) {
+    control_.forget(static_cast<int>(waiting_.size()));
+    waiting_.clear();
+  }
+  if (!control_.admit(now, *std::min_element(classes.begin(), classes.end()), count)) {
+    refusing_ = true;
     return false;
+  }
+  refusing_ = false;
   for (std::size_t i = 0; i < events.size(); ++i) {
     const auto* stamped = api::event_cast<TimeStampedEvent>(events[i]);
     const Claim claim{true, now, stamped != nullptr ? std::min(stamped->timestamp, now) : now, classes[i]};
@@ -44,12 +51,17 @@ void ResponseTimeController::refund(api::EventBatch events) noexcept {
 }
 
 /// A batch sorter may drop events, and a handler may take them from its own source. Neither tells.
-void ResponseTimeController::forgetVanished(TimePoint now) {
+void ResponseTimeController::forgetVanished(TimePoint now, int offered) {
   // The pause grows with the work, which keeps that to about 1% of the time.
   nextSweep_ = now + Millis(10) + std::chrono::microseconds(2 * waiting_.size());
-  if (static_cast<int>(waiting_.size()) <= queue_.size()) return;
+  if (static_cast<int>(waiting_.size()) <= queue_.size() - offered) return;
   control_.forget(static_cast<int>(
       std::erase_if(waiting_, [](const auto& entry) { return entry.second.event.expired(); })));
+}
+
+/// Such an event may also live on elsewhere. But a stage that is refusing with nothing to do has lost count.
+bool ResponseTimeController::holdsOnlyStaleClaims(int offered) const {
+  return refusing_ && !waiting_.empty() && queue_.size() == offered && queue_.snapshot().idle;
 }
 
 ResponseTimeController::Claim ResponseTimeController::take(const api::EventPtr& event) {

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <sandstorm/api/SinkIF.h>
 #include <sandstorm/api/internal/ResponseTimeControllerIF.h>
 #include <sandstorm/api/internal/StageStatsIF.h>
 #include <sandstorm/core/control/AdmissionControl.h>
+#include <sandstorm/core/queue/EventQueue.h>
 
 #include <map>
 #include <mutex>
@@ -27,7 +27,7 @@ class ResponseTimeController final : public api::ResponseTimeControllerIF {
     std::optional<double> limit;
   };
 
-  ResponseTimeController(AdmissionControl::Settings settings, const api::SinkIF& queue,
+  ResponseTimeController(AdmissionControl::Settings settings, const EventQueue& queue,
                          api::StageStatsIF& stats);
 
   bool admit(api::EventBatch events);
@@ -53,11 +53,12 @@ class ResponseTimeController final : public api::ResponseTimeControllerIF {
     Claim claim;
   };
 
-  // These need mutex_.
+  // These need mutex_. The queue's size includes the events that are being offered.
   Claim take(const api::EventPtr& event);
-  void forgetVanished(TimePoint now);
+  void forgetVanished(TimePoint now, int offered);
+  [[nodiscard]] bool holdsOnlyStaleClaims(int offered) const;
 
-  const api::SinkIF& queue_;
+  const EventQueue& queue_;
   api::StageStatsIF& stats_;
   const int classes_;
   std::atomic<bool> enabled_{true};
@@ -66,6 +67,7 @@ class ResponseTimeController final : public api::ResponseTimeControllerIF {
   AdmissionControl control_;
   std::multimap<const api::QueueElementIF*, Waiting> waiting_;  ///< Oldest first, for one that is sent twice.
   TimePoint nextSweep_;
+  bool refusing_ = false;
 };
 
 }  // namespace seda::sandstorm::core

@@ -106,7 +106,9 @@ void EventQueue::poke() {
 bool EventQueue::endSortedTurn(Outcome outcome) {
   {
     const std::lock_guard lock(lock_);
-    lent_ -= std::min<std::size_t>(lent_, outcome.handled + outcome.failed + outcome.discarded);
+    const std::size_t released = outcome.handled + outcome.failed + outcome.discarded;
+    lent_ -= std::min(lent_, released);
+    if (running_ == 1) withheld_ = released == 0 ? lent_ : std::min(withheld_, lent_);
   }
   return endTurn(outcome);
 }
@@ -153,6 +155,7 @@ EventQueue::Snapshot EventQueue::snapshot() const {
   return {.counts = counts_,
           .waiting = buffer_.size(),
           .lent = lent_,
+          .withheld = std::min(withheld_, lent_),
           .running = running_,
           .concurrency = concurrency_,
           .idle = running_ == 0 && !ticketOut_};

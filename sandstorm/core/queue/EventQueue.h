@@ -83,7 +83,8 @@ class alignas(64) EventQueue final : public api::QueueIF {
   struct Snapshot {
     api::EventCounts counts;
     std::size_t waiting = 0;
-    std::size_t lent = 0;  ///< Taken by the batch sorter, and not yet handled.
+    std::size_t lent = 0;      ///< Taken by the batch sorter, and not yet handled.
+    std::size_t withheld = 0;  ///< Those of them that it has declined to release, and may have dropped.
     int running = 0;
     int concurrency = 0;
     bool idle = false;  ///< No turn runs or is due.
@@ -219,6 +220,7 @@ class alignas(64) EventQueue final : public api::QueueIF {
   QueueGate* gate_ = nullptr;
   bool alarmArmed_;
   std::size_t lent_ = 0;
+  std::size_t withheld_ = 0;
   std::weak_ptr<void> owner_;
 
   mutable std::recursive_mutex admissionMutex_;

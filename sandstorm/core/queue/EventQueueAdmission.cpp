@@ -194,8 +194,9 @@ void EventQueue::release(api::EventBatch events, bool passedGate) noexcept {
   }
   WaitList::Wakeup wakeup;
   const std::lock_guard lock(lock_);
+  // Senders that a predicate has refused wait for the clock. If they woke each other, they would spin.
+  if (checkRoom(1) == Verdict::Full) senders_.notify(wakeup);
   size_ -= events.size();
-  senders_.notify(wakeup);
 }
 
 void EventQueue::refuse(Verdict verdict) const {

@@ -75,7 +75,7 @@ void StageControls::resizePool() {
   watchingPool_ = false;
   const EventQueue::Snapshot queue = queue_.snapshot();
   if (queue.concurrency == 0) return;
-  const std::size_t held = queue.lent - std::min<std::size_t>(queue.lent, queue.running);
+  const std::size_t held = queue.lent - std::min(queue.lent, queue.withheld + queue.running);
   std::unique_lock lock(mutex_);
   const int size = poolSizer_->update({.now = Clock::now(),
                                        .offered = queue.counts.accepted + queue.counts.refused,

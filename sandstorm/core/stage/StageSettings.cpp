@@ -91,6 +91,14 @@ StageSettings::StageSettings(const api::SandstormConfigIF& config, const StageKe
       poolSizeDelay(keys.getInt("threadPool.sizeController.delay")) {
   blockTime = blockTime.count() < 0 ? Millis(1000) : std::max(blockTime, Millis(1));
 
+  const int least = keys.getInt("batchController.minBatch");
+  const int most = keys.getInt("batchController.maxBatch");
+  if (most > 0 && least > most) {
+    keys.reject("batchController.minBatch", "batchController.minBatch is " + std::to_string(least) +
+                                                ", which is above batchController.maxBatch, " +
+                                                std::to_string(most));
+  }
+
   const ThreadCounts counts = readThreadCounts(keys, singleThreaded);
   threads = {.allocation = readAllocation(keys),
              .minThreads = counts.least,
@@ -117,13 +125,6 @@ StageSettings::StageSettings(const api::SandstormConfigIF& config, const StageKe
                 .autoMaxDetect = keys.getBoolean("threadPool.sizeController.autoMaxDetect")};
   }
 
-  const int least = keys.getInt("batchController.minBatch");
-  const int most = keys.getInt("batchController.maxBatch");
-  if (most > 0 && least > most) {
-    keys.reject("batchController.minBatch", "batchController.minBatch is " + std::to_string(least) +
-                                                ", which is above batchController.maxBatch, " +
-                                                std::to_string(most));
-  }
   maxBatch = static_cast<std::size_t>(most > 0 ? most : std::max(least, kDefaultMaxBatch));
   if (keys.getBoolean("batchController.enable")) {
     batchSize = {.least = static_cast<std::size_t>(least),

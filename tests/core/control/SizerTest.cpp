@@ -77,6 +77,17 @@ TEST(PoolSizer, AutoMaxDetectSettlesNearTheCoresAndFollowsThem) {
   }
 }
 
+TEST(PoolSizer, AutoMaxDetectJudgesTrialsThatSpanSeveralBursts) {
+  SimulatedPool pool({.most = 200, .autoMaxDetect = true});
+  pool.service = 0.001;
+  pool.cores = 2;
+  for (int burst = 0; burst < 60; ++burst) {
+    pool.run(8000, 0.11);
+    pool.run(0, 0.71);
+  }
+  EXPECT_LE(pool.sizer.size(), 4);
+}
+
 TEST(PoolSizer, WithoutAutoMaxDetectABacklogTakesItToTheMaximum) {
   SimulatedPool pool({.most = 20});
   pool.cores = 2;
@@ -125,6 +136,14 @@ TEST(BatchSizer, StaysWithinItsBounds) {
     ASSERT_LE(next, 64U);
   }
   EXPECT_EQ(sizer.size(), 16U);
+}
+
+TEST(BatchSizer, GrowsAgainFromJustAboveItsLeast) {
+  SimulatedBatches batches{{{.least = 16, .most = 1024}, at(0)}};
+  batches.run(7e-6, 10e-6, 6);
+  ASSERT_LT(batches.sizer.size(), 21U);
+  batches.run(500e-6, 10e-6, 6);
+  EXPECT_GT(batches.sizer.size(), 300U);
 }
 
 TEST(BatchSizer, LightLoadLeavesRoomForABurst) {
