@@ -1,5 +1,5 @@
-# api and core are one shared library, so that each global exists once in a process.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS api/*.cpp core/*.cpp)
+# api, core and lib are one shared library, so that each global exists once in a process.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS api/*.cpp core/*.cpp lib/*.cpp)
 add_library(sandstorm SHARED ${sources})
 add_library(Sandstorm::sandstorm ALIAS sandstorm)
 set_target_properties(sandstorm PROPERTIES SOVERSION ${SANDSTORM_ABI_VERSION})
@@ -14,11 +14,14 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_compile_options(sandstorm PRIVATE -mprfchw) # prefetch for writing; older processors ignore it
 endif()
 target_link_options(sandstorm PRIVATE LINKER:-Bsymbolic-functions LINKER:-z,nodelete)
-target_link_libraries(sandstorm PRIVATE Boost::headers log4cplus::log4cplus Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(sandstorm PRIVATE Boost::headers Boost::url log4cplus::log4cplus OpenSSL::SSL Threads::Threads
+                                        ${CMAKE_DL_LIBS})
 
 install(TARGETS sandstorm EXPORT SandstormTargets)
 
-# The subfolders of core are private.
+# The subfolders of core and of each library are private, and so is lib/io.
 install(DIRECTORY api DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/sandstorm FILES_MATCHING PATTERN "*.h")
-file(GLOB core_headers CONFIGURE_DEPENDS core/*.h)
-install(FILES ${core_headers} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/sandstorm/core)
+foreach(folder IN ITEMS core lib/aSocket lib/aDisk lib/aTLS lib/http)
+  file(GLOB headers CONFIGURE_DEPENDS ${folder}/*.h)
+  install(FILES ${headers} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/sandstorm/${folder})
+endforeach()

@@ -24,7 +24,7 @@ foreach(manager IN ITEMS TPPTM TPSTM)
   set_tests_properties(conformance.${manager} PROPERTIES TIMEOUT 120)
 endforeach()
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS api/*.cpp core/*.cpp plugins/*.cpp tools/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS api/*.cpp core/*.cpp lib/*.cpp plugins/*.cpp tools/*.cpp)
 add_executable(unit_tests ${sources})
 target_link_libraries(unit_tests PRIVATE test_support GTest::gmock GTest::gtest_main nlohmann_json::nlohmann_json)
 add_dependencies(unit_tests sandstorm_runner test_fixtures)

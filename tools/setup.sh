@@ -6,10 +6,11 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 # packages_for GROUP: the Debian 12 packages that a job needs.
 packages_for() {
   case $1 in
-    run) echo g++ cmake ninja-build libboost1.81-dev libboost-program-options1.81-dev liblog4cplus-dev \
-      nlohmann-json3-dev ;;
-    test) echo "$(packages_for run)" make ccache pkg-config libgtest-dev libgmock-dev libcppunit-dev ;;
-    bench) echo "$(packages_for test)" python3 time gnuplot-nox libtbb-dev libconcurrentqueue-dev libcaf-dev ;;
+    run) echo g++ cmake ninja-build libboost1.81-dev libboost-program-options1.81-dev libboost-url1.81-dev \
+      liblog4cplus-dev libssl-dev nlohmann-json3-dev ;;
+    test) echo "$(packages_for run)" make ccache pkg-config libgtest-dev libgmock-dev libcppunit-dev curl openssl ;;
+    bench) echo "$(packages_for test)" python3 time gnuplot-nox libtbb-dev libconcurrentqueue-dev libcaf-dev \
+      wrk iproute2 ;;
     lint) echo "$(packages_for bench)" git clang-format clang-tidy shellcheck flake8 mypy ;;
   esac
 }

@@ -24,7 +24,8 @@ TEST_P(Basic, EachStageLogsEachTick) {
 class Wordcount : public ::testing::Test {
  protected:
   std::string count(const std::string& text, Strings more = {}) {
-    more.insert(more.begin(), {sourcePath("sandstorm.cfg"), "file=" + dir.write("text", text)});
+    more.insert(more.begin(),
+                {sourcePath("plugins/wordcount/wordcount.cfg"), "file=" + dir.write("text", text)});
     Runner runner(more);
     EXPECT_EQ(runner.wait(), 0) << runner.err();
     return runner.out();
@@ -65,15 +66,15 @@ TEST_F(Wordcount, UnreadableFileIsAFailure) {
   for (const auto& [file, cause] :
        {std::pair{dir.path("absent"), "No such file"}, std::pair{dir.path(), "directory"},
         std::pair{dir.write("wide", "\xFF\xFEw"), "UTF-16"}}) {
-    Runner runner({sourcePath("sandstorm.cfg"), "file=" + file});
+    Runner runner({sourcePath("plugins/wordcount/wordcount.cfg"), "file=" + file});
     EXPECT_EQ(runner.wait(), 1);
     EXPECT_TRUE(mentions(runner.err(), {file, cause}));
     EXPECT_EQ(runner.out(), "");
   }
 }
 
-TEST_F(Wordcount, RootConfigRunsFromAnyDirectory) {
-  Runner runner({sourcePath("sandstorm.cfg")});
+TEST_F(Wordcount, ItsConfigRunsFromAnyDirectory) {
+  Runner runner({sourcePath("plugins/wordcount/wordcount.cfg")});
   EXPECT_EQ(runner.wait(), 0);
   EXPECT_EQ(occurrences(runner.out(), "\n"), 10);
 }

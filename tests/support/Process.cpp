@@ -66,6 +66,12 @@ void Process::awaitLog(const std::string& text, int times) const {
   }
 }
 
+int Process::numberAfter(const std::string& text) const {
+  awaitLog(text);
+  const std::string log = err();
+  return std::stoi(log.substr(log.find(text) + text.size()));
+}
+
 Runner::Runner(Strings arguments, const Options& options)
     : Process(withFirst(buildPath("bin/sandstorm"), std::move(arguments)), options) {}
 

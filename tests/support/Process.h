@@ -24,6 +24,9 @@ class Process {
   void signal(int number) const;
   void awaitLog(const std::string& text, int times = 1) const;
 
+  /// Waits for `text` in the log, and returns the number that follows it.
+  [[nodiscard]] int numberAfter(const std::string& text) const;
+
   [[nodiscard]] pid_t id() const { return id_; }
   [[nodiscard]] std::string out() const { return readFile(files_.path("out")); }
   [[nodiscard]] std::string err() const { return readFile(files_.path("err")); }

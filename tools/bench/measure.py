@@ -4,11 +4,12 @@ import json
 import os
 import statistics
 import subprocess
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 Figures = dict[str, float]
+Rounds = dict[str, list[Figures]]
 
 
 @dataclass
@@ -25,13 +26,23 @@ class Bench:
         return figures
 
     def interleaved(self, measurement: str, variants: Sequence[str]) -> dict[str, Figures]:
-        """Medians over the rounds. Each round runs every variant, so that all meet the same noise."""
-        runs: dict[str, list[Figures]] = {variant: [] for variant in variants}
+        """Medians over the rounds."""
+        runs = self.in_rounds(variants, lambda variant: self.once(measurement, *variant.split()))
+        return {variant: medians(taken) for variant, taken in runs.items()}
+
+    def in_rounds(self, variants: Sequence[str], run: Callable[[str], Figures]) -> Rounds:
+        """Each round runs every variant, so that all meet the same noise."""
+        runs: Rounds = {variant: [] for variant in variants}
         for turn in range(self.rounds):
             first = turn % len(variants)
             for variant in [*variants[first:], *variants[:first]]:
-                runs[variant].append(self.once(measurement, *variant.split()))
-        return {variant: medians(taken) for variant, taken in runs.items()}
+                runs[variant].append(run(variant))
+        return runs
+
+
+def ratio(runs: Rounds, figure: str, variant: str, base: str) -> float:
+    """The median of each round's ratio, which a machine whose speed drifts disturbs least."""
+    return statistics.median(one[figure] / other[figure] for one, other in zip(runs[variant], runs[base]))
 
 
 def medians(runs: Sequence[Figures]) -> Figures:

@@ -7,9 +7,11 @@ from concurrency import models
 from conditioning import admission, batch, burst, overload, pool
 from measure import Bench
 from scheduler import peers, scale
+from web import web, webmix, webstress
 from wordcount import wordcount
 
-SUITES = {suite.__name__: suite for suite in (peers, scale, wordcount, overload, admission, burst, pool, batch, models)}
+SUITES = {suite.__name__: suite for suite in (peers, scale, wordcount, overload, admission, burst, pool, batch,
+                                              models, web, webmix, webstress)}
 DEFAULT = ["peers", "scale"]
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from measure import Bench, table, targets
 
-CONFIG = Path(__file__).resolve().parents[2] / "sandstorm.cfg"
+CONFIG = Path(__file__).resolve().parents[2] / "plugins/wordcount/wordcount.cfg"
 COREUTILS = "export LC_ALL=C; tr -s '[:space:]' '\\n' <\"$1\" | sort -S 2G | uniq -c | sort -k1,1nr -k2"
 
 

@@ -1,6 +1,7 @@
 #include <sandstorm/api/Exceptions.h>
 #include <sandstorm/api/Plugin.h>
 #include <sandstorm/core/Sandstorm.h>
+#include <sys/resource.h>
 
 #include <cstdio>
 #include <iostream>
@@ -15,7 +16,16 @@ namespace {
 constexpr int kFailure = 1;
 constexpr int kUserError = 2;
 
+/// The usual soft limit, 1024, is for programs that use select(), and far too low for a server.
+void raiseDescriptorLimit() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 int run(const core::SandstormConfig& config) {
+  raiseDescriptorLimit();
   StopSignals::install();
   core::Sandstorm sandstorm(config);
   std::cerr << "Sandstorm: Ready.\n";

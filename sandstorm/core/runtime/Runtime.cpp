@@ -1,5 +1,6 @@
 #include <sandstorm/core/config/Assignment.h>
 #include <sandstorm/core/runtime/ConfiguredStages.h>
+#include <sandstorm/core/runtime/Poller.h>
 #include <sandstorm/core/runtime/Runtime.h>
 #include <sandstorm/core/stage/ForeignStage.h>
 #include <sandstorm/core/stage/HandlerTraits.h>
@@ -17,7 +18,7 @@ Runtime::Runtime(const SandstormConfig& config)
       housekeeping_("sandstorm-house", log_),
       pool_(std::make_shared<SharedPool>(config_.getInt("global.TPPTM.numCpus"),
                                          config_.getInt("global.TPPTM.maxThreads"), log_)),
-      stopper_(stages_, Millis(config_.getInt("global.shutdownTimeout")), log_) {}
+      stopper_(stages_, services_, Millis(config_.getInt("global.shutdownTimeout")), log_) {}
 
 void Runtime::start() {
   sharedManager_ = std::make_shared<ThreadManager>(shared_from_this(), pool_, log_);
@@ -137,6 +138,17 @@ void Runtime::addThreadManager(const std::string& name, std::shared_ptr<api::Thr
   }
 }
 
+std::unique_ptr<Poller> Runtime::startPolling(std::shared_ptr<PollSource> source) {
+  const bool ownThread = config_.getString("global.defaultThreadManager") == SandstormConfig::THREADMGR_TPSTM;
+  return std::make_unique<Poller>(*this, std::move(source), *pool_, ownThread);
+}
+
+std::shared_ptr<Service> Runtime::findService(const std::type_info& type, const ServiceMaker& make) {
+  const StageScope scope(*this,
+                         nullptr);  // what a service registers must outlast the stage that first uses it
+  return services_.find(type, make);
+}
+
 void Runtime::noteFailure() {
   const std::lock_guard lock(mutex_);
   failed_ = true;
@@ -185,6 +197,7 @@ void Runtime::performStop(std::unique_lock<std::mutex>& lock) {
   phase_ = Phase::Stopping;
   lock.unlock();
   timers_->stop();
+  services_.beginStop();
   signals_.trigger(api::ShutdownSignal());
   stopper_.drainAll();
   profiler_.stop();
@@ -198,6 +211,7 @@ void Runtime::performStop(std::unique_lock<std::mutex>& lock) {
 }
 
 void Runtime::endThreads() {
+  stopper_.stopServices();
   std::unique_lock lock(mutex_);
   const auto managers = threadManagers_;
   lock.unlock();

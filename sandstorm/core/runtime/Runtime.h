@@ -1,10 +1,10 @@
 // One running Sandstorm: it owns the stages and the services that they share.
 //
 // The orderly stop, on a thread of its own:
-//  1. Stop the timers, and send ShutdownSignal.
-//  2. Run until no stage has work or the timeout has passed, and close every queue (StageStopper).
+//  1. Stop the timers, tell the services, and send ShutdownSignal.
+//  2. Run until no stage or service has work, or until the timeout, and close every queue (StageStopper).
 //  3. Take the last profile sample, and destroy the stages, last started first.
-//  4. End the threads. If a handler has not returned, this waits for join().
+//  4. Stop the services and end the threads. If a handler has not returned, this waits for join().
 // An accepted event is either handled in step 2, or counted as discarded and logged in step 3.
 // A handler that is stuck may hold a lock that any of these steps needs, so wait() keeps a deadline of its
 // own.
@@ -64,10 +64,13 @@ class Runtime final : public StageHost,
   void retire(const ManagedPtr& stage) override;
   void forget(Stage& stage) override;
   void noteFailure() override;
+  [[nodiscard]] const Logger& log() const override { return log_; }
+  std::unique_ptr<Poller> startPolling(std::shared_ptr<PollSource> source) override;
 
  private:
   enum class Phase { Starting, Running, Stopping, Stopped };
 
+  std::shared_ptr<Service> findService(const std::type_info& type, const ServiceMaker& make) override;
   void startConfiguredStages();
   ManagedPtr bind(api::StageDescr descr, const api::HandlerPtr& handler, bool configured);
   api::StagePtr startCreated(const ManagedPtr& stage);
@@ -87,6 +90,7 @@ class Runtime final : public StageHost,
   std::shared_ptr<ThreadManager> sharedManager_;
   std::shared_ptr<ThreadManager> dedicatedManager_;
   StageTable stages_;
+  ServiceTable services_;
   StageStopper stopper_;
 
   mutable std::mutex mutex_;

@@ -15,8 +15,8 @@ constexpr Millis kLongestPause{20};
 
 }  // namespace
 
-StageStopper::StageStopper(StageTable& stages, Millis timeout, Logger log)
-    : stages_(stages), timeout_(timeout), reaper_("sandstorm-reap", std::move(log)) {}
+StageStopper::StageStopper(StageTable& stages, ServiceTable& services, Millis timeout, Logger log)
+    : stages_(stages), services_(services), timeout_(timeout), reaper_("sandstorm-reap", std::move(log)) {}
 
 bool StageStopper::tryFinish(ManagedStage& stage) {
   if (!stage.tryFinish()) return false;
@@ -48,13 +48,14 @@ void StageStopper::finishLater(const ManagedPtr& stage, TimePoint deadline, Nano
 }
 
 /// An event may slip past one look at each stage in turn, but not past two looks that agree.
-bool StageStopper::allAtRest() const {
-  const auto look = [](const std::vector<ManagedPtr>& stages) -> std::optional<std::uint64_t> {
-    std::uint64_t total = 0;
+bool StageStopper::allAtRest(bool servicesToo) const {
+  const auto look = [&](const std::vector<ManagedPtr>& stages) -> std::optional<std::uint64_t> {
+    std::optional<std::uint64_t> total = servicesToo ? services_.restingCount() : 0;
+    if (!total) return std::nullopt;
     for (const ManagedPtr& stage : stages) {
       const auto count = stage->restingCount();
       if (!count) return std::nullopt;
-      total += *count;
+      *total += *count;
     }
     return total;
   };
@@ -66,16 +67,18 @@ bool StageStopper::allAtRest() const {
 void StageStopper::drainAll() {
   const TimePoint start = Clock::now();
   const TimePoint deadline = drainDeadline_ = start + timeout_;
-  const auto atRest = [this] { return allAtRest(); };
+  const auto allIdle = [this] { return allAtRest(true); };
+  const auto atRest = [this] { return allAtRest(false); };
   const auto forEach = [this](void (ManagedStage::*step)()) {
     for (const ManagedPtr& stage : stages_.unfinished()) (*stage.*step)();
   };
 
   // The application's own threads may be finishing work for the stages, so they are let in at first. But one
   // that never ceases must not cost the events already accepted, so the second half is for those alone.
-  pollUntil(start + timeout_ / 2, atRest);
+  pollUntil(start + timeout_ / 2, allIdle);
+  services_.seal();
   forEach(&ManagedStage::seal);
-  pollUntil(deadline, atRest);
+  pollUntil(deadline, allIdle);
   stages_.close();
   forEach(&ManagedStage::close);
   if (pollUntil(deadline, atRest)) return;
@@ -96,6 +99,8 @@ bool StageStopper::finishAll() {
   }
   return all;
 }
+
+void StageStopper::stopServices() { services_.stop(std::max(drainDeadline_, Clock::now() + kLastLook)); }
 
 Millis StageStopper::patience() const { return timeout_ + 2 * kGrace; }
 

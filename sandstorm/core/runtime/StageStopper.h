@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sandstorm/core/runtime/ServiceTable.h>
 #include <sandstorm/core/runtime/StageTable.h>
 #include <sandstorm/core/timer/AlarmClock.h>
 
@@ -8,12 +9,12 @@ namespace seda::sandstorm::core {
 /// Takes stages through their end: drain, close, discard what the timeout leaves, destroy.
 class StageStopper {
  public:
-  StageStopper(StageTable& stages, Millis timeout, Logger log);
+  StageStopper(StageTable& stages, ServiceTable& services, Millis timeout, Logger log);
 
   /// Destroys one stage. Without `wait`, whatever cannot be done at once is left to a thread of its own.
   void retire(const ManagedPtr& stage, bool wait);
 
-  /// Runs all stages until none has work, and closes them.
+  /// Runs all stages until neither they nor the services have work, and closes them.
   void drainAll();
 
   /// Destroys the closed stages, last started first. Returns false if a handler is still running.
@@ -21,6 +22,9 @@ class StageStopper {
 
   /// Waits for such handlers, however long they take, and destroys their stages.
   void finishStragglers();
+
+  /// Call it when every stage has finished.
+  void stopServices();
 
   /// By this long after a stop began, no handler should be running.
   [[nodiscard]] Millis patience() const;
@@ -31,9 +35,10 @@ class StageStopper {
  private:
   bool tryFinish(ManagedStage& stage);
   void finishLater(const ManagedPtr& stage, TimePoint deadline, Nanos pause);
-  [[nodiscard]] bool allAtRest() const;
+  [[nodiscard]] bool allAtRest(bool servicesToo) const;
 
   StageTable& stages_;
+  ServiceTable& services_;
   const Millis timeout_;
   TimePoint drainDeadline_;
   AlarmClock reaper_;

@@ -57,7 +57,7 @@ void PoolMonitor::run() {
       quiet = unchanged;
       rousings = pool_.rousings_;
     }
-    const bool anySetAside = pool_.threads_ > static_cast<int>(pool_.idle_.size());
+    const bool anySetAside = pool_.threads_ > std::ssize(pool_.idle_) + (pool_.awaited_ != nullptr ? 1 : 0);
     pool_.monitorAsleep_ = asleep;
 
     lock.unlock();

@@ -5,9 +5,6 @@
 namespace seda::sandstorm::core {
 namespace {
 
-/// How long a worker keeps to its own chain of stages while others wait in the run queue.
-constexpr std::chrono::microseconds kTimeSlice{100};
-
 /// A worker that is roused this soon after parking takes a nap next time.
 constexpr std::chrono::microseconds kRestless{60};
 constexpr std::chrono::microseconds kNap{150};
@@ -25,12 +22,15 @@ class SharedPool::Wakeups {
   ~Wakeups() {
     if (worker_ != nullptr) futexWake(worker_);
     if (monitor_ != nullptr) futexWake(monitor_);
+    if (source_ != nullptr) source_->interrupt();
   }
 
   void rouse(Worker& worker) {
     worker.roused.store(1, std::memory_order_release);
     worker_ = &worker.roused;
   }
+
+  void interrupt(PollSource& source) { source_ = &source; }
 
   void ringMonitor(SharedPool& pool) {
     pool.monitorAsleep_ = false;
@@ -41,6 +41,7 @@ class SharedPool::Wakeups {
  private:
   const FutexWord* worker_ = nullptr;
   const FutexWord* monitor_ = nullptr;
+  PollSource* source_ = nullptr;
 };
 
 SharedPool::SharedPool(int cpus, int maxThreads, Logger log)
@@ -113,7 +114,11 @@ void SharedPool::recruit(Wakeups& wakeups) noexcept {
   if (queue_.size() == 0 || active_.get() >= cpus_) return;
 
   if (idle_.empty()) {
-    if (!std::exchange(workerWanted_, true)) wakeups.ringMonitor(*this);
+    if (awaited_ != nullptr) {
+      wakeups.interrupt(*std::exchange(awaited_, nullptr));
+    } else if (!std::exchange(workerWanted_, true)) {
+      wakeups.ringMonitor(*this);
+    }
     return;
   }
   Worker& worker = *idle_.back();
@@ -230,6 +235,28 @@ bool SharedPool::nap(Worker& worker, std::unique_lock<SpinLock>& lock) noexcept 
   return true;
 }
 
+void SharedPool::keep(std::shared_ptr<PollSource> source) {
+  const std::lock_guard life(lifeMutex_);
+  sources_.push_back(std::move(source));
+}
+
+bool SharedPool::awaitAsIdle(PollSource& source) noexcept {
+  Worker& worker = *Worker::calling();
+  {
+    const std::lock_guard lock(lock_);
+    if (queue_.size() > 0 || awaited_ != nullptr || worker.state.get() != Worker::State::Active) return false;
+    worker.state.set(Worker::State::Polling);
+    active_ -= 1;
+    awaited_ = &source;
+  }
+  source.await();
+  Wakeups wakeups;
+  const std::lock_guard lock(lock_);
+  if (awaited_ == &source) awaited_ = nullptr;
+  if (worker.state.get() == Worker::State::Polling) activate(worker, wakeups);
+  return true;
+}
+
 void SharedPool::setAside(Worker& worker) noexcept {
   Wakeups wakeups;
   const std::lock_guard lock(lock_);
@@ -246,9 +273,12 @@ void SharedPool::setAside(Worker& worker) noexcept {
 void SharedPool::rejoin(Worker& worker) noexcept {
   Wakeups wakeups;
   const std::lock_guard lock(lock_);
+  activate(worker, wakeups);
+}
+
+void SharedPool::activate(Worker& worker, Wakeups& wakeups) noexcept {
   worker.state.set(Worker::State::Active);
   worker.turns += 1;
-
   active_ += 1;
   ++rousings_;
   if (monitorAsleep_) wakeups.ringMonitor(*this);

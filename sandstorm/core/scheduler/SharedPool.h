@@ -21,6 +21,7 @@
 #pragma once
 
 #include <sandstorm/core/log/LogSystem.h>
+#include <sandstorm/core/scheduler/PollSource.h>
 #include <sandstorm/core/scheduler/RunQueue.h>
 #include <sandstorm/core/util/Futex.h>
 #include <sandstorm/core/util/Threads.h>
@@ -35,6 +36,9 @@ class PoolMonitor;
 
 class SharedPool final : public Executor {
  public:
+  /// How long a worker keeps to its own chain of stages while others wait in the run queue.
+  static constexpr std::chrono::microseconds kTimeSlice{100};
+
   /// `cpus` workers run at once. With those set aside there are at most `maxThreads`.
   SharedPool(int cpus, int maxThreads, Logger log);
   ~SharedPool() override;
@@ -46,6 +50,13 @@ class SharedPool final : public Executor {
   void release() override {}
   [[nodiscard]] int threadsFor(int limit) const override { return limit; }
 
+  /// For a task's turn. Unless other tasks wait, the worker waits in `source` and meanwhile counts as idle:
+  /// the pool interrupts it when it has no other worker to spare. Returns whether it waited.
+  bool awaitAsIdle(PollSource& source) noexcept;
+
+  /// Call it first. An interrupt may come late, so the pool keeps the source alive.
+  void keep(std::shared_ptr<PollSource> source);
+
   /// Ends every thread. No ticket may be out.
   void stop();
 
@@ -56,7 +67,7 @@ class SharedPool final : public Executor {
   friend class PoolMonitor;
 
   struct alignas(64) Worker : Turn {
-    enum class State { Vacant, Starting, Active, SetAside, Idle, Ended };
+    enum class State { Vacant, Starting, Active, SetAside, Idle, Polling, Ended };
 
     explicit Worker(SharedPool& owner) : pool(owner) {}
 
@@ -96,6 +107,9 @@ class SharedPool final : public Executor {
   /// Needs lock_. Brings in one more worker if the queue needs it and the CPUs allow.
   void recruit(Wakeups& wakeups) noexcept;
 
+  /// Needs lock_. The worker counts towards the CPUs again.
+  void activate(Worker& worker, Wakeups& wakeups) noexcept;
+
   /// For the monitor, which alone starts and joins workers. Needs no lock.
   bool addWorker();
   void joinEnded();
@@ -113,12 +127,14 @@ class SharedPool final : public Executor {
   bool monitorAsleep_ = false;
   bool workerWanted_ = false;
   const Worker* napper_ = nullptr;
+  PollSource* awaited_ = nullptr;  ///< A worker waits in it, and has not been interrupted.
   std::uint64_t pops_ = 0;
   bool stopping_ = false;
   std::vector<Worker*> idle_;  ///< A stack, so that the same few stay warm and the rest can retire.
   FutexWord monitorBell_{0};
 
   std::mutex lifeMutex_;
+  std::vector<std::shared_ptr<PollSource>> sources_;
   std::deque<Worker> workers_;  ///< Only the monitor reads or grows it, once that has started.
   std::unique_ptr<PoolMonitor> monitor_;
 };

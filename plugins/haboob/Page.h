@@ -1,0 +1,53 @@
+#pragma once
+
+#include <sandstorm/lib/aDisk/aDisk.h>
+
+#include "Haboob.h"
+
+namespace haboob {
+
+namespace aDisk = seda::sandstorm::lib::aDisk;
+
+/// What a request's conditions and range ask for.
+struct Selection {
+  int status = 200;  ///< Or 206, 304, 412 or 416.
+  std::int64_t start = 0;
+  std::int64_t length = 0;
+};
+
+/// One version of a file. It does not change, so replies that are on their way are safe from the cache.
+struct Page {
+  /// What differs if the file has been changed or replaced.
+  struct Version {
+    std::uint64_t device = 0;
+    std::uint64_t inode = 0;
+    std::int64_t size = 0;
+    std::chrono::nanoseconds modified{};
+    std::chrono::nanoseconds changed{};
+
+    bool operator==(const Version&) const = default;
+  };
+
+  /// It has either its `contents`, or an open `file` to stream them from.
+  Page(const Version& of, std::string_view name, http::httpResponse::BufferPtr contents,
+       std::shared_ptr<aDisk::AFile> file);
+
+  /// For 200, 206 or 304. `payload` may be null, or only the first piece.
+  [[nodiscard]] http::ResponsePtr makeResponse(const Selection& selection,
+                                               http::httpResponse::BufferPtr payload) const;
+
+  Version version;
+  std::string_view mediaType;
+  std::string etag;
+  std::time_t lastModified;
+  http::httpResponse::BufferPtr bytes;
+  std::shared_ptr<aDisk::AFile> stream;
+  http::ResponsePtr whole;      ///< The usual reply, if it has its contents.
+  bool mayMissAChange = false;  ///< It was read so soon after a write that another could have the same times.
+};
+
+using PagePtr = std::shared_ptr<const Page>;
+
+Selection select(const http::httpRequest& request, const Page& page);
+
+}  // namespace haboob

@@ -1,0 +1,54 @@
+#include <sandstorm/core/runtime/ServiceTable.h>
+
+#include <stdexcept>
+
+namespace seda::sandstorm::core {
+
+std::shared_ptr<Service> ServiceTable::find(const std::type_info& type, const StageHost::ServiceMaker& make) {
+  const std::lock_guard lock(mutex_);
+  if (stopped_) throw std::logic_error("the runtime has stopped");
+  for (const auto& entry : entries_) {
+    if (*entry.first == type) return entry.second;
+  }
+  std::shared_ptr<Service> service = make();
+  entries_.emplace_back(&type, service);
+  if (stopping_) service->beginStop();
+  return service;
+}
+
+ServiceTable::Entries ServiceTable::entries() const {
+  const std::lock_guard lock(mutex_);
+  return entries_;
+}
+
+void ServiceTable::beginStop() {
+  std::unique_lock lock(mutex_);
+  stopping_ = true;
+  const Entries present = entries_;
+  lock.unlock();
+  for (const auto& entry : present) entry.second->beginStop();
+}
+
+std::optional<std::uint64_t> ServiceTable::restingCount() const {
+  std::uint64_t total = 0;
+  for (const auto& entry : entries()) {
+    const auto count = entry.second->restingCount();
+    if (!count) return std::nullopt;
+    total += *count;
+  }
+  return total;
+}
+
+void ServiceTable::seal() {
+  for (const auto& entry : entries()) entry.second->seal();
+}
+
+void ServiceTable::stop(TimePoint deadline) {
+  std::unique_lock lock(mutex_);
+  stopped_ = true;
+  Entries left = std::exchange(entries_, {});
+  lock.unlock();
+  for (; !left.empty(); left.pop_back()) left.back().second->stop(deadline);
+}
+
+}  // namespace seda::sandstorm::core

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <sandstorm/core/stage/StageHost.h>
+
+#include <mutex>
+#include <vector>
+
+namespace seda::sandstorm::core {
+
+/// A runtime's services, one of each type, made on first use. Any thread may call it.
+class ServiceTable {
+ public:
+  /// `make` may ask for other services. Throws std::logic_error after stop().
+  std::shared_ptr<Service> find(const std::type_info& type, const StageHost::ServiceMaker& make);
+
+  void beginStop();
+  [[nodiscard]] std::optional<std::uint64_t> restingCount() const;
+  void seal();
+
+  /// The last made stops first.
+  void stop(TimePoint deadline);
+
+ private:
+  using Entries = std::vector<std::pair<const std::type_info*, std::shared_ptr<Service>>>;
+
+  [[nodiscard]] Entries entries() const;
+
+  mutable std::recursive_mutex mutex_;
+  Entries entries_;
+  bool stopping_ = false;
+  bool stopped_ = false;
+};
+
+}  // namespace seda::sandstorm::core

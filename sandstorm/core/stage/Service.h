@@ -1,0 +1,29 @@
+#pragma once
+
+#include <sandstorm/core/util/Clock.h>
+
+#include <cstdint>
+#include <optional>
+
+namespace seda::sandstorm::core {
+
+/// What a library keeps for one runtime, and its part in the orderly stop. The methods are called in the
+/// order in which they stand here, by one thread.
+class Service {
+ public:
+  virtual ~Service() = default;
+
+  /// The stop has begun: take on no new work from outside.
+  virtual void beginStop() {}
+
+  /// Nullopt while it has work to finish. Otherwise a number that differs if it has done any since.
+  virtual std::optional<std::uint64_t> restingCount() { return 0; }
+
+  /// Half the time for stopping has passed, or all is at rest: bring in nothing more at all.
+  virtual void seal() {}
+
+  /// Every stage has been destroyed. Finish by `deadline`, report what is left, and forget the runtime.
+  virtual void stop(TimePoint /*deadline*/) {}
+};
+
+}  // namespace seda::sandstorm::core

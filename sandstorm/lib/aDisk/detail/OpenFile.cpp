@@ -1,0 +1,174 @@
+#include <fcntl.h>
+#include <sandstorm/api/EventPool.h>
+#include <sandstorm/lib/aDisk/detail/OpenFile.h>
+#include <sys/stat.h>
+
+namespace seda::sandstorm::lib::aDisk::detail {
+namespace {
+
+/// After this many requests, other files get a turn.
+constexpr int kRequestsInATurn = 8;
+
+}  // namespace
+
+OpenFile::OpenFile(std::shared_ptr<DiskPool> pool, io::Descriptor file, std::string name, api::SinkPtr compQ)
+    : Endpoint(pool->reactor()),
+      pool_(std::move(pool)),
+      name_(std::move(name)),
+      compQ_(std::move(compQ)),
+      access_(fcntl(file.get(), F_GETFL) & O_ACCMODE),
+      file_(std::move(file)) {}
+
+void OpenFile::setFace(const std::shared_ptr<AFile>& face) {
+  face_ = face;
+  setOwner(face);
+}
+
+AFileStat OpenFile::stat() {
+  const io::Guard guard(*this);
+  if (!file_) throw api::SinkClosedException(name_ + " is closed");
+  struct stat status {};
+  if (fstat(file_.get(), &status) != 0)
+    throw std::system_error(errno, std::generic_category(), "cannot examine " + name_);
+  return {S_ISDIR(status.st_mode), access_ != O_WRONLY, access_ != O_RDONLY, status.st_size};
+}
+
+OpenFile::RequestPtr OpenFile::checked(const api::EventPtr& event) const {
+  const auto reject = [&](const std::string& why) { throw api::BadQueueElementException(why, event); };
+  if (const auto* what = api::event_cast<AFileTransferRequest>(event)) {
+    const core::BufferElement* buffer = what->getBuffer().get();
+    const std::size_t room = buffer != nullptr ? buffer->getBytes().size() : 0;
+    if (buffer == nullptr || buffer->offset > room || buffer->size > room - buffer->offset)
+      reject("a read or a write needs a buffer that fits its array");
+  }
+  if (api::event_cast<AFileWriteRequest>(event) != nullptr) {
+    if (access_ == O_RDONLY) reject(name_ + " is open for reading only");
+  } else if (api::event_cast<AFileReadRequest>(event) == nullptr &&
+             api::event_cast<AFileSeekRequest>(event) == nullptr &&
+             api::event_cast<AFileFlushRequest>(event) == nullptr &&
+             api::event_cast<AFileCloseRequest>(event) == nullptr) {
+    reject("an AFile takes only a request to read, write, seek, flush or close");
+  }
+  return std::dynamic_pointer_cast<AFileRequest>(event);
+}
+
+void OpenFile::submit(api::EventBatch events) {
+  io::List<RequestPtr> requests;
+  bool closes = false;
+  for (const api::EventPtr& event : events) {
+    if (closes) throw api::SinkClosedException("a request follows the close of " + name_);
+    requests.push_back(checked(event));
+    closes = api::event_cast<AFileCloseRequest>(event) != nullptr;
+  }
+  {
+    io::Guard guard(*this);
+    if (closed_) throw api::SinkClosedException(name_ + " is closed");
+    closed_ = closes;
+    pending_ += static_cast<int>(events.size());
+    pool_->outstanding += static_cast<int>(events.size());
+    requests_.splice(requests_.end(), requests);
+    if (!std::exchange(jobOut_, true))
+      guard.later([this] { pool_->run([this, owner = self()] { return serve(); }); });
+  }
+  std::fill(events.begin(), events.end(), nullptr);
+}
+
+bool OpenFile::serve() {
+  RequestPtr request;
+  Completions completions;
+  for (int served = 0;; ++served) {
+    {
+      io::Guard guard(*this);
+      if (request) {
+        --pending_;
+        --pool_->outstanding;
+        const api::SinkPtr& sink = request->getCompletionQueue() ? request->getCompletionQueue() : compQ_;
+        for (api::EventPtr& completion : completions) {
+          if (!sink) onUndelivered(guard, *face_.lock(), completion, true);
+          post(guard, sink, {std::move(completion)});
+        }
+        guard.release(std::move(request));
+      }
+      if (requests_.empty()) return jobOut_ = false;
+      if (served == kRequestsInATurn) return true;
+      request = std::move(requests_.front());
+      requests_.pop_front();
+    }
+    completions = perform(request);
+  }
+}
+
+api::EventPtr OpenFile::failure(const RequestPtr& request, const std::string& action, int error) {
+  return api::makeEvent<AFileIOExceptionOccurred>(
+      face_.lock(), request,
+      std::system_error(error, std::generic_category(), "cannot " + action + " " + name_));
+}
+
+bool OpenFile::seek(std::int64_t offset) {
+  seekError_ = lseek(file_.get(), offset, SEEK_SET) < 0 ? errno : 0;
+  return seekError_ == 0;
+}
+
+OpenFile::Completions OpenFile::perform(const RequestPtr& request) {
+  if (const auto* what = api::event_cast<AFileTransferRequest>(request)) return transfer(request, *what);
+  if (const auto* what = api::event_cast<AFileSeekRequest>(request))
+    return seek(what->getOffset()) ? Completions() : Completions{failure(request, "seek in", seekError_)};
+  if (api::event_cast<AFileCloseRequest>(request) != nullptr) return closeFile(request);
+  return {api::makeEvent<api::SinkFlushedEvent>(face_.lock())};
+}
+
+OpenFile::Completions OpenFile::transfer(const RequestPtr& request, const AFileTransferRequest& what) {
+  if (what.getOffset()) seek(*what.getOffset());
+  if (seekError_ != 0) return {failure(request, "seek in", seekError_)};
+  const bool writing = api::event_cast<AFileWriteRequest>(request) != nullptr;
+  const std::span<std::uint8_t> bytes = what.getBuffer()->window();
+  std::size_t done = 0;
+  while (done < bytes.size()) {
+    const std::span rest = bytes.subspan(done);
+    const ssize_t count =
+        writing ? write(file_.get(), rest.data(), rest.size()) : read(file_.get(), rest.data(), rest.size());
+    if (count == 0 && !writing) break;
+    if (count > 0) {
+      done += static_cast<std::size_t>(count);
+    } else if (const int error = count < 0 ? errno : EIO; error != EINTR) {
+      return {failure(request, writing ? "write" : "read", error)};
+    }
+  }
+  Completions completions;
+  if (done > 0 || bytes.empty())
+    completions.emplace_back(api::makeEvent<AFileIOCompleted>(face_.lock(), request, done));
+  if (done < bytes.size()) completions.emplace_back(api::makeEvent<AFileEOFReached>(face_.lock(), request));
+  return completions;
+}
+
+OpenFile::Completions OpenFile::closeFile(const RequestPtr& request) {
+  const int file = [this] {
+    const io::Guard guard(*this);
+    return file_.release();
+  }();
+  Completions completions;
+  // A network file system may only now find that the disk is full.
+  if (const int error = close(file) != 0 ? errno : 0; error != 0 && error != EINTR)
+    completions.push_back(failure(request, "close", error));
+  completions.emplace_back(api::makeEvent<api::SinkClosedEvent>(face_.lock()));
+  return completions;
+}
+
+void OpenFile::onUndelivered(io::Guard& /*guard*/, const api::SinkIF& /*sink*/, const api::EventPtr& event,
+                             bool /*sinkClosed*/) {
+  if (api::event_cast<AFileIOExceptionOccurred>(event) != nullptr) reactor_->warn(event->toString());
+}
+
+void OpenFile::settle(io::Guard& guard) {
+  if (reactor_->phase() != io::StopPhase::Stopped) return;
+  closed_ = true;
+  pending_ -= static_cast<int>(requests_.size());
+  for (RequestPtr& request : std::exchange(requests_, {})) guard.release(std::move(request));
+}
+
+void OpenFile::count(Census& census) const {
+  census.requests = static_cast<std::size_t>(pending_);
+  census.busy |= pending_ > 0;
+}
+
+}  // namespace seda::sandstorm::lib::aDisk::detail

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <sandstorm/lib/aDisk/aDisk.h>
+#include <sandstorm/lib/aDisk/detail/DiskPool.h>
+#include <sandstorm/lib/io/Endpoint.h>
+
+namespace seda::sandstorm::lib::aDisk::detail {
+
+/// The working part of an AFile. Exactly one job is with the pool while requests wait, which keeps their
+/// order.
+class OpenFile final : public io::Endpoint {
+ public:
+  OpenFile(std::shared_ptr<DiskPool> pool, io::Descriptor file, std::string name, api::SinkPtr compQ);
+
+  void setFace(const std::shared_ptr<AFile>& face);
+  void submit(api::EventBatch events);
+  AFileStat stat();
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] int size() const { return pending_; }
+  [[nodiscard]] bool isClosed() const { return closed_; }
+
+ private:
+  using RequestPtr = std::shared_ptr<AFileRequest>;
+  using Completions = boost::container::small_vector<api::EventPtr, 2>;
+
+  void settle(io::Guard& guard) override;
+  void count(Census& census) const override;
+  void onUndelivered(io::Guard& guard, const api::SinkIF& sink, const api::EventPtr& event,
+                     bool sinkClosed) override;
+
+  [[nodiscard]] RequestPtr checked(const api::EventPtr& event) const;
+  bool serve();
+
+  // These run in the job, with no lock.
+  Completions perform(const RequestPtr& request);
+  Completions transfer(const RequestPtr& request, const AFileTransferRequest& what);
+  Completions closeFile(const RequestPtr& request);
+  bool seek(std::int64_t offset);
+  api::EventPtr failure(const RequestPtr& request, const std::string& action, int error);
+
+  const std::shared_ptr<DiskPool> pool_;
+  const std::string name_;
+  const api::SinkPtr compQ_;
+  const int access_;
+  std::weak_ptr<AFile> face_;
+  io::Descriptor file_;  ///< Only the job changes it, under the lock.
+  int seekError_ = 0;    ///< Belongs to the job.
+  io::List<RequestPtr> requests_;
+  bool jobOut_ = false;
+  std::atomic<int> pending_{0};
+  std::atomic<bool> closed_{false};
+};
+
+}  // namespace seda::sandstorm::lib::aDisk::detail

@@ -1,0 +1,136 @@
+#include <sandstorm/lib/aSocket/detail/Listener.h>
+#include <sandstorm/lib/io/Lease.h>
+
+namespace seda::sandstorm::lib::aSocket::detail {
+namespace {
+
+/// After running out of descriptors or memory. The connection is still there, so trying again at once would
+/// spin.
+constexpr core::Millis kRest{50};
+
+/// How often it looks whether its sink has closed, to free the port.
+constexpr core::Millis kSinkCheck{1000};
+
+/// A flood of connections is taken in this many at a time, between other work.
+constexpr int kAcceptBatch = 16;
+
+}  // namespace
+
+Listener::Listener(ListenOptions options)
+    : Endpoint(options.reactor), options_(std::move(options)), maxConnections_(options_.maxConnections) {
+  if (!options_.sink) throw std::invalid_argument("a server socket needs a sink");
+  io::checkedPort(options_.port);
+}
+
+void Listener::start(const std::shared_ptr<ATcpServerSocket>& face) {
+  face_ = face;
+  setOwner(face);
+  io::Guard guard(*this);
+  try {
+    adopt(io::bindSocket(SOCK_STREAM, options_.bindAddress.value_or(reactor_->settings().bindAddress),
+                         options_.port));
+    local_ = io::localAddressOf(descriptor());
+    post(guard, options_.sink, {api::makeEvent<ATcpListenSuccessEvent>(face)});
+  } catch (const std::system_error& error) {
+    failure_ = error.what();
+    reactor_->warn(*failure_);
+    post(guard, options_.sink, {api::makeEvent<ATcpListenFailedEvent>(face, *failure_)});
+  }
+}
+
+void Listener::setSuspended(bool suspended) {
+  const io::Guard guard(*this);
+  suspended_ = suspended;
+}
+
+void Listener::setMaxConnections(int most) {
+  const io::Guard guard(*this);
+  maxConnections_ = most;
+}
+
+void Listener::close() {
+  io::Guard guard(*this);
+  stopListening(guard, true);
+}
+
+void Listener::stopListening(io::Guard& guard, bool tell) {
+  if (detach() && tell)
+    post(guard, options_.sink, {api::makeEvent<ATcpServerSocketClosedEvent>(face_.lock())});
+}
+
+bool Listener::mayAccept() const {
+  return descriptor() >= 0 && !suspended_ && (maxConnections_ < 0 || connections_ < maxConnections_) &&
+         (options_.adopt || !hasMailFor(options_.sink.get()));
+}
+
+void Listener::settle(io::Guard& guard) {
+  if (reactor_->phase() != io::StopPhase::Running) stopListening(guard, false);
+  if (descriptor() < 0) return;
+  const bool resting = guard.now() < restUntil_;
+  wakeBy(resting ? restUntil_ : guard.now() + kSinkCheck);
+  if (!resting && mayAccept()) await(io::Cue::Readable);
+}
+
+void Listener::onCue(io::Guard& guard, io::Cue cue) {
+  if (cue == io::Cue::Alarm) {
+    guard.later([this] {
+      if (options_.sink->isClosed()) close();
+    });
+  } else if (mayAccept()) {
+    // One at a time, because the sink may have room for no more.
+    guard.later([this] {
+      for (int accepted = 0; accepted < kAcceptBatch; ++accepted) {
+        io::Guard next(*this);
+        if (!mayAccept() || !acceptOne(next)) break;
+      }
+    });
+  }
+}
+
+/// Returns whether there may be another.
+bool Listener::acceptOne(io::Guard& guard) {
+  io::Address peer;
+  socklen_t size = peer.size();
+  const int socket = accept4(descriptor(), peer.data(), &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
+  if (socket >= 0) {
+    ++connections_;
+    guard.later([this, socket, peer] { establish(io::Descriptor(socket), peer); });
+    return true;
+  }
+  const int error = errno;
+  if (error == EINVAL || error == EBADF) {
+    stopListening(guard, true);
+  } else if (error != EAGAIN && error != ECONNABORTED && error != EINTR && error != EPROTO) {
+    reactor_->warn("cannot accept on port " + std::to_string(local_.port()) +
+                   ", so clients wait: " + io::describeError(error));
+    restUntil_ = guard.now() + kRest;
+  }
+  return false;
+}
+
+void Listener::establish(io::Descriptor socket, const io::Address& peer) {
+  const std::shared_ptr<Listener> listener(self(), this);
+  const auto vacate = [listener] {
+    const io::Guard guard(*listener);
+    --listener->connections_;
+  };
+  options_.maker->establish(
+      {.reactor = reactor_, .peer = peer, .clogThreshold = options_.clogThreshold, .server = face_.lock()},
+      std::move(socket), io::makeLease(vacate), [listener](const auto& connection, const std::string& error) {
+        listener->announce(connection, error);
+      });
+}
+
+void Listener::announce(const std::shared_ptr<ATcpConnection>& connection, const std::string& error) {
+  if (!error.empty()) return reactor_->log().debug(connection->toString(), " was not accepted: ", error);
+  if (options_.adopt) return options_.adopt(connection);
+  io::Guard guard(*this);
+  post(guard, options_.sink, {connection});
+}
+
+void Listener::onUndelivered(io::Guard& guard, const api::SinkIF& /*sink*/, const api::EventPtr& /*event*/,
+                             bool /*sinkClosed*/) {
+  stopListening(guard, false);
+}
+
+}  // namespace seda::sandstorm::lib::aSocket::detail

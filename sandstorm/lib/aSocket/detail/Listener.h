@@ -1,0 +1,64 @@
+#pragma once
+
+#include <sandstorm/lib/aSocket/ATcpServerSocket.h>
+#include <sandstorm/lib/aSocket/detail/ConnectionMaker.h>
+
+namespace seda::sandstorm::lib::aSocket::detail {
+
+struct ListenOptions {
+  std::shared_ptr<io::Reactor> reactor;
+  int port = 0;
+  api::SinkPtr sink;
+  int clogThreshold = -1;
+  int maxConnections = -1;
+  std::optional<std::string> bindAddress{};  ///< By default the config's.
+  std::shared_ptr<const ConnectionMaker> maker = std::make_shared<ConnectionMaker>();
+
+  /// If set, it is given each connection instead of the sink, with no lock held.
+  std::function<void(const std::shared_ptr<ATcpConnection>&)> adopt{};
+};
+
+/// The working part of an ATcpServerSocket.
+class Listener final : public io::Endpoint {
+ public:
+  template <class Socket>
+  static std::shared_ptr<Socket> open(const ListenOptions& options) {
+    auto socket = std::make_shared<Socket>(options);
+    static_cast<ATcpServerSocket&>(*socket).listener_->start(socket);
+    return socket;
+  }
+
+  explicit Listener(ListenOptions options);
+
+  void setSuspended(bool suspended);
+  void setMaxConnections(int most);
+  void close();
+
+  [[nodiscard]] int requestedPort() const { return options_.port; }
+  [[nodiscard]] const io::Address& local() const { return local_; }
+  [[nodiscard]] const std::optional<std::string>& failure() const { return failure_; }
+
+ private:
+  void start(const std::shared_ptr<ATcpServerSocket>& face);
+  void onCue(io::Guard& guard, io::Cue cue) override;
+  void settle(io::Guard& guard) override;
+  void onUndelivered(io::Guard& guard, const api::SinkIF& sink, const api::EventPtr& event,
+                     bool sinkClosed) override;
+
+  [[nodiscard]] bool mayAccept() const;
+  bool acceptOne(io::Guard& guard);
+  void establish(io::Descriptor socket, const io::Address& peer);
+  void announce(const std::shared_ptr<ATcpConnection>& connection, const std::string& error);
+  void stopListening(io::Guard& guard, bool tell);
+
+  const ListenOptions options_;
+  io::Address local_;
+  std::optional<std::string> failure_;
+  std::weak_ptr<ATcpServerSocket> face_;
+  int maxConnections_;
+  int connections_ = 0;
+  bool suspended_ = false;
+  core::TimePoint restUntil_;
+};
+
+}  // namespace seda::sandstorm::lib::aSocket::detail

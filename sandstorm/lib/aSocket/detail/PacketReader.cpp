@@ -1,0 +1,67 @@
+#include <sandstorm/lib/aSocket/detail/PacketReader.h>
+#include <sandstorm/lib/io/Lease.h>
+
+namespace seda::sandstorm::lib::aSocket::detail {
+
+PacketReader::PacketReader(std::shared_ptr<ATcpConnection> connection, api::SinkPtr sink, int clogTries)
+    : connection_(std::move(connection)),
+      stream_(connection_->stream()),
+      sink_(std::move(sink)),
+      clogTries_(std::max(clogTries, io::Parcel::kForEver)),
+      packetLease_(io::makeLease([weak = connection_->weak_from_this(), tag = stream_.lease()] {
+        const std::shared_ptr<ATcpConnection> alive = weak.lock();
+        if (!alive || alive->isClosed()) return;
+        io::Guard guard(alive->stream());
+        if (!alive->isClosed()) alive->stream().closeAfterWrites(guard, nullptr);
+      })) {}
+
+bool PacketReader::settle(io::Guard& guard) {
+  if (closeBy_ != core::kNever && !stream_.isClosed()) {
+    if (guard.now() >= closeBy_) {
+      stream_.closeAfterWrites(guard, nullptr);
+    } else {
+      stream_.wakeBy(closeBy_);
+    }
+  }
+  // A stage may need the answer to a call of its own, to finish what it has accepted before the stop.
+  const io::StopPhase lastReading = connection_->client_ ? io::StopPhase::Stopping : io::StopPhase::Running;
+  return !connection_->suspended_ && !stream_.hasMailFor(sink_.get()) &&
+         stream_.reactor()->phase() <= lastReading;
+}
+
+void PacketReader::onBytes(io::Guard& guard, std::span<const std::uint8_t> bytes) {
+  auto buffer = api::makeEvent<core::BufferElement>(io::asText(bytes));
+  stream_.post(guard, sink_,
+               {api::makeEvent<ATcpInPacket>(connection_, std::move(buffer), connection_->sequenceNumber_++,
+                                             packetLease_),
+                clogTries_, stream_.reactor()->settings().maxQueuedPackets});
+}
+
+void PacketReader::tellOfEnd(io::Guard& guard) {
+  if (!std::exchange(toldOfEnd_, true))
+    stream_.post(guard, sink_, {io::leased<api::SinkClosedEvent>(stream_.lease(), connection_)});
+}
+
+void PacketReader::onEnd(io::Guard& guard) {
+  tellOfEnd(guard);
+  closeBy_ = guard.now();
+  if (packetLease_.use_count() > 1) closeBy_ += stream_.reactor()->settings().halfCloseTimeout;
+  guard.release(std::move(packetLease_));
+}
+
+void PacketReader::onClosed(io::Guard& guard, bool byRequest) {
+  if (!byRequest) tellOfEnd(guard);
+}
+
+void PacketReader::onUndelivered(io::Guard& guard, const api::SinkIF& sink, const api::EventPtr& /*event*/,
+                                 bool sinkClosed) {
+  if (&sink != sink_.get()) return;
+  if (!sinkClosed) {
+    stream_.reactor()->warn("a packet of " + connection_->toString() +
+                            " was dropped after its readClogTries");
+  } else if (!stream_.isClosed()) {
+    stream_.closeAfterWrites(guard, nullptr);
+  }
+}
+
+}  // namespace seda::sandstorm::lib::aSocket::detail

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <openssl/ssl.h>
+#include <sandstorm/lib/io/Transport.h>
+
+namespace seda::sandstorm::lib::aTLS::detail {
+
+/// OpenSSL on a socket that does not block. Asio's ssl::stream would hold 68 KB of buffers for an idle
+/// connection.
+class TlsTransport final : public io::Transport {
+ public:
+  struct Options {
+    std::shared_ptr<SSL_CTX> context;
+    std::optional<std::string> serverName;  ///< For a client.
+    core::Millis handshakeTimeout;
+  };
+
+  /// Throws std::runtime_error.
+  TlsTransport(int socket, const Options& options);
+
+  Result handshake() override;
+  [[nodiscard]] core::Millis handshakeTimeout() const override { return handshakeTimeout_; }
+  Result read(std::span<std::uint8_t> into) override;
+  Result write(std::span<iovec> parts) override;
+  [[nodiscard]] bool holdsInput() const override { return SSL_has_pending(session_.get()) == 1; }
+  Result finish() override;
+
+ private:
+  [[nodiscard]] Result resultOf(int returned) const;
+
+  const core::Millis handshakeTimeout_;
+  const std::unique_ptr<SSL, void (*)(SSL*)> session_;
+};
+
+/// The first cause in the calling thread's list of OpenSSL errors, which it empties.
+std::string takeTlsError();
+
+}  // namespace seda::sandstorm::lib::aTLS::detail

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <sandstorm/api/ConfigReaderIF.h>
+#include <sandstorm/core/util/Clock.h>
+
+namespace seda::sandstorm::lib::http::detail {
+
+/// The keys of `global.http`.
+struct Limits {
+  explicit Limits(const api::ConfigReaderIF& config)
+      : headerSize(config.getInt("global.http.maxHeaderSize")),
+        bodySize(config.getInt("global.http.maxBodySize")),
+        pipelined(config.getInt("global.http.maxPipelined")),
+        headerTimeout(config.getInt("global.http.headerTimeout")),
+        idleTimeout(config.getInt("global.http.idleTimeout")) {}
+
+  std::size_t headerSize;
+  std::size_t bodySize;
+  std::size_t pipelined;
+  core::Millis headerTimeout;
+  core::Millis idleTimeout;
+};
+
+}  // namespace seda::sandstorm::lib::http::detail

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <sandstorm/lib/http/detail/Exchange.h>
+#include <sandstorm/lib/http/detail/RequestParser.h>
+#include <sandstorm/lib/http/httpConnection.h>
+#include <sandstorm/lib/http/httpResponder.h>
+#include <sandstorm/lib/io/Stream.h>
+
+namespace seda::sandstorm::lib::http::detail {
+
+/// The working part of an httpConnection. Its state is under the stream's lock.
+///
+/// What a client can make it hold is bounded: it parses no further while replies wait for the client to read,
+/// or while too many requests, or a large body, wait for the application.
+class Session final : public io::StreamReader {
+ public:
+  static void start(const std::shared_ptr<aSocket::ATcpConnection>& tcp, api::SinkPtr sink,
+                    const Limits& limits);
+
+  Session(std::shared_ptr<aSocket::ATcpConnection> tcp, api::SinkPtr sink, const Limits& limits);
+
+  [[nodiscard]] const std::shared_ptr<aSocket::ATcpConnection>& tcp() const { return tcp_; }
+
+  /// Returns false if the client will never get it. Throws std::invalid_argument if it fits no request.
+  bool respond(const httpResponder& responder);
+
+  /// Unless the request has its reply.
+  void answerInStead(std::int64_t number, int status);
+
+  std::shared_ptr<const httpRequest> claimRequest();
+  void close(api::SinkPtr compQ);
+
+ private:
+  using Exchanges = io::List<Exchange>;
+
+  bool settle(io::Guard& guard) override;
+  void onBytes(io::Guard& guard, std::span<const std::uint8_t> bytes) override;
+  void onEnd(io::Guard& guard) override;
+  void onClosed(io::Guard& guard, bool byRequest) override;
+  void onUndelivered(io::Guard& guard, const api::SinkIF& sink, const api::EventPtr& event,
+                     bool sinkClosed) override;
+  void count(io::Endpoint::Census& census) const override;
+
+  static Reply prepare(const httpResponse& response, bool withHead);
+  Exchanges::iterator find(std::int64_t number);
+  void answer(io::Guard& guard, Exchanges::iterator exchange, Reply& reply);
+  void answerInStead(io::Guard& guard, std::int64_t number, int status);
+  void dropFrom(io::Guard& guard, Exchanges::iterator first);
+  void sendInOrder(io::Guard& guard);
+
+  [[nodiscard]] bool isStopping() const { return stream_.reactor()->phase() != io::StopPhase::Running; }
+  [[nodiscard]] bool mayParse() const;
+  void parse(io::Guard& guard, std::string_view& input);
+  void parseHeld(io::Guard& guard);
+  void dispatch(io::Guard& guard, std::shared_ptr<httpRequest> request);
+  void refuse(io::Guard& guard, int status, const std::string& reason);
+  void watchClient(io::Guard& guard);
+  [[nodiscard]] core::Millis patience() const;
+  void tellOfEnd(io::Guard& guard);
+
+  const std::shared_ptr<aSocket::ATcpConnection> tcp_;
+  io::Stream& stream_;
+  const api::SinkPtr sink_;
+  const Limits limits_;
+  std::weak_ptr<httpConnection> face_;
+  std::shared_ptr<void> lease_;
+
+  RequestParser parser_{limits_};
+  std::string held_;           ///< Input that has not been parsed.
+  bool heldIsPartial_ = true;  ///< The parser has seen all of it, and needs more.
+  Exchanges exchanges_;
+  std::int64_t requests_ = 0;
+  bool accepting_ = true;  ///< Otherwise it closes after the last exchange.
+  bool peerEnded_ = false;
+
+  std::optional<core::TimePoint> waitingSince_;
+  std::size_t bodyBytesThen_ = 0;
+
+  bool toldOfEnd_ = false;
+  bool closeCalled_ = false;
+  api::SinkPtr closeQueue_;
+};
+
+}  // namespace seda::sandstorm::lib::http::detail

@@ -1,0 +1,129 @@
+// A session's reading side, and its patience with the client.
+#include <sandstorm/lib/http/detail/Session.h>
+#include <sandstorm/lib/http/httpResponses.h>
+
+namespace seda::sandstorm::lib::http::detail {
+namespace {
+
+using Progress = RequestParser::Progress;
+
+/// While the application has not answered bodies of this size in all, no other request is read.
+constexpr std::size_t kBodiesAtOnce = 1 << 20;
+
+/// A body has an idle timeout for each this much of it, so a trickle cannot hold a connection for ever.
+constexpr std::size_t kBodyStride = 4096;
+
+/// In a stop, a client that was lately active may have a request on its way, which a close would fail.
+constexpr core::Millis kIdleInStop{250};
+constexpr core::Millis kPartialInStop{1000};
+
+}  // namespace
+
+bool Session::mayParse() const {
+  if (!accepting_) return false;
+  if (isStopping()) return true;  // what has been read is answered
+  std::size_t bodies = 0;
+  for (const Exchange& exchange : exchanges_) bodies += exchange.bodyBytes();
+  return exchanges_.size() < limits_.pipelined && bodies < kBodiesAtOnce && !stream_.hasOutput();
+}
+
+void Session::onBytes(io::Guard& guard, std::span<const std::uint8_t> bytes) {
+  std::string_view input = io::asText(bytes);
+  if (held_.empty()) {
+    parse(guard, input);
+    held_ = input;
+  } else {
+    held_ += input;
+    heldIsPartial_ = false;
+    parseHeld(guard);
+  }
+}
+
+void Session::parseHeld(io::Guard& guard) {
+  if (heldIsPartial_) return;
+  std::string_view input = held_;
+  parse(guard, input);
+  held_.erase(0, held_.size() - input.size());
+  if (held_.empty()) held_.shrink_to_fit();
+}
+
+void Session::parse(io::Guard& guard, std::string_view& input) {
+  heldIsPartial_ = false;
+  while (!heldIsPartial_ && mayParse()) {
+    const Progress before = parser_.progress();
+    RequestParser::Result result = parser_.parse(input);
+    heldIsPartial_ = input.empty() || (!result.request && result.refusal == 0);
+    if (result.request) {
+      if (before != Progress::Idle)
+        result.request->timestamp = guard.now();  // a slow client is not our delay
+      dispatch(guard, std::move(result.request));
+    } else if (result.refusal != 0) {
+      refuse(guard, result.refusal, result.reason);
+    } else if (parser_.progress() != before || parser_.bodyBytes() >= bodyBytesThen_ + kBodyStride) {
+      waitingSince_.reset();
+      bodyBytesThen_ = parser_.bodyBytes();
+    }
+  }
+}
+
+void Session::dispatch(io::Guard& guard, std::shared_ptr<httpRequest> request) {
+  request->connection_ = face_.lock();
+  request->lease_ = lease_;
+  request->number_ = ++requests_;
+  exchanges_.emplace_back(request);
+  accepting_ = request->keepAlive();
+  waitingSince_.reset();
+  stream_.post(guard, sink_, {std::move(request), io::Parcel::kAtOnce});
+}
+
+void Session::refuse(io::Guard& guard, int status, const std::string& reason) {
+  Reply reply = prepare(httpStatusResponse(status, "The request was refused: " + reason + "."), true);
+  exchanges_.emplace_back(++requests_).add(reply);
+  dropFrom(guard, exchanges_.end());
+}
+
+void Session::onEnd(io::Guard& guard) {
+  peerEnded_ = true;
+  if (accepting_ && parser_.progress() != Progress::Idle) refuse(guard, 400, "it is incomplete");
+  accepting_ = false;
+  waitingSince_.reset();
+  if (!exchanges_.empty()) tellOfEnd(guard);
+}
+
+bool Session::settle(io::Guard& guard) {
+  sendInOrder(guard);
+  parseHeld(guard);
+  if (exchanges_.empty() && accepting_ && parser_.takeExpectation())
+    stream_.append(guard, {io::Write{.head = "HTTP/1.1 100 Continue\r\n\r\n"}});
+  if (!stream_.isClosed()) watchClient(guard);
+  sendInOrder(guard);
+  if (!accepting_ && exchanges_.empty() && !stream_.isClosed()) stream_.closeAfterWrites(guard, nullptr);
+  return heldIsPartial_ && mayParse() && (!isStopping() || exchanges_.empty());
+}
+
+core::Millis Session::patience() const {
+  if (!exchanges_.empty()) return limits_.idleTimeout;
+  const Progress progress = parser_.progress();
+  const bool needsHeader = progress == Progress::InHeader || (progress == Progress::Idle && requests_ == 0);
+  const core::Millis usual = needsHeader ? limits_.headerTimeout : limits_.idleTimeout;
+  return !isStopping() ? usual : std::min(usual, progress == Progress::Idle ? kIdleInStop : kPartialInStop);
+}
+
+void Session::watchClient(io::Guard& guard) {
+  // The application may take as long as it likes, unless the client has gone or a reply was left half done.
+  const bool waiting =
+      !stream_.hasOutput() &&
+      (exchanges_.empty() || peerEnded_ || (exchanges_.front().isBegun() && exchanges_.front().isForsaken()));
+  if (!waiting) return waitingSince_.reset();
+  if (!waitingSince_) waitingSince_ = guard.now();
+  const core::TimePoint deadline = *waitingSince_ + patience();
+  const bool sealed = exchanges_.empty() && stream_.reactor()->phase() >= io::StopPhase::Sealed;
+  if (guard.now() < deadline && !sealed) return stream_.wakeBy(deadline);
+  if (exchanges_.empty() && accepting_ && parser_.progress() != Progress::Idle) {
+    refuse(guard, 408, "it took too long to arrive");
+  } else {
+    dropFrom(guard, exchanges_.begin());
+  }
+}
+
+}  // namespace seda::sandstorm::lib::http::detail

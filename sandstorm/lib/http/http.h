@@ -1,0 +1,10 @@
+// The whole of seda::sandstorm::lib::http: an HTTP/1.1 server whose requests are events. docs/io.md has an
+// example, and the limits.
+#pragma once
+
+#include <sandstorm/lib/http/httpConnection.h>
+#include <sandstorm/lib/http/httpRequestHandlerIF.h>
+#include <sandstorm/lib/http/httpResponder.h>
+#include <sandstorm/lib/http/httpResponses.h>
+#include <sandstorm/lib/http/httpServer.h>
+#include <sandstorm/lib/http/httpText.h>

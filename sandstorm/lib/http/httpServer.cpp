@@ -1,0 +1,51 @@
+#include <sandstorm/core/runtime/FindHost.h>
+#include <sandstorm/lib/aSocket/detail/Listener.h>
+#include <sandstorm/lib/aTLS/aTLS.h>
+#include <sandstorm/lib/aTLS/detail/Credentials.h>
+#include <sandstorm/lib/http/detail/Session.h>
+#include <sandstorm/lib/http/httpServer.h>
+
+namespace seda::sandstorm::lib::http {
+namespace {
+
+using aSocket::detail::Listener;
+using aSocket::detail::ListenOptions;
+
+ListenOptions listenOptions(core::StageHost& host, api::SinkPtr sink, const httpServer::Options& options) {
+  const auto adopt = [sink, limits = detail::Limits(host.getConfig())](const auto& connection) {
+    detail::Session::start(connection, sink, limits);
+  };
+  return {.reactor = host.service<io::Reactor>(),
+          .port = options.port,
+          .sink = std::move(sink),
+          .maxConnections = options.maxConnections,
+          .bindAddress = options.bindAddress,
+          .adopt = adopt};
+}
+
+}  // namespace
+
+std::shared_ptr<httpServer> httpServer::create(api::ManagerIF& manager, api::SinkPtr clientSink, int port) {
+  return create(manager, std::move(clientSink), Options{.port = port});
+}
+
+std::shared_ptr<httpServer> httpServer::create(api::ManagerIF& manager, api::SinkPtr clientSink,
+                                               const Options& options) {
+  return std::make_shared<httpServer>(Listener::open<aSocket::ATcpServerSocket>(
+      listenOptions(core::findHost(&manager), std::move(clientSink), options)));
+}
+
+std::shared_ptr<httpSecureServer> httpSecureServer::create(api::ManagerIF& manager, api::SinkPtr clientSink,
+                                                           int port) {
+  return create(manager, std::move(clientSink), Options{.port = port});
+}
+
+std::shared_ptr<httpSecureServer> httpSecureServer::create(api::ManagerIF& manager, api::SinkPtr clientSink,
+                                                           const Options& options) {
+  core::StageHost& host = core::findHost(&manager);
+  ListenOptions listen = listenOptions(host, std::move(clientSink), options);
+  listen.maker = host.service<aTLS::detail::Credentials>()->forServer();
+  return std::make_shared<httpSecureServer>(Listener::open<aTLS::aTLSServerSocket>(listen));
+}
+
+}  // namespace seda::sandstorm::lib::http

@@ -1,0 +1,42 @@
+#include <sandstorm/lib/http/httpText.h>
+
+#include <array>
+#include <boost/property_tree/detail/xml_parser_utils.hpp>
+#include <boost/url/encode.hpp>
+#include <boost/url/rfc/pchars.hpp>
+#include <clocale>
+
+namespace seda::sandstorm::lib::http {
+namespace {
+constexpr const char* kDateForm = "%a, %d %b %Y %H:%M:%S GMT";
+
+locale_t plainLocale() {
+  static const locale_t locale = newlocale(LC_ALL_MASK, "C", nullptr);
+  return locale;
+}
+}  // namespace
+
+std::string escapeHtml(std::string_view text) {
+  return boost::property_tree::xml_parser::encode_char_entities(std::string(text));
+}
+
+std::string encodePath(std::string_view path) { return boost::urls::encode(path, boost::urls::pchars + '/'); }
+
+std::string formatDate(std::time_t time) {
+  std::tm parts{};
+  std::array<char, 64> text{};
+  if (gmtime_r(&time, &parts) == nullptr) return formatDate(0);
+  return {text.data(), strftime_l(text.data(), text.size(), kDateForm, &parts, plainLocale())};
+}
+
+std::optional<std::time_t> parseDate(std::string_view text) {
+  const std::string terminated(text);
+  for (const char* form : {kDateForm, "%a, %d-%b-%y %H:%M:%S GMT", "%a %b %e %H:%M:%S %Y"}) {
+    std::tm parts{};
+    const char* rest = strptime_l(terminated.c_str(), form, &parts, plainLocale());
+    if (rest != nullptr && *rest == '\0') return timegm(&parts);
+  }
+  return std::nullopt;
+}
+
+}  // namespace seda::sandstorm::lib::http

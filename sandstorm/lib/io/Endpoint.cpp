@@ -1,0 +1,179 @@
+#include <sandstorm/api/SourceIF.h>
+#include <sandstorm/core/util/CurrentException.h>
+#include <sandstorm/lib/io/Endpoint.h>
+#include <sandstorm/lib/io/RoomWatcher.h>
+
+namespace seda::sandstorm::lib::io {
+
+Endpoint::Guard::~Guard() {
+  do {
+    endpoint_.settle(*this);
+  } while (endpoint_.deliverOne(*this));
+  lock_.unlock();
+  for (const auto& action : later_) action();
+}
+
+Endpoint::Endpoint(std::shared_ptr<Reactor> reactor)
+    : reactor_(std::move(reactor)), watch_(reactor_->loop()) {}
+
+Endpoint::~Endpoint() { reactor_->withdraw(*this); }
+
+void Endpoint::setOwner(const std::shared_ptr<void>& owner) {
+  owner_ = owner;
+  reactor_->enrol(self());
+}
+
+Endpoint::Census Endpoint::census() {
+  const std::lock_guard lock(mutex_);
+  Census census{.sockets = descriptor() >= 0 ? 1U : 0U, .activity = activity_};
+  for (const Lane& lane : lanes_) census.events += lane.parcels.size();
+  // A stage with a full queue is itself busy, and a queue that nobody empties is not worth waiting for.
+  census.busy =
+      offering_ || std::any_of(lanes_.begin(), lanes_.end(), [](const Lane& lane) { return !lane.refused; });
+  count(census);
+  return census;
+}
+
+void Endpoint::review() {
+  const Guard guard(*this);
+  for (Lane& lane : lanes_) lane.refused = false;
+}
+
+void Endpoint::wake(Cue cue) {
+  Guard guard(*this);
+  if (cue == Cue::Alarm) {
+    alarm_ = core::kNever;
+  } else {
+    awaiting_.at(static_cast<std::size_t>(cue)) = false;
+  }
+  onCue(guard, cue);
+}
+
+void Endpoint::await(Cue direction) {
+  if (!std::exchange(awaiting_.at(static_cast<std::size_t>(direction)), true))
+    watch_.await(direction, self());
+}
+
+void Endpoint::wakeBy(TimePoint time) {
+  if (time >= alarm_) return;
+  alarm_ = time;
+  watch_.setAlarm(time, self());
+}
+
+void Endpoint::adopt(Descriptor descriptor) {
+  awaiting_ = {};
+  watch_.assign(std::move(descriptor));
+}
+
+Descriptor Endpoint::detach() {
+  alarm_ = core::kNever;
+  watch_.cancelAlarm();
+  return watch_.release();
+}
+
+void Endpoint::post(Guard& guard, const api::SinkPtr& sink, Parcel parcel) {
+  if (!sink) return guard.release(std::move(parcel.event));
+  ++activity_;
+  auto lane = std::find_if(lanes_.begin(), lanes_.end(), [&](const Lane& each) { return each.sink == sink; });
+  if (lane == lanes_.end()) lane = lanes_.insert(lanes_.end(), {sink, {}});
+  if (parcel.retries == Parcel::kAtOnce) lane->refused = false;
+  lane->parcels.push_back(std::move(parcel));
+}
+
+bool Endpoint::recall(Guard& guard, const api::QueueElementIF* event) {
+  for (Lane& lane : lanes_) {
+    if (lane.parcels.empty() || lane.parcels.front().event.get() != event || !lane.refused) continue;
+    guard.release(std::move(lane.parcels.front().event));
+    lane.parcels.pop_front();
+    lane.refused = false;
+    return true;
+  }
+  return false;
+}
+
+bool Endpoint::hasMailFor(const api::SinkIF* sink) const {
+  return std::any_of(lanes_.begin(), lanes_.end(), [&](const Lane& lane) { return lane.sink.get() == sink; });
+}
+
+bool Endpoint::retry(const api::SinkIF* sink) {
+  Guard guard(*this);
+  const auto find = [&] {
+    return std::find_if(lanes_.begin(), lanes_.end(),
+                        [&](const Lane& lane) { return lane.sink.get() == sink; });
+  };
+  if (const auto lane = find(); lane != lanes_.end()) lane->refused = lane->watched = false;
+  const std::uint64_t before = activity_;
+  while (deliverOne(guard)) {
+  }
+  return activity_ != before || find() == lanes_.end();
+}
+
+Endpoint::Answer Endpoint::offer(api::SinkIF& sink, Parcel& parcel) noexcept {
+  try {
+    const bool hasRoom = parcel.highWater < 0 || sink.size() < parcel.highWater;
+    if (hasRoom && sink.enqueue_lossy(std::move(parcel.event))) return Answer::Taken;
+    if (sink.isClosed() || reactor_->phase() == StopPhase::Stopped) return Answer::Closed;
+    if (!hasRoom) return Answer::NoRoom;
+    if (dynamic_cast<api::SourceIF*>(&sink) != nullptr) return Answer::Refused;
+    // A sink of the application's may have no other way to say that it is closed.
+    sink.enqueue(
+        std::move(parcel.event));  // NOLINT(bugprone-use-after-move): a refused event is not moved from
+    return Answer::Taken;
+  } catch (const api::SinkFullException&) {
+    return Answer::Refused;
+  } catch (const api::SinkClosedException&) {
+    return Answer::Closed;
+  } catch (...) {
+    reactor_->warn("an event was lost, because its sink threw " + core::describeCurrentException());
+    return Answer::Taken;
+  }
+}
+
+/// Returns whether anything has changed.
+bool Endpoint::deliverOne(Guard& guard) {
+  const auto lane =
+      std::find_if(lanes_.begin(), lanes_.end(), [](const Lane& each) { return !each.refused; });
+  if (offering_ || lane == lanes_.end()) return false;
+  if (!lane->parcels.empty()) {
+    List<Parcel> offered;
+    offered.splice(offered.end(), lane->parcels, lane->parcels.begin());
+    offering_ = true;
+    guard.lock_.unlock();
+    const Answer answer = offer(*lane->sink, offered.front());
+    if (answer == Answer::Taken) offered.clear();
+    guard.lock_.lock();
+    offering_ = false;
+    if (answer == Answer::Taken) {
+      ++activity_;
+    } else {
+      lane->parcels.splice(lane->parcels.begin(), offered);
+      handleRefusal(guard, *lane, answer);
+    }
+  }
+  if (lane->parcels.empty()) {
+    guard.release(std::move(lane->sink));
+    lanes_.erase(lane);
+  }
+  return true;
+}
+
+void Endpoint::handleRefusal(Guard& guard, Lane& lane, Answer answer) {
+  List<Parcel> failed;
+  int& retries = lane.parcels.front().retries;
+  if (answer == Answer::Closed) {
+    failed.swap(lane.parcels);
+  } else if (retries == Parcel::kAtOnce || (answer == Answer::Refused && retries >= 0 && retries-- == 0)) {
+    failed.splice(failed.end(), lane.parcels, lane.parcels.begin());
+  } else {
+    while (lane.parcels.back().retries == Parcel::kAtOnce)
+      failed.splice(failed.begin(), lane.parcels, std::prev(lane.parcels.end()));
+    lane.refused = true;
+    if (!std::exchange(lane.watched, true)) reactor_->roomWatcher().add(lane.sink.get(), self());
+  }
+  for (Parcel& parcel : failed) {
+    onUndelivered(guard, *lane.sink, parcel.event, answer == Answer::Closed);
+    guard.release(std::move(parcel.event));
+  }
+}
+
+}  // namespace seda::sandstorm::lib::io

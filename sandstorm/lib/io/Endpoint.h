@@ -1,0 +1,167 @@
+// What every socket and file has: a lock, a descriptor with an alarm, and events on their way to sinks.
+//
+// All work is done under a Guard, by whichever thread has cause. When the Guard ends, settle() compares the
+// state with what is being waited for, so no path has to remember to wait.
+//
+// No code of the application runs under the lock: events are offered to sinks, and the application's objects
+// are released, with the lock let go. Only one thread offers at a time, so each sink gets its events in
+// order. No thread holds two endpoints' locks.
+#pragma once
+
+#include <sandstorm/api/EventPool.h>
+#include <sandstorm/api/SinkIF.h>
+#include <sandstorm/lib/io/Reactor.h>
+
+#include <boost/container/small_vector.hpp>
+#include <list>
+
+namespace seda::sandstorm::lib::io {
+
+using core::TimePoint;
+
+/// A list costs nothing while it is empty, which an idle connection's are. Its nodes come from the event
+/// pool.
+#ifdef SANDSTORM_SANITIZED
+template <class T>
+using List = std::list<T>;
+#else
+template <class T>
+using List = std::list<T, api::detail::PoolAllocator<T>>;
+#endif
+
+/// An event that is on its way to a sink.
+struct Parcel {
+  static constexpr int kForEver = -1;
+
+  /// Refused even if it is only behind one that the sink has refused.
+  static constexpr int kAtOnce = -2;
+
+  api::EventPtr event;
+  int retries = kForEver;
+  int highWater = -1;  ///< It also waits while the sink holds this many.
+};
+
+class Endpoint : public Waiter {
+ public:
+  class Guard;
+
+  struct Census {
+    std::size_t sockets = 0;
+    std::size_t writes = 0;
+    std::size_t requests = 0;
+    std::size_t events = 0;
+    bool busy = false;  ///< A stop should wait for it.
+    std::uint64_t activity = 0;
+  };
+
+  explicit Endpoint(std::shared_ptr<Reactor> reactor);
+  Endpoint(const Endpoint&) = delete;
+  Endpoint& operator=(const Endpoint&) = delete;
+  ~Endpoint() override;
+
+  /// Call it before anything else. `owner` keeps this object alive, and must be alive while any method runs.
+  void setOwner(const std::shared_ptr<void>& owner);
+
+  [[nodiscard]] const std::shared_ptr<Reactor>& reactor() const { return reactor_; }
+
+  Census census();
+
+  /// Acts on a new phase of the stop.
+  void review();
+
+  /// For RoomWatcher. Returns false if the sink still has no room.
+  bool retry(const api::SinkIF* sink);
+
+  /// A null sink drops the event.
+  void post(Guard& guard, const api::SinkPtr& sink, Parcel parcel);
+
+  /// Takes an event back, if no sink has been offered it since its last refusal.
+  bool recall(Guard& guard, const api::QueueElementIF* event);
+
+  [[nodiscard]] bool hasMailFor(const api::SinkIF* sink) const;
+
+  /// The loop calls onCue() at `time` or before. The alarm is moved only to be earlier, so that a deadline
+  /// which keeps receding costs nothing.
+  void wakeBy(TimePoint time);
+
+ protected:
+  virtual void onCue(Guard& /*guard*/, Cue /*cue*/) {}
+  virtual void settle(Guard& guard) = 0;
+  virtual void count(Census& /*census*/) const {}
+
+  /// The parcel has used up its retries, or the sink has closed.
+  virtual void onUndelivered(Guard& /*guard*/, const api::SinkIF& /*sink*/, const api::EventPtr& /*event*/,
+                             bool /*sinkClosed*/) {}
+
+  void adopt(Descriptor descriptor);
+
+  /// Also cancels the alarm.
+  Descriptor detach();
+  [[nodiscard]] int descriptor() const { return watch_.descriptor(); }
+  void await(Cue direction);
+
+  [[nodiscard]] std::shared_ptr<Endpoint> self() { return {owner_.lock(), this}; }
+
+  /// For a callback that may come when this object is gone.
+  template <class Self>
+  std::weak_ptr<Self> weak(Self& object) {
+    return std::shared_ptr<Self>(owner_.lock(), &object);
+  }
+
+  const std::shared_ptr<Reactor> reactor_;
+
+ private:
+  /// What waits for one sink.
+  struct Lane {
+    api::SinkPtr sink;
+    List<Parcel> parcels;
+    bool refused = false;  ///< Nothing is offered until there is reason to.
+    bool watched = false;
+  };
+  enum class Answer { Taken, NoRoom, Refused, Closed };
+
+  void wake(Cue cue) final;
+  bool deliverOne(Guard& guard);
+  Answer offer(api::SinkIF& sink, Parcel& parcel) noexcept;
+  void handleRefusal(Guard& guard, Lane& lane, Answer answer);
+
+  std::mutex mutex_;
+  std::weak_ptr<void> owner_;
+  Watch watch_;
+  std::array<bool, 2> awaiting_{};
+  TimePoint alarm_ = core::kNever;
+  List<Lane> lanes_;
+  bool offering_ = false;
+  std::uint64_t activity_ = 0;
+};
+
+class Endpoint::Guard {
+ public:
+  explicit Guard(Endpoint& endpoint) : endpoint_(endpoint), lock_(endpoint.mutex_) {}
+  Guard(const Guard&) = delete;
+  Guard& operator=(const Guard&) = delete;
+  ~Guard();
+
+  /// Keeps `object` until the lock has been let go.
+  void release(std::shared_ptr<const void> object) {
+    if (object) released_.push_back(std::move(object));
+  }
+
+  /// Runs `action`, which must not throw, when the lock has been let go.
+  void later(std::function<void()> action) { later_.push_back(std::move(action)); }
+
+  TimePoint now() { return now_ != TimePoint() ? now_ : now_ = core::Clock::now(); }
+
+ private:
+  friend class Endpoint;
+
+  Endpoint& endpoint_;
+  boost::container::small_vector<std::shared_ptr<const void>, 4> released_;
+  std::vector<std::function<void()>> later_;
+  std::unique_lock<std::mutex> lock_;
+  TimePoint now_;
+};
+
+using Guard = Endpoint::Guard;
+
+}  // namespace seda::sandstorm::lib::io

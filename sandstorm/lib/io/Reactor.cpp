@@ -1,0 +1,114 @@
+#include <sandstorm/api/ProfilerIF.h>
+#include <sandstorm/core/runtime/Poller.h>
+#include <sandstorm/lib/io/Endpoint.h>
+#include <sandstorm/lib/io/RoomWatcher.h>
+
+namespace seda::sandstorm::lib::io {
+namespace {
+
+/// The rate controller lets this much time's worth of reads come at once.
+constexpr core::Millis kReadBurst{10};
+
+}  // namespace
+
+Reactor::Settings::Settings(const api::SandstormConfigIF& config)
+    : bindAddress(config.getString("global.aSocket.bindAddress", "")),
+      maxQueuedPackets(config.getInt("global.aSocket.maxQueuedPackets")),
+      connectTimeout(config.getInt("global.aSocket.connectTimeout")),
+      halfCloseTimeout(config.getInt("global.aSocket.halfCloseTimeout")),
+      closeTimeout(config.getInt("global.aSocket.closeTimeout")),
+      readInterval(config.getBoolean("global.aSocket.rateController.enable")
+                       ? core::fromMillis(1000 / config.getDouble("global.aSocket.rateController.rate"))
+                       : core::Nanos()) {}
+
+Reactor::Reactor(core::StageHost& host)
+    : host_(host),
+      settings_(host.getConfig()),
+      log_(host.log().named("aSocket")),
+      loop_(std::make_shared<EventLoop>(log_)),
+      roomWatcher_(std::make_shared<RoomWatcher>(loop_)),
+      poller_(host.startPolling(loop_)) {
+  if (host.getConfig().getBoolean("global.profile.sockets")) addProfileSeries();
+}
+
+Reactor::~Reactor() = default;
+
+void Reactor::addProfileSeries() {
+  const auto add = [this](const std::string& name, std::size_t Endpoint::Census::*figure) {
+    host_.getProfiler().add(name, [this, figure] {
+      std::size_t total = 0;
+      for (const auto& endpoint : endpoints()) total += endpoint->census().*figure;
+      return static_cast<int>(total);
+    });
+  };
+  add("aSocket open sockets", &Endpoint::Census::sockets);
+  add("aSocket pending writes", &Endpoint::Census::writes);
+  add("aSocket events waiting for room", &Endpoint::Census::events);
+}
+
+void Reactor::warn(const std::string& message) {
+  if (const auto more = warnings_.admit()) log_.warn(message, *more);
+}
+
+void Reactor::enrol(const std::shared_ptr<Endpoint>& endpoint) {
+  const std::lock_guard lock(mutex_);
+  endpoints_.emplace(endpoint.get(), endpoint);
+  ++enrolments_;
+}
+
+void Reactor::withdraw(const Endpoint& endpoint) {
+  const std::lock_guard lock(mutex_);
+  endpoints_.erase(&endpoint);
+}
+
+std::vector<std::shared_ptr<Endpoint>> Reactor::endpoints() const {
+  std::vector<std::shared_ptr<Endpoint>> alive;
+  const std::lock_guard lock(mutex_);
+  alive.reserve(endpoints_.size());
+  for (const auto& entry : endpoints_) {
+    if (auto endpoint = entry.second.lock()) alive.push_back(std::move(endpoint));
+  }
+  return alive;
+}
+
+core::TimePoint Reactor::reserveRead(core::TimePoint now) {
+  const core::TimePoint granted = std::max(nextRead_, now - kReadBurst);
+  nextRead_ = granted + settings_.readInterval;
+  return granted;
+}
+
+void Reactor::enterPhase(StopPhase phase) {
+  phase_ = phase;
+  for (const auto& endpoint : endpoints()) endpoint->review();
+}
+
+std::optional<std::uint64_t> Reactor::restingCount() {
+  std::uint64_t count = 0;
+  for (const auto& endpoint : endpoints()) {
+    const Endpoint::Census census = endpoint->census();
+    if (census.busy) return std::nullopt;
+    count += census.activity;
+  }
+  const std::lock_guard lock(mutex_);
+  return count + enrolments_;
+}
+
+void Reactor::stop(core::TimePoint deadline) {
+  const core::StageScope scope(host_, nullptr);
+  core::pollUntil(deadline, [this] { return restingCount().has_value(); });
+  poller_.reset();
+  std::size_t unfinished = 0;
+  for (const auto& endpoint : endpoints()) {
+    const Endpoint::Census census = endpoint->census();
+    unfinished += census.writes + census.requests;
+  }
+  enterPhase(StopPhase::Stopped);
+  roomWatcher_->stop();
+  loop_->drain();
+  if (unfinished == 0) return;
+  log_.error("the time allowed for stopping has passed, so ", unfinished,
+             " writes or requests of sockets and files were discarded");
+  host_.noteFailure();
+}
+
+}  // namespace seda::sandstorm::lib::io

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <sandstorm/api/SandstormConfigIF.h>
+#include <sandstorm/core/stage/StageHost.h>
+#include <sandstorm/lib/io/EventLoop.h>
+
+#include <array>
+#include <atomic>
+#include <span>
+#include <unordered_map>
+
+namespace seda::sandstorm::lib::io {
+
+class Endpoint;
+class RoomWatcher;
+
+enum class StopPhase { Running, Stopping, Sealed, Stopped };
+
+/// One runtime's sockets and files: their loop, their settings and their part in the stop. Handles keep it
+/// alive after that. Any thread may use it, and its locks come after any endpoint's.
+class Reactor final : public core::Service {
+ public:
+  struct Settings {
+    explicit Settings(const api::SandstormConfigIF& config);
+
+    std::string bindAddress;
+    int maxQueuedPackets;
+    core::Millis connectTimeout;
+    core::Millis halfCloseTimeout;
+    core::Millis closeTimeout;
+    core::Nanos readInterval;  ///< Of the rate controller, or 0.
+  };
+
+  explicit Reactor(core::StageHost& host);
+  ~Reactor() override;
+
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+  [[nodiscard]] const core::Logger& log() const { return log_; }
+  [[nodiscard]] StopPhase phase() const { return phase_; }
+  EventLoop& loop() { return *loop_; }
+  RoomWatcher& roomWatcher() { return *roomWatcher_; }
+
+  /// For trouble that a peer can repeat at will.
+  void warn(const std::string& message);
+
+  void enrol(const std::shared_ptr<Endpoint>& endpoint);
+  void withdraw(const Endpoint& endpoint);
+
+  /// For the loop's thread: room for any datagram, and when the rate controller allows one more read.
+  std::span<std::uint8_t> scratch() { return scratch_; }
+  core::TimePoint reserveRead(core::TimePoint now);
+
+  void beginStop() override { enterPhase(StopPhase::Stopping); }
+  std::optional<std::uint64_t> restingCount() override;
+  void seal() override { enterPhase(StopPhase::Sealed); }
+  void stop(core::TimePoint deadline) override;
+
+ private:
+  [[nodiscard]] std::vector<std::shared_ptr<Endpoint>> endpoints() const;
+  void enterPhase(StopPhase phase);
+  void addProfileSeries();
+
+  core::StageHost& host_;
+  const Settings settings_;
+  const core::Logger log_;
+  core::LogThrottle warnings_;
+  const std::shared_ptr<EventLoop> loop_;
+  const std::shared_ptr<RoomWatcher> roomWatcher_;
+  std::atomic<StopPhase> phase_{StopPhase::Running};
+
+  mutable std::mutex mutex_;
+  std::unordered_map<const Endpoint*, std::weak_ptr<Endpoint>> endpoints_;
+  std::uint64_t enrolments_ = 0;
+
+  std::array<std::uint8_t, 65536> scratch_{};
+  core::TimePoint nextRead_;
+  std::unique_ptr<core::Poller> poller_;
+};
+
+}  // namespace seda::sandstorm::lib::io

@@ -1,0 +1,247 @@
+#include <linux/sockios.h>
+#include <sandstorm/lib/io/Stream.h>
+#include <sys/ioctl.h>
+
+namespace seda::sandstorm::lib::io {
+namespace {
+
+using Result = Transport::Result;
+
+constexpr core::Millis kLongestLinger{2000};
+constexpr core::Millis kQuiet{100};
+
+/// After this much, a write to a fast peer gives way to other work.
+constexpr std::size_t kWriteBurst = 512 * 1024;
+
+bool peerHasEverything(int socket) {
+  int unacknowledged = 0;
+  return ioctl(socket, SIOCOUTQ, &unacknowledged) != 0 || unacknowledged == 0;
+}
+
+}  // namespace
+
+Stream::Stream(std::shared_ptr<Reactor> reactor, Address peer, int clogThreshold)
+    : Channel(std::move(reactor), clogThreshold), peer_(peer) {}
+
+void Stream::start(Descriptor socket, std::unique_ptr<Transport> transport, std::shared_ptr<void> seat,
+                   Established then) {
+  Guard guard(*this);
+  adopt(std::move(socket));
+  transport_ = std::move(transport);
+  seat_ = std::move(seat);
+  established_ = std::move(then);
+  state_ = State::Handshaking;
+  deadline_ = guard.now() + transport_->handshakeTimeout();
+  shakeHands(guard);
+}
+
+void Stream::shakeHands(Guard& guard) {
+  const Result result = transport_->handshake();
+  if (result.status == Result::Done) {
+    state_ = State::Open;
+    guard.later([then = std::exchange(established_, nullptr)] { then(""); });
+  } else if (result.status != Result::Blocked) {
+    abort(guard,
+          "the TLS handshake failed: " + (result.status == Result::Ended ? "the peer closed" : result.error));
+  } else if (guard.now() >= deadline_) {
+    abort(guard, "the TLS handshake timed out");
+  } else {
+    writeNeeds_ = result.needs;
+  }
+}
+
+void Stream::setReader(Guard& guard, std::shared_ptr<StreamReader> reader) {
+  hadReader_ = true;
+  if (state_ == State::Open) {
+    reader_ = std::move(reader);
+  } else {
+    reader->onClosed(guard, false);
+    guard.release(std::move(reader));
+  }
+}
+
+void Stream::onCue(Guard& guard, Cue cue) {
+  if (state_ == State::Handshaking) return shakeHands(guard);
+  if (state_ == State::Finishing) return finish(guard);
+  if (state_ == State::Lingering) return linger(guard, cue);
+  // A slow peer may have made room, though too little for the kernel to say so.
+  if (state_ == State::Open && hasOutput() && (cue == writeNeeds_ || cue == Cue::Alarm)) transmit(guard);
+  if (state_ == State::Open && wantsInput_ && (cue != Cue::Alarm || transport_->holdsInput())) receive(guard);
+}
+
+void Stream::receive(Guard& guard) {
+  if (!mayRead(guard)) return;
+  const std::span<std::uint8_t> scratch = reactor_->scratch().first(kLargestPacket);
+  const Result result = transport_->read(scratch);
+  readNeeds_ = result.status == Result::Blocked ? std::optional(result.needs) : std::nullopt;
+  if (result.status == Result::Done) {
+    await(Cue::Readable);  // it is nearly always wanted, and costs least right after the other system call
+    reader_->onBytes(guard, scratch.first(result.bytes));
+  } else if (result.status == Result::Ended) {
+    inputEnded_ = true;
+    reader_->onEnd(guard);
+  } else if (result.status == Result::Failed) {
+    abort(guard, result.error);
+  }
+}
+
+void Stream::settle(Guard& guard) {
+  const StopPhase phase = reactor_->phase();
+  if (state_ == State::Open) settleOpen(guard);
+  if (phase == StopPhase::Stopped && state_ != State::Closed) {
+    if (state_ == State::Open && !hasOutput()) transport_->finish();
+    warnsOfLoss_ = false;  // the reactor has counted them
+    abort(guard, "the runtime has stopped");
+  }
+  if (state_ == State::Handshaking || state_ == State::Finishing) {
+    await(writeNeeds_);
+    wakeBy(deadline_);
+  } else if (state_ == State::Lingering) {
+    await(Cue::Readable);
+    wakeBy(std::min(deadline_, std::max(lastProgress_ + kQuiet, guard.now() + kQuiet / 4)));
+  }
+}
+
+void Stream::settleOpen(Guard& guard) {
+  // The reader may close the stream, which lets go of it, but only when the guard ends.
+  wantsInput_ = reader_ && reader_->settle(guard) && !inputEnded_ && !isClosed();
+  if (state_ == State::Open && hasOutput()) watchOutput(guard);
+  if (state_ != State::Open || !wantsInput_ || isPaced(guard)) return;
+  if (!readNeeds_ && transport_->holdsInput()) return wakeBy(guard.now());
+  await(readNeeds_.value_or(Cue::Readable));
+}
+
+void Stream::watchOutput(Guard& guard) {
+  const core::Millis timeout =
+      writeTimeout_ > core::Millis() || !isClosed() ? writeTimeout_ : reactor_->settings().closeTimeout;
+  if (timeout > core::Millis()) {
+    if (guard.now() >= lastProgress_ + timeout) transmit(guard);
+    if (state_ != State::Open || !hasOutput()) return wakeBy(guard.now());
+    if (guard.now() >= lastProgress_ + timeout) {
+      setOption(descriptor(), SOL_SOCKET, SO_LINGER, ::linger{1, 0});  // frees what the kernel holds too
+      return abort(guard, "the peer has stopped reading");
+    }
+    wakeBy(lastProgress_ + timeout);
+  }
+  await(writeNeeds_);
+}
+
+/// Returns how many of `parts` it has filled, with the data at the front of the queue.
+std::size_t Stream::gather(std::span<iovec> parts) {
+  std::size_t count = 0;
+  for (const Write& write : writes_) {
+    if (write.kind != Write::Kind::Data || count + 2 > parts.size()) break;
+    const std::size_t ofHead = std::min(write.sent, write.head.size());
+    const std::span rest = write.bytes.subspan(write.sent - ofHead);
+    if (ofHead < write.head.size())
+      parts[count++] = {const_cast<char*>(&write.head[ofHead]), write.head.size() - ofHead};
+    if (!rest.empty()) parts[count++] = {const_cast<std::uint8_t*>(rest.data()), rest.size()};
+  }
+  return count;
+}
+
+/// Also passes whatever has nothing to send.
+void Stream::advance(Guard& guard, std::size_t bytes) {
+  while (hasOutput()) {
+    Write& write = writes_.front();
+    const std::size_t left = write.head.size() + write.bytes.size() - write.sent;
+    if (bytes < left) {
+      write.sent += bytes;
+      return;
+    }
+    bytes -= left;
+    finishFront(guard);
+  }
+}
+
+void Stream::transmit(Guard& guard) {
+  if (state_ != State::Open) return static_cast<void>(discardWrites(guard));
+  advance(guard, 0);
+  for (std::size_t total = 0; hasOutput() && total < kWriteBurst;) {
+    std::array<iovec, 64> parts;
+    const Result result = transport_->write(std::span(parts).first(gather(parts)));
+    if (result.status == Result::Blocked) {
+      writeNeeds_ = result.needs;
+      break;
+    }
+    if (result.status != Result::Done) return abort(guard, result.error);
+    total += result.bytes;
+    writeNeeds_ = Cue::Writable;
+    lastProgress_ = {};
+    advance(guard, result.bytes);
+  }
+  if (state_ == State::Open && hasOutput() && lastProgress_ == TimePoint()) lastProgress_ = guard.now();
+}
+
+void Stream::endUse(Guard& guard, bool byRequest) {
+  markClosed();
+  wantsInput_ = false;
+  if (std::shared_ptr<StreamReader> reader = std::move(reader_)) {
+    reader->onClosed(guard, byRequest);
+    guard.release(std::move(reader));
+  }
+  guard.release(std::move(seat_));
+  endLease(guard);
+}
+
+void Stream::shutDown(Guard& guard) {
+  state_ = State::Finishing;
+  deadline_ = guard.now() + kLongestLinger;
+  endUse(guard, true);
+  finish(guard);
+}
+
+void Stream::finish(Guard& guard) {
+  const Result result = transport_->finish();
+  if (result.status == Result::Blocked && guard.now() < deadline_) {
+    writeNeeds_ = result.needs;
+  } else if (result.status == Result::Done && !inputEnded_) {
+    state_ = State::Lingering;
+    lastProgress_ = guard.now();
+  } else {
+    closeSocket();
+  }
+}
+
+void Stream::linger(Guard& guard, Cue cue) {
+  if (cue == Cue::Readable) {
+    const Result result = Transport(descriptor()).read(reactor_->scratch());
+    if (result.status == Result::Ended || result.status == Result::Failed) return closeSocket();
+    lastProgress_ = guard.now();
+  }
+  if (guard.now() >= deadline_ || (guard.now() >= lastProgress_ + kQuiet && peerHasEverything(descriptor())))
+    closeSocket();
+}
+
+void Stream::closeSocket() {
+  state_ = State::Closed;
+  transport_.reset();
+  detach();
+}
+
+void Stream::abort(Guard& guard, const std::string& cause) {
+  if (state_ == State::Closed) return;
+  const bool requested =
+      !writes_.empty() && writes_.back().kind == Write::Kind::Close && writes_.back().compQ;
+  closeSocket();
+  if (const int untold = discardWrites(guard); untold > 0 && warnsOfLoss_) {
+    reactor_->warn(std::to_string(untold) + " writes to " + hostAndPort(peer_.host(), peer_.port()) +
+                   " were lost: " + cause);
+  }
+  endUse(guard, requested);
+  if (established_) guard.later([then = std::exchange(established_, nullptr), cause] { then(cause); });
+}
+
+void Stream::onUndelivered(Guard& guard, const api::SinkIF& sink, const api::EventPtr& event,
+                           bool sinkClosed) {
+  if (reader_) reader_->onUndelivered(guard, sink, event, sinkClosed);
+}
+
+void Stream::count(Census& census) const {
+  Channel::count(census);
+  if (state_ == State::Finishing) census.busy = true;
+  if (state_ == State::Lingering && !peerHasEverything(descriptor())) census.busy = true;
+  if (reader_) reader_->count(census);
+}
+
+}  // namespace seda::sandstorm::lib::io

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <sandstorm/lib/io/EventLoop.h>
+#include <sys/uio.h>
+
+#include <span>
+
+namespace seda::sandstorm::lib::io {
+
+/// Moves bytes over a connected socket, which it does not own, and never blocks. This one is plain TCP.
+class Transport {
+ public:
+  struct Result {
+    enum Status { Done, Blocked, Ended, Failed };
+
+    Status status = Done;
+    std::size_t bytes = 0;
+    Cue needs = Cue::Readable;  ///< If it is blocked.
+    std::string error{};
+  };
+
+  explicit Transport(int socket) : socket_(socket) {}
+  virtual ~Transport() = default;
+
+  /// Call it until it is done, before anything else.
+  virtual Result handshake() { return {}; }
+  [[nodiscard]] virtual core::Millis handshakeTimeout() const { return {}; }
+
+  virtual Result read(std::span<std::uint8_t> into);
+
+  /// After it has blocked, the next call must begin with the same bytes.
+  virtual Result write(std::span<iovec> parts);
+
+  /// Whether read() may have more although the socket has not.
+  [[nodiscard]] virtual bool holdsInput() const { return false; }
+
+  /// Tells the peer that nothing more will come.
+  virtual Result finish();
+
+ protected:
+  const int socket_;
+};
+
+}  // namespace seda::sandstorm::lib::io

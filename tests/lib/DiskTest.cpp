@@ -1,0 +1,133 @@
+#include <sandstorm/lib/aDisk/aDisk.h>
+#include <sys/stat.h>
+
+#include <fstream>
+
+#include "support/Network.h"
+#include "support/Testing.h"
+
+namespace test {
+namespace {
+
+using namespace seda::sandstorm::lib::aDisk;
+
+class Disk : public ::testing::Test {
+ protected:
+  const TempDir dir;
+  const CapturedLog log;
+  const std::shared_ptr<FiniteQueue> events = std::make_shared<FiniteQueue>();
+
+  /// What a config sets for every stage must not make the disk refuse requests.
+  Sandstorm sandstorm{log.config({"global.rateLimit.rate=0", "global.threadPool.allocation=onDemand"})};
+};
+
+TEST_F(Disk, ReadsTellOfTheEndAsInJava) {
+  const auto file = AFile::create(dir.write("f", "abcdef"), events, false, true);
+  const auto buffer = makeEvent<BufferElement>(4);
+  file->read(buffer, 2);
+  const auto exact = next<AFileIOCompleted>(*events);
+  EXPECT_EQ(exact->getFile(), file);
+  EXPECT_EQ(buffer->asText(), "cdef");
+  file->read(buffer);
+  next<AFileEOFReached>(*events);
+  file->seek(5);
+  file->read(buffer);
+  EXPECT_EQ(next<AFileIOCompleted>(*events)->sizeCompleted, 1U);
+  next<AFileEOFReached>(*events);
+
+  EXPECT_THROW(file->write(buffer), BadQueueElementException);
+  EXPECT_THROW(file->enqueue(buffer), BadQueueElementException);
+  EXPECT_FALSE(file->stat().canWrite);
+  file->flush();
+  file->close();
+  EXPECT_THROW(file->read(buffer), SinkClosedException);
+  next<SinkFlushedEvent>(*events);
+  EXPECT_EQ(next<SinkClosedEvent>(*events)->sink, file);
+}
+
+TEST_F(Disk, OpeningNeverTruncatesAndNamesWhatIsWrong) {
+  EXPECT_EQ(AFile::create(dir.write("f", "kept"), events, true, false)->stat().length, 4);
+  EXPECT_THAT(
+      messageOf<FileNotFoundException>([&] { AFile::create(dir.path("absent"), events, false, true); }),
+      HasSubstr("absent"));
+  for (const bool readOnly : {true, false})
+    EXPECT_THROW(AFile::create(dir.path(), events, false, readOnly), FileIsDirectoryException);
+}
+
+TEST_F(Disk, OffsetsHave64Bits) {
+  constexpr std::int64_t kFar = std::int64_t{5} << 30;
+  const auto file = AFile::create(dir.path("sparse"), events, true, false);
+  const auto back = makeEvent<BufferElement>(3);
+  file->write(bufferOf("far"), kFar);
+  file->read(back, kFar);
+  receive(*events, 2);
+  EXPECT_EQ(back->asText(), "far");
+  EXPECT_EQ(file->stat().length, kFar + 3);
+}
+
+TEST_F(Disk, ErrorsArriveAsEventsAndAFailedSeekReadsNothing) {
+  AFile::create("/dev/full", events, false, false)->write(bufferOf("x"));
+  EXPECT_EQ(next<AFileIOExceptionOccurred>(*events)->getException().code(), std::errc::no_space_on_device);
+  AFile::create("/dev/full", nullptr, false, false)->write(bufferOf("x"));
+  await([&] { return occurrences(log.text(), "cannot write /dev/full") == 1; });
+
+  const auto file = AFile::create(dir.write("f", "abc"), events, false, true);
+  file->read(makeEvent<BufferElement>(1), -1);
+  file->read(makeEvent<BufferElement>(1));
+  file->read(makeEvent<BufferElement>(1), 0);
+  next<AFileIOExceptionOccurred>(*events);
+  next<AFileIOExceptionOccurred>(*events);
+  next<AFileIOCompleted>(*events);
+}
+
+TEST_F(Disk, EachFileKeepsItsOrderAndCompletionsWaitForRoom) {
+  events->setEnqueuePredicate(std::make_shared<QueueThresholdPredicate>(events, 3));
+  std::string expected;
+  for (int i = 0; i < 100; ++i) expected += std::to_string(i) + " ";
+  std::vector<std::jthread> writers;
+  for (const char* name : {"a", "b", "c", "d"}) {
+    writers.emplace_back([&, name] {
+      const auto file = AFile::create(dir.path(name), events, true, false);
+      for (int i = 0; i < 100; ++i) file->write(bufferOf(std::to_string(i) + " "));
+    });
+  }
+  std::map<std::string, std::string> told;
+  for (int i = 0; i < 400; ++i) {
+    const auto done = next<AFileIOCompleted>(*events);
+    told[done->getFile()->getFilename()] +=
+        event_cast<AFileWriteRequest>(done->getRequest())->getBuffer()->asText();
+  }
+  for (const auto& [name, order] : told) {
+    EXPECT_EQ(order, expected);
+    EXPECT_EQ(readFile(name), expected);
+  }
+}
+
+TEST_F(Disk, PoolGrowsPastAFileThatBlocks) {
+  ASSERT_EQ(mkfifo(dir.path("pipe").c_str(), 0600), 0);
+  AFile::create(dir.path("pipe"), events, false, false)->read(makeEvent<BufferElement>(1));
+  AFile::create(dir.write("f", ""), events, false, true)->flush();
+  next<SinkFlushedEvent>(*events);
+  std::ofstream(dir.path("pipe")) << 'x';
+  next<AFileIOCompleted>(*events);
+}
+
+TEST_F(Disk, WritesBeforeTheStopAndInDestroyAreDone) {
+  const auto file = AFile::create(dir.path("f"), nullptr, true, false);
+  sandstorm.getManager().createStage("s", handler({.destroy = [&] { file->write(bufferOf("!")); }}));
+  for (int i = 0; i < 1000; ++i) file->write(bufferOf("x"));
+  EXPECT_EQ(sandstorm.stop(), 0);
+  EXPECT_EQ(readFile(dir.path("f")), std::string(1000, 'x') + "!");
+  EXPECT_THROW(file->flush(), SinkClosedException);
+}
+
+TEST(DiskAlone, WorksWithNoRuntime) {
+  const TempDir dir;
+  const auto events = std::make_shared<FiniteQueue>();
+  AFile::create(dir.path("f"), events, true, false)->write(bufferOf("alone"));
+  EXPECT_EQ(next<AFileIOCompleted>(*events)->sizeCompleted, 5U);
+  EXPECT_EQ(Sandstorm::getSandstorm(), nullptr);
+}
+
+}  // namespace
+}  // namespace test
