@@ -18,6 +18,8 @@ endif()
 if(SANDSTORM_SANITIZE)
   add_compile_options(-fsanitize=${SANDSTORM_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${SANDSTORM_SANITIZE})
+  # Asio puts fences round each handler, which ThreadSanitizer cannot model. Nothing here relies on them.
+  add_compile_definitions(BOOST_ASIO_DISABLE_FENCED_BLOCK)
 endif()
 
 # The build tree has the installation's shape, and every path within either is relative.
