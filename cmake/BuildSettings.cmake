@@ -9,6 +9,11 @@ find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS program_options url)
 find_package(OpenSSL 3 REQUIRED)
 find_package(log4cplus 2 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
+find_package(PkgConfig REQUIRED)
+# Its CMake package insists on the HTTP server and client, which are not used.
+pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core>=1.0)
+find_file(SANDSTORM_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED
+          DOC "Chart.js 3, which is built into the admin server")
 
 add_compile_options(-Wall -Wextra $<$<BOOL:${SANDSTORM_WERROR}>:-Werror>)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)

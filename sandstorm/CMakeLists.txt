@@ -15,11 +15,17 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 target_link_options(sandstorm PRIVATE LINKER:-Bsymbolic-functions LINKER:-z,nodelete)
 target_link_libraries(sandstorm PRIVATE Boost::headers Boost::url log4cplus::log4cplus OpenSSL::SSL Threads::Threads
-                                        ${CMAKE_DL_LIBS})
+                                        nlohmann_json::nlohmann_json PkgConfig::prometheus ${CMAKE_DL_LIBS})
+
+file(GLOB page_files CONFIGURE_DEPENDS lib/admin/page/*)
+set_source_files_properties(lib/admin/PageFiles.cpp PROPERTIES
+  OBJECT_DEPENDS "${page_files};${SANDSTORM_CHART_JS}"
+  COMPILE_DEFINITIONS
+    "SANDSTORM_PAGE_DIR=\"${CMAKE_CURRENT_SOURCE_DIR}/lib/admin/page\";SANDSTORM_CHART_JS=\"${SANDSTORM_CHART_JS}\"")
 
 install(TARGETS sandstorm EXPORT SandstormTargets)
 
-# The subfolders of core and of each library are private, and so is lib/io.
+# The subfolders of core and of each library are private, and so are lib/io and lib/admin.
 install(DIRECTORY api DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/sandstorm FILES_MATCHING PATTERN "*.h")
 foreach(folder IN ITEMS core lib/aSocket lib/aDisk lib/aTLS lib/http)
   file(GLOB headers CONFIGURE_DEPENDS ${folder}/*.h)

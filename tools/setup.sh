@@ -7,27 +7,43 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 packages_for() {
   case $1 in
     run) echo g++ cmake ninja-build libboost1.81-dev libboost-program-options1.81-dev libboost-url1.81-dev \
-      liblog4cplus-dev libssl-dev nlohmann-json3-dev ;;
-    test) echo "$(packages_for run)" make ccache pkg-config libgtest-dev libgmock-dev libcppunit-dev curl openssl ;;
-    bench) echo "$(packages_for test)" python3 time gnuplot-nox libtbb-dev libconcurrentqueue-dev libcaf-dev \
-      wrk iproute2 ;;
+      liblog4cplus-dev libssl-dev nlohmann-json3-dev pkg-config prometheus-cpp-dev libjs-chart.js ;;
+    test) echo "$(packages_for run)" make ccache libgtest-dev libgmock-dev libcppunit-dev curl openssl \
+      python3 gnuplot-nox chromium ;;
+    bench) echo "$(packages_for test)" time libtbb-dev libconcurrentqueue-dev libcaf-dev wrk iproute2 ;;
     lint) echo "$(packages_for bench)" git clang-format clang-tidy shellcheck flake8 mypy ;;
   esac
+}
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
 }
 
 # install_packages GROUP: installs those that are missing. On another system it is left to CMake to name them.
 install_packages() {
   grep -qsx 'VERSION_CODENAME=bookworm' /etc/os-release || return 0
-  local package missing=() as_root=()
+  local package missing=()
   for package in $(packages_for "$1"); do
     [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
   done
   ((${#missing[@]} > 0)) || return 0
   echo "Installing missing packages: ${missing[*]}" >&2
-  ((EUID == 0)) || as_root=(sudo)
-  "${as_root[@]}" apt-get update -qq >&2
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+  as_root apt-get update -qq >&2
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
     "${missing[@]}" >&2 </dev/null
+}
+
+# unpack PACKAGE PATH: puts one program of a Debian package in build/tools, unless it is on the PATH. Installing a
+# server's package would also start the server.
+PATH=$PATH:$root/build/tools
+unpack() {
+  command -v "${2##*/}" >/dev/null && return 0
+  local work=$root/build/tools/$1.unpacking
+  mkdir -p "$work"
+  # A machine that had every package already may have no lists yet.
+  apt-cache show "$1" &>/dev/null || as_root apt-get update -qq >&2
+  (cd "$work" && apt-get download -qq -o APT::Sandbox::User="$(id -un)" "$1" && dpkg-deb -x ./*.deb . && mv "./$2" ..) >&2
+  rm -r "$work"
 }
 
 # build PRESET [TARGET]: brings build/PRESET up to date.

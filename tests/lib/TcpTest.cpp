@@ -300,5 +300,16 @@ TEST(InputStream, ReordersPacketsAndReturnsToAMark) {
   EXPECT_EQ(stream.available(), 0U);
 }
 
+TEST(ClosedSockets, DoNotKeepAQueueThatHoldsTheirEvents) {
+  const Sandstorm sandstorm{SandstormConfig(Strings{kLoopbackOnly})};
+  auto queue = std::make_shared<FiniteQueue>();
+  const auto server = ATcpServerSocket::create(0, queue);
+  ATcpClientSocket::create("127.0.0.1", server->getLocalPort(), queue);
+  await([&] { return queue->size() == 3; });  // the listening, and the connection's two ends
+  server->close();
+  AUdpSocket::create(queue)->close(queue);
+  await([weak = std::weak_ptr(std::exchange(queue, nullptr))] { return weak.expired(); });
+}
+
 }  // namespace
 }  // namespace test

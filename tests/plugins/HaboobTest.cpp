@@ -21,8 +21,8 @@ class Haboob : public ::testing::Test {
   Haboob() { fs::create_directories(dir.path("site/sub dir")); }
 
   void start(Strings settings = {}) {
-    settings.insert(settings.begin(),
-                    {sourcePath("sandstorm.cfg"), "httpPort=0", "rootDir=" + dir.path("site")});
+    settings.insert(settings.begin(), {sourcePath("sandstorm.cfg"), "httpPort=0", kAnyAdminPort,
+                                       "rootDir=" + dir.path("site")});
     runner.emplace(settings);
     runner->awaitLog("Ready.");
     port = runner->numberAfter("http://127.0.0.1:");
@@ -257,7 +257,7 @@ TEST_F(Haboob, MistakesInItsConfigEndItWithTheCause) {
       {"httpSecurePort=0", "global.aTLS.keyfile"},
       {"configfile=" + dir.write("pages", "/a A\n/b\n"), "pages:2"}};
   for (const auto& [setting, cause] : cases) {
-    Runner second({sourcePath("sandstorm.cfg"), "httpPort=0", setting});
+    Runner second({sourcePath("sandstorm.cfg"), "httpPort=0", kAnyAdminPort, setting});
     EXPECT_EQ(second.wait(), 1) << setting;
     EXPECT_THAT(second.err(), HasSubstr(cause));
   }
@@ -328,7 +328,7 @@ TEST_F(Haboob, CurlAndOpensslWorkAgainstIt) {
 }
 
 TEST_F(Haboob, RootConfigServesTheWelcomeSiteFromAnyDirectory) {
-  runner.emplace(Strings{sourcePath("sandstorm.cfg"), "httpPort=0"});
+  runner.emplace(Strings{sourcePath("sandstorm.cfg"), "httpPort=0", kAnyAdminPort});
   port = runner->numberAfter("http://127.0.0.1:");
   EXPECT_THAT(get("/").body, HasSubstr("Haboob is running"));
   EXPECT_EQ(get("/primes?n=100").body, "There are 25 primes below 100.\n");

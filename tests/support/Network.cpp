@@ -158,4 +158,22 @@ Strings Certificates::settings() const {
           "global.aTLS.password=" + kPassword};
 }
 
+HttpReply AdminClient::get(const std::string& target, const std::string& host) const {
+  Peer peer(port);
+  peer.send("GET " + target + " HTTP/1.1\r\nHost: " + host + "\r\n\r\n");
+  return peer.readReply();
+}
+
+double AdminClient::metric(const std::string& series) const {
+  const std::string text = get("/metrics").body;
+  const std::size_t line = text.find("\n" + series + " ");
+  return line == std::string::npos ? -1 : std::stod(text.substr(line + series.size() + 2, 30));
+}
+
+std::string AdminClient::objections() const {
+  const TempDir dir;
+  return shell("promtool check metrics 2>&1 <" + dir.write("metrics", get("/metrics").body) +
+               " || echo failed");
+}
+
 }  // namespace test

@@ -8,6 +8,8 @@
 namespace test {
 
 inline const std::string kLoopbackOnly = "global.aSocket.bindAddress=127.0.0.1";
+inline const std::string kAnyAdminPort = "global.admin.port=0";
+inline const std::string kAdminLine = "watched at http://127.0.0.1:";
 
 struct HttpReply {
   int status = 0;
@@ -87,5 +89,22 @@ class Certificates {
 
 /// Standard output and error of a shell command. Throws if it fails.
 std::string shell(const std::string& command);
+
+/// The admin server whose port is in `log`.
+class AdminClient {
+ public:
+  explicit AdminClient(const std::string& log)
+      : port(std::stoi(log.substr(log.rfind(kAdminLine) + kAdminLine.size()))) {}
+
+  [[nodiscard]] HttpReply get(const std::string& target, const std::string& host = "localhost") const;
+
+  /// The value of the series that is written exactly so, or -1.
+  [[nodiscard]] double metric(const std::string& series) const;
+
+  /// What `promtool check metrics` objects to.
+  [[nodiscard]] std::string objections() const;
+
+  const int port;
+};
 
 }  // namespace test

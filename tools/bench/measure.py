@@ -19,9 +19,10 @@ class Bench:
     plots: Path
     cores: int = len(os.sched_getaffinity(0))
 
-    def once(self, *arguments: str) -> Figures:
+    def once(self, *arguments: str, **environment: str) -> Figures:
         command = [str(self.programs / "sandstorm-bench"), *arguments]
-        output = subprocess.run(command, check=True, stdout=subprocess.PIPE, timeout=300).stdout
+        output = subprocess.run(command, check=True, stdout=subprocess.PIPE, timeout=300,
+                                env=os.environ | environment).stdout
         figures: Figures = json.loads(output)
         return figures
 

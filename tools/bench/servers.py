@@ -82,11 +82,11 @@ def serving(bench: Bench, name: str, folder: Path, *settings: str) -> Iterator[S
     if name == "Haboob":
         command = [str(bench.programs / "sandstorm"), str(HERE.parents[1] / "sandstorm.cfg"), f"rootDir={folder}/site",
                    f"httpPort={port}", f"httpSecurePort={secure_port}", f"global.aTLS.keyfile={folder}/key.pem",
-                   *settings]
+                   "global.admin.port=-1", *settings]
     else:
         (folder / "nginx.conf").write_text(NGINX.format(
             folder=folder, port=port, secure_port=secure_port, sendfile="on" if "sendfile" in name else "off"))
-        command = [str(bench.programs / "nginx"), "-e", "stderr", "-c", str(folder / "nginx.conf")]
+        command = ["nginx", "-e", "stderr", "-c", str(folder / "nginx.conf")]
     with (folder / "log").open("w") as log, subprocess.Popen(command, stderr=log) as process:
         try:
             while True:

@@ -6,12 +6,13 @@ from pathlib import Path
 from concurrency import models
 from conditioning import admission, batch, burst, overload, pool
 from measure import Bench
+from operation import admin, workers
 from scheduler import peers, scale
 from web import web, webmix, webstress
 from wordcount import wordcount
 
 SUITES = {suite.__name__: suite for suite in (peers, scale, wordcount, overload, admission, burst, pool, batch,
-                                              models, web, webmix, webstress)}
+                                              models, web, webmix, webstress, admin, workers)}
 DEFAULT = ["peers", "scale"]
 
 

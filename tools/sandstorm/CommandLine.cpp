@@ -1,6 +1,9 @@
 #include "CommandLine.h"
 
+#include <sandstorm/core/util/Threads.h>
+
 #include <boost/program_options.hpp>
+#include <charconv>
 #include <filesystem>
 #include <sstream>
 
@@ -10,11 +13,15 @@ namespace {
 namespace po = boost::program_options;
 using Words = std::vector<std::string>;
 
+constexpr int kMostWorkers = 1024;
+
 po::options_description describeOptions() {
   po::options_description options("Options", 100);
   auto add = options.add_options();
   add("profile", "sample the stages into the profile file; also spelled -profile");
   add("plugin-path", po::value<Words>()->value_name("DIR"), "look for plugins in DIR first; may be repeated");
+  add("workers", po::value<std::string>()->value_name("N"),
+      "run the stages in N supervised processes; auto is one for each CPU");
   add("check", "parse and validate FILE and find every class, but run nothing");
   add("dump-config", "print the settings and stages of FILE as JSON, loading no plugin");
   add("list-classes", "list the classes in the plugin directories; FILE is optional");
@@ -26,7 +33,8 @@ po::options_description describeOptions() {
 po::variables_map parse(int argc, const char* const* argv, Words& operands) {
   namespace style = po::command_line_style;
   try {
-    const po::options_description options = describeOptions();
+    po::options_description options = describeOptions();
+    options.add_options()("supervised", po::value<std::string>());
     const po::parsed_options parsed =
         po::command_line_parser(argc, argv)
             .options(options)
@@ -41,11 +49,23 @@ po::variables_map parse(int argc, const char* const* argv, Words& operands) {
   }
 }
 
+int readWorkers(const std::string& text) {
+  if (text == "auto") return core::usableCpus();
+  int count = 0;
+  const char* end = text.data() + text.size();
+  if (std::from_chars(text.data(), end, count).ptr != end || count < 1 || count > kMostWorkers)
+    throw UsageError("--workers takes auto or a number from 1 to " + std::to_string(kMostWorkers) +
+                     ", not '" + text + "'");
+  return count;
+}
+
 }  // namespace
 
-CommandLine::CommandLine(int argc, const char* const* argv) {
+CommandLine::CommandLine(int argc, const char* const* argv) : words(argv, argv + argc) {
   const po::variables_map given = parse(argc, argv, overrides);
   profile = given.count("profile") > 0;
+  if (given.count("workers") > 0) workers = readWorkers(given["workers"].as<std::string>());
+  if (given.count("supervised") > 0) supervision = given["supervised"].as<std::string>();
   if (given.count("plugin-path") > 0) pluginPaths = given["plugin-path"].as<Words>();
   if (given.count("help") + given.count("version") > 0) {
     action = given.count("help") > 0 ? Action::Help : Action::Version;
@@ -70,10 +90,10 @@ CommandLine::CommandLine(int argc, const char* const* argv) {
 
 std::string CommandLine::help() {
   std::ostringstream text;
-  text << "Usage: sandstorm [-profile] [--plugin-path DIR]... FILE [key=value]...\n\n"
+  text << "Usage: sandstorm [-profile] [--workers N] [--plugin-path DIR]... FILE [key=value]...\n\n"
           "Runs the stages that the config FILE describes, until SIGINT, SIGTERM or a stage stops them.\n"
           "A key with a dot sets that setting, as in stages.Echo.queueThreshold=100. A key without one\n"
-          "becomes an initarg of every stage.\n\n"
+          "becomes an initarg of every stage. With --workers, SIGHUP reloads the config and the plugins.\n\n"
        << describeOptions()
        << "\nPlugins are looked for in --plugin-path, SANDSTORM_PLUGIN_PATH, global.pluginPath, the "
           "directory\n"

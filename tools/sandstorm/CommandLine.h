@@ -26,6 +26,9 @@ struct CommandLine {
 
   Action action = Action::Run;
   bool profile = false;
+  int workers = 0;                 ///< With 0 the stages run in this process.
+  std::string supervision;         ///< What a supervisor tells the worker that it starts.
+  std::vector<std::string> words;  ///< As given, from the program's name on.
   std::string file;
   std::vector<std::string> overrides;
   std::vector<std::string> pluginPaths;

@@ -1,48 +1,34 @@
-#include <sandstorm/api/Exceptions.h>
 #include <sandstorm/api/Plugin.h>
 #include <sandstorm/core/Sandstorm.h>
-#include <sys/resource.h>
 
-#include <cstdio>
 #include <iostream>
+#include <system_error>
 
 #include "CommandLine.h"
+#include "CrashReport.h"
 #include "Inspect.h"
-#include "StopSignals.h"
+#include "Run.h"
+#include "Signals.h"
+#include "workers/Supervisor.h"
+#include "workers/Worker.h"
 
 namespace seda::sandstorm::runner {
 namespace {
 
-constexpr int kFailure = 1;
-constexpr int kUserError = 2;
-
-/// The usual soft limit, 1024, is for programs that use select(), and far too low for a server.
-void raiseDescriptorLimit() {
-  rlimit limit{};
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
-}
-
-int run(const core::SandstormConfig& config) {
+int run(const CommandLine& command) {
   raiseDescriptorLimit();
-  StopSignals::install();
-  core::Sandstorm sandstorm(config);
-  std::cerr << "Sandstorm: Ready.\n";
-  const StopSignals signals(sandstorm.getManager());
-  const int status = sandstorm.wait();
-  if (sandstorm.hasStuckHandler()) {
-    // The handler may hold the stream's lock, so this must not wait for it.
-    if (ftrylockfile(stdout) == 0) std::fflush(stdout);
-    std::_Exit(status);
-  }
-  return status;
+  if (!command.supervision.empty()) return runWorker(command);
+  reportCrashes("");
+  if (command.workers > 0) return Supervisor(command).run();
+  const core::SandstormConfig config = command.loadConfig();
+  Signals::install(Signals::Role::Single);
+  return runStages(config, sayReady, sayStopping);
 }
 
 int perform(const CommandLine& command) {
   switch (command.action) {
     case CommandLine::Action::Run:
-      return run(command.loadConfig());
+      return run(command);
     case CommandLine::Action::Check:
       check(command.loadConfig());
       break;
@@ -64,26 +50,21 @@ int perform(const CommandLine& command) {
   return 0;
 }
 
-int fail(int status, const std::exception& error, const char* advice = "") {
+int fail(const std::exception& error, const char* advice = "") {
   std::cerr << std::string("sandstorm: ") + error.what() + "\n" + advice;
-  return status;
+  return statusFor(error);
 }
 
 }  // namespace
 }  // namespace seda::sandstorm::runner
 
 int main(int argc, char** argv) {
-  using namespace seda::sandstorm;
   using namespace seda::sandstorm::runner;
   try {
     return perform(CommandLine(argc, argv));
   } catch (const UsageError& error) {
-    return fail(kUserError, error, "Usage: sandstorm [options] FILE [key=value]...; see sandstorm --help\n");
-  } catch (const api::ConfigException& error) {
-    return fail(kUserError, error);
-  } catch (const api::ClassLoadException& error) {
-    return fail(kUserError, error);
+    return fail(error, "Usage: sandstorm [options] FILE [key=value]...; see sandstorm --help\n");
   } catch (const std::exception& error) {
-    return fail(kFailure, error);
+    return fail(error);
   }
 }

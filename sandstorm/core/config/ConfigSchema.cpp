@@ -40,6 +40,11 @@ std::vector<KeySpec> makeKeys() {
       {Global, "log.level", oneOf({"TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL", "OFF"}), unset},
       {Global, "log.config", text, unset},
 
+      {Global, "admin.port", {ValueType::Int, -1, 65535}, "-1"},
+      {Global, "admin.bindAddress", word, "127.0.0.1"},
+      {Global, "workers.startTimeout", intFrom(1), "60000"},
+      {Both, "watchdog.timeout", intFrom(0), "5000"},
+
       {Global, "profile.enable", boolean, "false"},
       {Global, "profile.delay", intFrom(1), "1000"},
       {Global, "profile.filename", text, "sandstorm-profile.txt"},

@@ -23,6 +23,11 @@ log4cplus::LogLevel toLog4cplus(api::LogLevel level) {
 /// log4cplus cannot be initialised again once its last Initializer has gone, so this one never goes.
 void initialiseLibrary() { [[maybe_unused]] static const auto* const kept = new log4cplus::Initializer; }
 
+std::string& processTag() {
+  static auto* const tag = new std::string;  // a static object's destructor may log
+  return *tag;
+}
+
 }  // namespace
 
 struct LogSystem::State {
@@ -63,6 +68,8 @@ LogSystem::LogSystem(const SandstormConfig& config) {
   }
 }
 
+void LogSystem::setTag(std::string tag) { processTag() = std::move(tag); }
+
 LogSystem::~LogSystem() = default;
 
 // log4cplus keeps every logger that was ever asked for. Stages come and go, so a stage borrows the nearest
@@ -82,8 +89,8 @@ bool Logger::enabled(api::LogLevel level) const { return toLog4cplus(level) >= t
 void Logger::write(api::LogLevel level, std::string_view message) const {
   if (!enabled(level)) return;
   system_->state_->find(configuredName_)
-      .forcedLog(
-          log4cplus::spi::InternalLoggingEvent(name_, toLog4cplus(level), std::string(message), nullptr, -1));
+      .forcedLog(log4cplus::spi::InternalLoggingEvent(name_, toLog4cplus(level),
+                                                      processTag() + std::string(message), nullptr, -1));
 }
 
 std::optional<std::string> LogThrottle::admit() {

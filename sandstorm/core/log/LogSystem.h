@@ -23,6 +23,9 @@ class LogSystem {
   /// Where the properties file is, if the config names one. Throws as the constructor does.
   static std::optional<std::string> findProperties(const SandstormConfig& config);
 
+  /// Puts `tag` before every message of this process. Call it before there is a LogSystem.
+  static void setTag(std::string tag);
+
  private:
   friend class Logger;
   struct State;

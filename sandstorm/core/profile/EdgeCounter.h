@@ -4,9 +4,12 @@
 #include <sandstorm/api/SandstormConfigIF.h>
 
 #include <map>
+#include <memory>
 #include <mutex>
 
 namespace seda::sandstorm::core {
+
+class StageWatch;
 
 /// The stage graph, as counts of enqueues between stage names.
 class EdgeCounter final : public api::StageGraph {
@@ -14,16 +17,29 @@ class EdgeCounter final : public api::StageGraph {
   explicit EdgeCounter(const api::SandstormConfigIF& config);
 
   [[nodiscard]] bool enabled() const { return enabled_; }
-  void record(const std::string& from, const std::string& to, std::size_t events);
+
+  /// A stage's watch knows the edges that lead to it, until the stage has finished.
+  void follow(const std::string& stage, const std::shared_ptr<const StageWatch>& watch);
+  void conclude(const StageWatch* watch);
 
   [[nodiscard]] std::vector<api::StageGraphEdge> getEdges() const override;
   void dumpGraph() override;
 
  private:
+  using Counts = std::map<std::pair<std::string, std::string>, std::uint64_t>;
+
+  struct Followed {
+    std::string stage;
+    std::weak_ptr<const StageWatch> watch;
+
+    void addTo(Counts& counts) const;
+  };
+
   const bool enabled_;
   const std::string fileName_;
   mutable std::mutex mutex_;
-  std::map<std::string, std::map<std::string, std::uint64_t>> counts_;
+  std::map<const StageWatch*, Followed> followed_;
+  Counts concluded_;
 };
 
 }  // namespace seda::sandstorm::core

@@ -2,6 +2,7 @@
 #include <sandstorm/core/profile/Profiler.h>
 #include <sandstorm/core/stage/StageHost.h>
 #include <sandstorm/core/util/CurrentException.h>
+#include <sandstorm/core/watch/Admin.h>
 
 #include <iomanip>
 
@@ -18,22 +19,38 @@ std::string currentDate() {
   return text.str();
 }
 
+std::string describeHeap() {
+  const struct mallinfo2 heap = mallinfo2();
+  return "totalmem(kb) " + std::to_string((heap.arena + heap.hblkhd) / 1024) + " freemem(kb) " +
+         std::to_string(heap.fordblks / 1024) + " ";
+}
+
 /// A run that was killed may have left half a line.
 bool endsInMidLine(const std::string& file) {
   std::ifstream in(file, std::ios::binary);
   return in.seekg(-1, std::ios::end) && in.get() != '\n';
 }
 
+class Sampled final : public api::ProfilableIF {
+ public:
+  explicit Sampled(std::function<int()> sample) : sample_(std::move(sample)) {}
+  int profileSize() override { return sample_(); }
+
+ private:
+  std::function<int()> sample_;
+};
+
 }  // namespace
 
 Profiler::Profiler(const api::SandstormConfigIF& config, Logger log)
-    : enabled_(config.getBoolean("global.profile.enable")),
+    : writesFile_(config.getBoolean("global.profile.enable")),
+      enabled_(writesFile_ || Admin::isWanted(config)),
       delay_(config.getInt("global.profile.delay")),
       fileName_(config.getString("global.profile.filename", "")),
       log_(std::move(log)),
       graph_(config),
       clock_("sandstorm-prof", log_) {
-  if (!enabled_) return;
+  if (!writesFile_) return;
   file_.open(fileName_, std::ios::app);
   if (!file_)
     throw std::system_error(errno, std::generic_category(), "cannot open the profile file " + fileName_);
@@ -43,22 +60,30 @@ Profiler::Profiler(const api::SandstormConfigIF& config, Logger log)
 }
 
 void Profiler::writeLine(const std::string& line) {
-  if (file_ && !(file_ << line << '\n' << std::flush)) {
+  if (writesFile_ && file_ && !(file_ << line << '\n' << std::flush)) {
     log_.error("cannot write to the profile file ", fileName_,
                ", so profiling ends: ", std::generic_category().message(errno));
   }
 }
 
 void Profiler::add(const std::string& name, std::shared_ptr<api::ProfilableIF> profilable) {
-  if (!enabled_ || !profilable) return;
+  if (enabled_ && profilable) addSeries(name, std::move(profilable), false);
+}
+
+void Profiler::addToFile(const std::string& name, std::function<int()> sample) {
+  addSeries(name, std::make_shared<Sampled>(std::move(sample)), true);
+}
+
+void Profiler::addSeries(const std::string& name, std::shared_ptr<api::ProfilableIF> source, bool builtIn) {
   const std::lock_guard lock(mutex_);
   if (stopped_) return;
-  Series& series = series_.emplace_back();
-  series.source = std::move(profilable);
+  Series& series = *series_.emplace_back(std::make_shared<Series>());
+  series.source = std::move(source);
+  series.builtIn = builtIn;
   series.name = name;
   std::replace_if(
       series.name.begin(), series.name.end(), [](unsigned char c) { return c < ' '; }, ' ');
-  if (const void* stage = StageScope::currentStage()) byStage_.emplace(stage, &series);
+  if (const void* stage = StageScope::currentStage()) byStage_.emplace(stage, series_.back());
   writeLine("# Registered " + std::to_string(series_.size() - 1) + " " + series.name);
 }
 
@@ -66,6 +91,7 @@ void Profiler::Series::end() {
   std::shared_ptr<api::ProfilableIF> dropped;
   const std::lock_guard lock(mutex);
   dropped = std::move(source);
+  ended = true;
 }
 
 void Profiler::endSeriesOf(const void* stage) {
@@ -95,33 +121,48 @@ void Profiler::stop() {
     const std::lock_guard lock(mutex_);
     stopped_ = true;
   }
-  for (Series& series : series_) series.end();
+  for (const auto& series : series_) series->end();
 }
 
 int Profiler::read(Series& series) {
   const std::lock_guard lock(series.mutex);
   const std::shared_ptr<api::ProfilableIF> source = series.source;
   try {
-    return source ? source->profileSize() : 0;
+    if (!source) return 0;
+    const int value = source->profileSize();
+    series.latest = value;
+    return value;
   } catch (...) {
     log_.error("the profile series '", series.name, "' ends, as it threw ", describeCurrentException());
-    series.source.reset();
+    series.end();
     return 0;
   }
 }
 
 void Profiler::sample() {
-  const struct mallinfo2 heap = mallinfo2();
-  std::string line = "totalmem(kb) " + std::to_string((heap.arena + heap.hblkhd) / 1024) + " freemem(kb) " +
-                     std::to_string(heap.fordblks / 1024) + " ";
+  std::string line = writesFile_ ? describeHeap() : "";
   std::unique_lock lock(mutex_);
+  // Only a file has columns that must stay in place.
+  if (!writesFile_) std::erase_if(series_, [](const auto& series) { return series->ended.load(); });
   for (std::size_t i = 0; i < series_.size(); ++i) {
-    Series& series = series_[i];
+    Series& series = *series_[i];
     lock.unlock();
     line += "pr" + std::to_string(i) + " " + std::to_string(read(series)) + " ";
     lock.lock();
   }
   writeLine(line);
+}
+
+void Profiler::describe(Report& report) const {
+  const std::lock_guard lock(mutex_);
+  for (const auto& series : series_) {
+    const std::optional<int> latest = series->latest;
+    if (series->builtIn || series->ended || !latest) continue;
+    report.figures.push_back({"sandstorm_profile_value",
+                              "The latest sample of a series given to ProfilerIF::add.",
+                              static_cast<double>(*latest),
+                              {{"series", series->name}}});
+  }
 }
 
 }  // namespace seda::sandstorm::core

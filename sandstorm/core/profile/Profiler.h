@@ -4,15 +4,18 @@
 #include <sandstorm/api/SandstormConfigIF.h>
 #include <sandstorm/core/profile/EdgeCounter.h>
 #include <sandstorm/core/timer/AlarmClock.h>
+#include <sandstorm/core/watch/Report.h>
 
-#include <deque>
+#include <atomic>
 #include <fstream>
 #include <mutex>
 #include <unordered_map>
+#include <vector>
 
 namespace seda::sandstorm::core {
 
-/// Appends samples to the profile file, in Java Sandstorm's format (docs/configuration.md).
+/// Samples numbers on a thread of its own: for the profile file, in Java Sandstorm's format
+/// (docs/configuration.md), and for the admin server, which thus never waits for the application.
 class Profiler final : public api::ProfilerIF {
  public:
   /// Throws std::runtime_error if profiling is on and the file cannot be opened.
@@ -22,6 +25,13 @@ class Profiler final : public api::ProfilerIF {
   using ProfilerIF::add;
   void add(const std::string& name, std::shared_ptr<api::ProfilableIF> profilable) override;
   EdgeCounter& getGraphProfiler() override { return graph_; }
+
+  /// For a series of the runtime's own, which the admin server has under another name.
+  [[nodiscard]] bool writesFile() const { return writesFile_; }
+  void addToFile(const std::string& name, std::function<int()> sample);
+
+  /// Adds the latest value of each of the application's series.
+  void describe(Report& report) const;
 
   /// Ends the series that were added in the scope of `stage`. They read 0 from now on, so that the columns
   /// of the others stay where they are.
@@ -37,10 +47,14 @@ class Profiler final : public api::ProfilerIF {
     std::recursive_mutex mutex;  ///< Held while sampling, so that ending a series waits for that.
     std::shared_ptr<api::ProfilableIF> source;
     std::string name;
+    bool builtIn = false;
+    std::atomic<bool> ended{false};
+    std::atomic<std::optional<int>> latest;
 
     void end();
   };
 
+  void addSeries(const std::string& name, std::shared_ptr<api::ProfilableIF> source, bool builtIn);
   void sampleFrom(TimePoint due);
   void sample();
   int read(Series& series);
@@ -48,16 +62,17 @@ class Profiler final : public api::ProfilerIF {
   /// Needs mutex_.
   void writeLine(const std::string& line);
 
+  const bool writesFile_;
   const bool enabled_;
   const Millis delay_;
   const std::string fileName_;
   Logger log_;
   EdgeCounter graph_;
 
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
   std::ofstream file_;
-  std::deque<Series> series_;
-  std::unordered_multimap<const void*, Series*> byStage_;
+  std::vector<std::shared_ptr<Series>> series_;
+  std::unordered_multimap<const void*, std::shared_ptr<Series>> byStage_;
   bool stopped_ = false;
   AlarmClock clock_;
 };

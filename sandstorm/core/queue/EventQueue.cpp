@@ -13,7 +13,7 @@ EventQueue::EventQueue(Options options)
 }
 
 void EventQueue::updateQuickLimit() {
-  if (phase_ != Phase::Open || hasPredicate_ || sorted_ || options_.reportArrivals) {
+  if (phase_ != Phase::Open || hasPredicate_ || sorted_) {
     quickLimit_ = 0;
   } else if (options_.threshold >= 0) {
     quickLimit_ = static_cast<std::uint32_t>(options_.threshold);
@@ -31,6 +31,7 @@ bool EventQueue::awaitEvents(std::unique_lock<SpinLock>& lock, int timeoutMillis
 
 void EventQueue::noteWithdrawn(std::size_t count, WaitList::Wakeup& wakeup) {
   size_ -= count;
+  if (holdsSample_) watchDepartures();
   if (sorted_) {
     lent_ += count;
   } else {
@@ -43,8 +44,9 @@ api::EventPtr EventQueue::blocking_dequeue(int timeoutMillis) {
   WaitList::Wakeup wakeup;
   std::unique_lock lock(lock_);
   if (!awaitEvents(lock, timeoutMillis)) return nullptr;
+  api::EventPtr event = buffer_.pop();
   noteWithdrawn(1, wakeup);
-  return buffer_.pop();
+  return event;
 }
 
 std::vector<api::EventPtr> EventQueue::blocking_dequeue(int timeoutMillis, int most) {
@@ -103,14 +105,29 @@ void EventQueue::poke() {
   changeAndSchedule([&] { poked_ = sorted_; });
 }
 
-bool EventQueue::endSortedTurn(Outcome outcome) {
+bool EventQueue::endSortedTurn(Outcome outcome, Epoch epoch) {
   {
     const std::lock_guard lock(lock_);
     const std::size_t released = outcome.handled + outcome.failed + outcome.discarded;
     lent_ -= std::min(lent_, released);
     if (running_ == 1) withheld_ = released == 0 ? lent_ : std::min(withheld_, lent_);
   }
-  return endTurn(outcome);
+  return endTurn(outcome, epoch);
+}
+
+bool EventQueue::hasLingeringTurn() {
+  const std::lock_guard lock(lock_);
+  if (lingering_ > 0) return true;
+  ++epoch_;
+  lingering_ = running_;
+  return false;
+}
+
+void EventQueue::watchDepartures() { holdsSample_ = watch_->eventsLeft(counts_.accepted - buffer_.size()); }
+
+void EventQueue::narrowSampleGap(int widest, int gap) {
+  const std::lock_guard lock(lock_);
+  if (sampleGap() > widest) nextSample_ = static_cast<std::uint16_t>(counts_.accepted + gap);
 }
 
 void EventQueue::seal() {

@@ -18,6 +18,7 @@
 #include <sandstorm/core/queue/EventBuffer.h>
 #include <sandstorm/core/queue/WaitList.h>
 #include <sandstorm/core/scheduler/Executor.h>
+#include <sandstorm/core/util/StageScope.h>
 
 #include <optional>
 #include <string>
@@ -31,9 +32,6 @@ class QueueConsumer : public Task {
 
   /// Whether the calling thread works for the stage's runtime. Asked only once the queue is sealed.
   [[nodiscard]] virtual bool callerIsInsider() const noexcept = 0;
-
-  /// The calling thread has enqueued. Told only if the queue's options ask for it.
-  virtual void eventsArrived(std::size_t count) noexcept = 0;
 
   /// A queue with no threshold has reached EventQueue::kAlarmingSize, for the first time.
   virtual void backlogIsAlarming() noexcept = 0;
@@ -55,6 +53,23 @@ class QueueGate {
   virtual void refund(api::EventBatch events) noexcept = 0;
 };
 
+/// Measures a queue. It is called under the queue's lock, and for few of its events.
+class QueueWatch {
+ public:
+  static constexpr int kWidestGap = UINT16_MAX - 1;
+
+  virtual ~QueueWatch() = default;
+
+  /// The events after the first `accepted` come from the calling thread's stage, or from none.
+  virtual void senderChanged(std::uint64_t accepted) = 0;
+
+  /// The event at `position`, counted from 0, is a sample. Returns how many pass before the next.
+  virtual int sampleArrived(std::uint64_t position) = 0;
+
+  /// That many events have left in all. Returns whether a sample still waits.
+  virtual bool eventsLeft(std::uint64_t departures) = 0;
+};
+
 class alignas(64) EventQueue final : public api::QueueIF {
  public:
   static constexpr std::size_t kAlarmingSize = 1'000'000;
@@ -63,8 +78,10 @@ class alignas(64) EventQueue final : public api::QueueIF {
     std::string description;  ///< For exceptions, such as "stage Echo".
     int threshold = -1;
     QueueConsumer* consumer = nullptr;
-    bool reportArrivals = false;
   };
+
+  /// Tells the turns that ran at the last hasLingeringTurn() from those begun since.
+  using Epoch = std::uint8_t;
 
   /// What became of a turn's events.
   struct Outcome {
@@ -95,8 +112,9 @@ class alignas(64) EventQueue final : public api::QueueIF {
   /// `owner` keeps this queue alive. Enqueue keys hold it. Call it before the queue is shared.
   void setOwner(std::weak_ptr<void> owner) { owner_ = std::move(owner); }
 
-  /// Call it before the queue is shared.
+  /// Call these before the queue is shared.
   void setGate(QueueGate& gate);
+  void setWatch(QueueWatch& watch);
 
   using SinkIF::blocking_enqueue;
   using SinkIF::enqueue;
@@ -122,14 +140,20 @@ class alignas(64) EventQueue final : public api::QueueIF {
   std::vector<api::EventPtr> blocking_dequeue_all(int timeoutMillis) override;
 
   /// Spends a ticket, and moves up to `most` events into `batch`, which is empty. It leaves a share for
-  /// each other turn that may run.
-  TurnStart beginTurn(std::vector<api::EventPtr>& batch, std::size_t most);
+  /// each other turn that may run. The turn's `epoch` is for endTurn().
+  TurnStart beginTurn(std::vector<api::EventPtr>& batch, std::size_t most, Epoch& epoch);
 
   /// Returns whether the caller has a new ticket. If not, the queue may be destroyed at once.
-  bool endTurn(Outcome outcome);
+  bool endTurn(Outcome outcome, Epoch epoch);
 
   /// The same, for a turn that began as TurnStart::Sorted.
-  bool endSortedTurn(Outcome outcome);
+  bool endSortedTurn(Outcome outcome, Epoch epoch);
+
+  /// Whether a turn still runs that did when this last returned false.
+  bool hasLingeringTurn();
+
+  /// If more than `widest` events are to pass before the watch's next sample, only `gap` will.
+  void narrowSampleGap(int widest, int gap);
 
   /// How many turns may run at once. It starts at 0, which runs none.
   void setConcurrency(int limit);
@@ -182,9 +206,14 @@ class alignas(64) EventQueue final : public api::QueueIF {
   [[nodiscard]] bool closedToCaller() const;
   [[nodiscard]] Verdict checkRoom(std::size_t count) const;
   void store(api::EventBatch events, Notices& notices);
+  void watchArrivals(std::size_t count);
+  [[gnu::cold]] void watchDepartures();
   bool awaitEvents(std::unique_lock<SpinLock>& lock, int timeoutMillis);
   void noteWithdrawn(std::size_t count, WaitList::Wakeup& wakeup);
   void updateQuickLimit();
+  [[nodiscard]] std::uint16_t sampleGap() const {
+    return static_cast<std::uint16_t>(nextSample_ - counts_.accepted);
+  }
   [[nodiscard]] bool hasWork() const { return (!buffer_.empty() && !sorted_) || poked_; }
   bool takeTicket() {
     if (ticketOut_ || running_ >= concurrency_ || !hasWork()) [[likely]]
@@ -205,12 +234,16 @@ class alignas(64) EventQueue final : public api::QueueIF {
   int running_ = 0;
   int concurrency_ = 0;
 
+  std::uint32_t batchLimit_ = UINT32_MAX;
   EventBuffer buffer_;
   QueueConsumer* const consumer_;
-
-  WaitList takers_;
-  WaitList senders_;
-  std::uint32_t batchLimit_ = UINT32_MAX;
+  [[no_unique_address]] WaitList takers_;  // so that its padding can hold what follows
+  Epoch epoch_ = 0;
+  bool watched_ = false;
+  bool holdsSample_ = false;
+  [[no_unique_address]] WaitList senders_;
+  std::uint16_t nextSample_ = 0;  ///< The low bits of its position.
+  const Stage* lastSender_ = nullptr;
   api::EventCounts counts_;
 
   const Options options_;
@@ -218,6 +251,8 @@ class alignas(64) EventQueue final : public api::QueueIF {
   bool hasPredicate_ = false;  ///< Or a gate.
   int mostRunning_ = 0;        ///< Kept only while several may run.
   QueueGate* gate_ = nullptr;
+  QueueWatch* watch_ = nullptr;
+  int lingering_ = 0;  ///< Running turns of the previous epoch.
   bool alarmArmed_;
   std::size_t lent_ = 0;
   std::size_t withheld_ = 0;
@@ -228,9 +263,10 @@ class alignas(64) EventQueue final : public api::QueueIF {
 };
 
 [[gnu::always_inline]] inline EventQueue::TurnStart EventQueue::beginTurn(std::vector<api::EventPtr>& batch,
-                                                                          std::size_t most) {
+                                                                          std::size_t most, Epoch& epoch) {
   WaitList::Wakeup wakeup;
   const std::lock_guard lock(lock_);
+  epoch = epoch_;
   ticketOut_ = false;
   if (running_ >= concurrency_ || !hasWork()) [[unlikely]]
     return TurnStart::Nothing;
@@ -248,13 +284,17 @@ class alignas(64) EventQueue final : public api::QueueIF {
   buffer_.take(batch, count);
   ++running_;
   size_ -= count;
+  if (holdsSample_) [[unlikely]]
+    watchDepartures();
   senders_.notify(wakeup);
   return takeTicket() ? TurnStart::TakenWithTicket : TurnStart::Taken;
 }
 
-inline bool EventQueue::endTurn(Outcome outcome) {
+inline bool EventQueue::endTurn(Outcome outcome, Epoch epoch) {
   const std::lock_guard lock(lock_);
   --running_;
+  if (epoch != epoch_) [[unlikely]]
+    --lingering_;
   counts_.handled += outcome.handled;
   if (outcome.failed + outcome.discarded != 0) [[unlikely]] {
     counts_.failed += outcome.failed;

@@ -26,14 +26,13 @@ class EventQueue::Notices {
   Notices(const Notices&) = delete;
   Notices& operator=(const Notices&) = delete;
   ~Notices() {
-    if (arrived > 0) consumer_->eventsArrived(arrived);
     if (tooLate) consumer_->committedTooLate();
     if (alarm) consumer_->backlogIsAlarming();
     if (ticket) consumer_->turnDue();
   }
 
   WaitList::Wakeup wakeup;
-  std::size_t arrived = 0;
+
   bool tooLate = false;
   bool alarm = false;
   bool ticket = false;
@@ -67,10 +66,22 @@ EventQueue::Verdict EventQueue::checkRoom(std::size_t count) const {
   return fits ? Verdict::Admitted : Verdict::Full;
 }
 
+void EventQueue::watchArrivals(std::size_t count) {
+  if (const Stage* sender = StageScope::currentStage(); sender != lastSender_) {
+    watch_->senderChanged(counts_.accepted);
+    lastSender_ = sender;
+  }
+  std::uint64_t position = counts_.accepted + sampleGap();
+  for (; position < counts_.accepted + count; holdsSample_ = true)
+    position += 1 + watch_->sampleArrived(position);
+  nextSample_ = static_cast<std::uint16_t>(position);
+}
+
 /// The caller adds the events to size_ afterwards, unless they were reserved.
 void EventQueue::store(api::EventBatch events, Notices& notices) {
   if (events.empty()) return;
   buffer_.append(events);
+  if (watched_) watchArrivals(events.size());
   counts_.accepted += events.size();
   poked_ = sorted_;
   if (alarmArmed_ && buffer_.size() >= kAlarmingSize) {
@@ -78,7 +89,7 @@ void EventQueue::store(api::EventBatch events, Notices& notices) {
     notices.alarm = true;
     updateQuickLimit();
   }
-  if (options_.reportArrivals) notices.arrived = events.size();
+
   notices.ticket = takeTicket();
   takers_.notify(notices.wakeup);
 }
@@ -90,7 +101,8 @@ void EventQueue::store(api::EventBatch events, Notices& notices) {
     return Push::Undecided;
   const std::lock_guard lock(lock_, std::adopt_lock);
   const std::uint32_t size = size_.get();
-  if (size >= quickLimit_ || takers_.occupied() || !buffer_.hasCapacity()) [[unlikely]] {
+  if (size >= quickLimit_ || takers_.occupied() || !buffer_.hasCapacity() ||
+      (watched_ && (lastSender_ != StageScope::currentStage() || sampleGap() == 0))) [[unlikely]] {
     if (!mayRefuse || size < static_cast<std::uint32_t>(options_.threshold)) return Push::Undecided;
     ++counts_.refused;
     return Push::Refused;
@@ -294,6 +306,11 @@ void EventQueue::setEnqueuePredicate(api::PredicatePtr predicate) {
 void EventQueue::setGate(QueueGate& gate) {
   gate_ = &gate;
   setEnqueuePredicate(nullptr);
+}
+
+void EventQueue::setWatch(QueueWatch& watch) {
+  watch_ = &watch;
+  watched_ = true;
 }
 
 api::PredicatePtr EventQueue::getEnqueuePredicate() const {

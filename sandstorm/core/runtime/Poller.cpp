@@ -6,7 +6,7 @@ Poller::Poller(StageHost& host, std::shared_ptr<PollSource> source, SharedPool& 
     : Task(pool), host_(host), source_(std::move(source)), pool_(pool) {
   if (ownThread) {
     thread_ = std::thread([this] {
-      nameThisThread("sandstorm-io");
+      const ThreadScope thread("sandstorm-io");
       const StageScope scope(host_, nullptr);
       while (wanted_) source_->await();
     });

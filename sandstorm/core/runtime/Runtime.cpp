@@ -6,12 +6,26 @@
 #include <sandstorm/core/stage/HandlerTraits.h>
 #include <sandstorm/core/stage/Stage.h>
 #include <sandstorm/core/util/CurrentException.h>
+#include <sandstorm/core/watch/ProcessFigures.h>
+#include <unistd.h>
 
 namespace seda::sandstorm::core {
 
+namespace {
+
+constexpr Millis kLongestInspectionPeriod{1000};
+
+/// With many stages the period grows, so that inspecting them takes about a hundredth of a CPU.
+constexpr std::chrono::microseconds kInspectionPeriodPerStage{30};
+
+}  // namespace
+
 Runtime::Runtime(const SandstormConfig& config)
+    : Runtime(config, Logger(std::make_shared<LogSystem>(config), "Sandstorm")) {}
+
+Runtime::Runtime(const SandstormConfig& config, Logger log)
     : config_(config),
-      log_(std::make_shared<LogSystem>(config_), "Sandstorm"),
+      log_(std::move(log)),
       signals_(log_),
       profiler_(config_, log_),
       timers_(std::make_shared<AlarmClock>("sandstorm-timer", log_)),
@@ -28,12 +42,18 @@ void Runtime::start() {
   for (const std::string& warning : config_.getWarnings()) log_.warn(warning);
 
   try {
+    if (Admin::isWanted(config_)) admin_ = Admin::starter(config_, log_, [this] { return report(); });
+    housekeeping_.set(Clock::now() + StageWatch::kPeriod, [this](bool due) { inspectStages(due); });
     startConfiguredStages();
     profiler_.start();
     signals_.trigger(api::StagesInitializedSignal());
+    if (admin_) admin_->announce();
   } catch (const std::exception& error) {
     // A wrong config is the caller's to show. A failed `init` also explains the stop that now follows.
-    if (dynamic_cast<const api::StageInitException*>(&error) != nullptr) log_.error(error.what());
+    if (dynamic_cast<const api::StageInitException*>(&error) != nullptr) {
+      const bool logIsElsewhere = config_.isSet("global.log.config");
+      log_.error(logIsElsewhere ? error.what() : "stopping, because a stage could not start");
+    }
     const std::lock_guard lock(mutex_);
     phase_ = Phase::Running;
     if (stopWanted_) launchStop();
@@ -64,6 +84,33 @@ void Runtime::startConfiguredStages() {
     }
     stages_.noteStarted(*stage);
   }
+}
+
+void Runtime::inspectStages(bool due) {
+  if (!due) return;
+  const TimePoint now = Clock::now();
+  const std::vector<ManagedPtr> stages = stages_.unfinished();
+  Millis period = admin_ ? StageWatch::kPeriod : kLongestInspectionPeriod;
+  for (const ManagedPtr& stage : stages) period = std::min(period, stage->inspect(now));
+  housekeeping_.set(now + std::max<Nanos>(period, std::ssize(stages) * kInspectionPeriodPerStage),
+                    [this](bool stillDue) { inspectStages(stillDue); });
+}
+
+Report Runtime::report() const {
+  Report report;
+  {
+    const std::lock_guard lock(mutex_);
+    report.phase = stopWanted_ ? "stopping" : phase_ == Phase::Starting ? "starting" : "running";
+  }
+  report.time = toSeconds(Clock::now().time_since_epoch());
+  report.process = getpid();
+  for (const ManagedPtr& stage : stages_.unfinished()) {
+    if (auto described = stage->report()) report.stages.push_back(std::move(*described));
+  }
+  services_.describe(report);
+  profiler_.describe(report);
+  addProcessFigures(report.figures);
+  return report;
 }
 
 ManagedPtr Runtime::bind(api::StageDescr descr, const api::HandlerPtr& handler, bool configured) {
@@ -165,7 +212,7 @@ void Runtime::launchStop() {
   changed_.notify_all();
   try {
     stopThread_ = std::thread([this] {
-      nameThisThread("sandstorm-stop");
+      const ThreadScope thread("sandstorm-stop");
       std::unique_lock lock(mutex_);
       performStop(lock);
     });
@@ -224,6 +271,7 @@ void Runtime::endThreads() {
     }
   }
   housekeeping_.stop();
+  admin_.reset();
   pool_->stop();
   signals_.clear();
   stages_.clear();

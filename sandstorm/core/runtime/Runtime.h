@@ -16,6 +16,7 @@
 #include <sandstorm/core/runtime/SignalMgr.h>
 #include <sandstorm/core/runtime/StageStopper.h>
 #include <sandstorm/core/stage/ThreadManager.h>
+#include <sandstorm/core/watch/Admin.h>
 
 #include <condition_variable>
 
@@ -26,6 +27,7 @@ class Runtime final : public StageHost,
                       public std::enable_shared_from_this<Runtime> {
  public:
   explicit Runtime(const SandstormConfig& config);
+  Runtime(const SandstormConfig& config, Logger log);
 
   /// Creates and initialises the configured stages. If it throws, the runtime still has to be stopped.
   void start();
@@ -38,6 +40,9 @@ class Runtime final : public StageHost,
 
   /// After wait(): finishes such stages, and ends every thread. Call it before the last reference goes.
   void join();
+
+  /// Any thread may call it. It waits for nothing that a handler can hold.
+  [[nodiscard]] Report report() const;
 
   // ManagerIF
   using ManagerIF::createStage;
@@ -72,6 +77,7 @@ class Runtime final : public StageHost,
 
   std::shared_ptr<Service> findService(const std::type_info& type, const ServiceMaker& make) override;
   void startConfiguredStages();
+  void inspectStages(bool due);
   ManagedPtr bind(api::StageDescr descr, const api::HandlerPtr& handler, bool configured);
   api::StagePtr startCreated(const ManagedPtr& stage);
 
@@ -92,6 +98,7 @@ class Runtime final : public StageHost,
   StageTable stages_;
   ServiceTable services_;
   StageStopper stopper_;
+  std::unique_ptr<Admin> admin_;
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;

@@ -43,6 +43,10 @@ void ServiceTable::seal() {
   for (const auto& entry : entries()) entry.second->seal();
 }
 
+void ServiceTable::describe(Report& report) const {
+  for (const auto& entry : entries()) entry.second->describe(report);
+}
+
 void ServiceTable::stop(TimePoint deadline) {
   std::unique_lock lock(mutex_);
   stopped_ = true;

@@ -16,6 +16,7 @@ class ServiceTable {
   void beginStop();
   [[nodiscard]] std::optional<std::uint64_t> restingCount() const;
   void seal();
+  void describe(Report& report) const;
 
   /// The last made stops first.
   void stop(TimePoint deadline);

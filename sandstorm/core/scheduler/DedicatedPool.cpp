@@ -117,7 +117,7 @@ bool DedicatedPool::tryAddThread() noexcept {
 }
 
 void DedicatedPool::work(Members::iterator self) noexcept {
-  nameThisThread(log_.name());
+  const ThreadScope thread(log_.name());
   Turn turn;
   std::unique_lock lock(mutex_);
   --coming_;

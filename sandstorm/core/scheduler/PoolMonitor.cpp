@@ -24,7 +24,7 @@ PoolMonitor::PoolMonitor(SharedPool& pool) : pool_(pool), thread_([this] { run()
 PoolMonitor::~PoolMonitor() { thread_.join(); }
 
 void PoolMonitor::run() {
-  nameThisThread("sandstorm-watch");
+  const ThreadScope thread("sandstorm-watch");
   Nanos tick = kFastestTick;
   TimePoint nextTick = Clock::now();
   TimePoint lastChange = nextTick;

@@ -131,7 +131,7 @@ void SharedPool::recruit(Wakeups& wakeups) noexcept {
 }
 
 void SharedPool::work(Worker& worker) noexcept {
-  nameThisThread("sandstorm-pool");
+  const ThreadScope thread("sandstorm-pool");
   Turn::current = &worker;
   {
     const ThreadProbe probe = ThreadProbe::ofThisThread();

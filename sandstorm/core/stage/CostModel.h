@@ -27,6 +27,8 @@ class CostModel {
     return kOverhead + Nanos(std::int64_t{perEvent_.get()} * static_cast<std::int64_t>(events));
   }
 
+  [[nodiscard]] Nanos perEvent() const { return Nanos(perEvent_.get()); }
+
   /// How many events fit in the budget: one, until a turn has been timed.
   [[nodiscard]] std::size_t batchLimit() const { return batchLimit_.get(); }
 
@@ -58,6 +60,8 @@ class CostModel {
   void recordUsage(Nanos elapsed, Nanos cpuTime, long sleeps) {
     blocks_.set(sleeps > 0 && elapsed >= kLongTurn && 2 * cpuTime < elapsed);
   }
+
+  void timeNextTurn() { untimedLeft_.set(0); }
 
   /// An untimed turn was found to be far longer than expected.
   void distrust() {

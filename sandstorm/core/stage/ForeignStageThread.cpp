@@ -16,7 +16,7 @@ constexpr Millis kPoll{2};
 ForeignStageThread::ForeignStageThread(std::shared_ptr<api::StageWrapperIF> stage, StageHost& host,
                                        Logger log)
     : thread_([stage = std::move(stage), &host, log = std::move(log), flags = flags_] {
-        nameThisThread(log.name());
+        const ThreadScope thread(log.name());
         const StageScope scope(host, nullptr);
         run(*stage, log, *flags);
       }) {}

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sandstorm/api/StageIF.h>
+#include <sandstorm/core/watch/Report.h>
 
 #include <cstdint>
 #include <optional>
@@ -40,6 +41,12 @@ class ManagedStage {
 
   /// Discards what waits, and logs that and, once, that the stage could not be finished.
   virtual void reportStuck() = 0;
+
+  /// Looks for a stuck handler and takes samples, and returns how soon it should again. One thread calls it.
+  virtual Millis inspect(TimePoint /*now*/) { return Millis::max(); }
+
+  /// Like inspect(), it runs none of the application's code. Nullopt if nothing can be known that way.
+  [[nodiscard]] virtual std::optional<StageReport> report() const { return std::nullopt; }
 };
 
 }  // namespace seda::sandstorm::core

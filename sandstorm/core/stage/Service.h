@@ -1,14 +1,15 @@
 #pragma once
 
 #include <sandstorm/core/util/Clock.h>
+#include <sandstorm/core/watch/Report.h>
 
 #include <cstdint>
 #include <optional>
 
 namespace seda::sandstorm::core {
 
-/// What a library keeps for one runtime, and its part in the orderly stop. The methods are called in the
-/// order in which they stand here, by one thread.
+/// What a library keeps for one runtime, and its part in the orderly stop. The methods for that are
+/// called in the order in which they stand here, by one thread.
 class Service {
  public:
   virtual ~Service() = default;
@@ -24,6 +25,9 @@ class Service {
 
   /// Every stage has been destroyed. Finish by `deadline`, report what is left, and forget the runtime.
   virtual void stop(TimePoint /*deadline*/) {}
+
+  /// Adds its figures, and any trouble. Any thread may call it at any time, and it must not block.
+  virtual void describe(Report& /*report*/) const {}
 };
 
 }  // namespace seda::sandstorm::core

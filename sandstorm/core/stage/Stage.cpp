@@ -10,6 +10,8 @@ std::string countOfEvents(std::uint64_t count) {
   return std::to_string(count) + (count == 1 ? " event" : " events");
 }
 
+const std::type_info& typeOf(const api::EventHandlerIF& handler) { return typeid(handler); }
+
 }  // namespace
 
 std::shared_ptr<Stage> Stage::create(Parts parts) {
@@ -27,6 +29,7 @@ Stage::Stage(Parts& parts)
       log_(std::move(parts.log)),
       executor_(threadManager_->executorFor(settings_, log_)),
       config_(host_, log_.name(), std::move(parts.initargs)),
+      handlerType_(typeOf(*parts.handler)),
       runner_(*this, host_, *parts.handler, *executor_, settings_, log_),
       handler_(std::move(parts.handler)) {}
 
@@ -84,14 +87,14 @@ void Stage::start() {
 
 void Stage::addProfileSeries() {
   Profiler& profiler = host_.profiler();
-  if (!profiler.enabled()) return;
-  profiler.add(getName() + " queueLength", [this] { return queue_.size(); });
-  profiler.add("ThreadPool <" + getName() + ">",
-               [this] { return executor_->threadsFor(queue_.snapshot().concurrency); });
+  if (!profiler.writesFile()) return;
+  profiler.addToFile(getName() + " queueLength", [this] { return queue_.size(); });
+  profiler.addToFile("ThreadPool <" + getName() + ">",
+                     [this] { return executor_->threadsFor(queue_.snapshot().concurrency); });
   if (runner_.controls() == nullptr) return;
   for (StageControls::Gauge& gauge : runner_.controls()->gauges(getName())) {
-    profiler.add(gauge.name,
-                 [read = std::move(gauge.read)] { return static_cast<int>(std::min(read(), 2e9)); });
+    profiler.addToFile(gauge.name,
+                       [read = std::move(gauge.read)] { return static_cast<int>(std::min(read(), 2e9)); });
   }
 }
 
@@ -137,6 +140,7 @@ bool Stage::tryFinish() {
   threadManager_->forget(*this);
   executor_->release();
   destroyHandler(initialised);
+  host_.profiler().getGraphProfiler().conclude(runner_.watch());
   reportLosses();
   if (const std::uint64_t failed = queue_.snapshot().counts.failed; failed > 0) {
     log_.warn("the handler threw for ", countOfEvents(failed), " in all");
@@ -191,6 +195,37 @@ void Stage::reportStuck() {
   runner_.abandon();
   queue_.discardAll();
   reportLosses();
+}
+
+Millis Stage::inspect(TimePoint now) {
+  std::unique_lock lock(lifeMutex_);
+  const State state = state_;
+  lock.unlock();
+
+  const char* call = queue_.hasLingeringTurn() ? "one event or batch" : nullptr;
+  if (std::exchange(inspectedState_, state) == state) {
+    if (state == State::Starting) call = "init";
+    if (state == State::Finishing) call = "destroy";
+  }
+  stuck_.look(now, call, log_);
+  if (!settings_.reported) return stuck_.period();
+  runner_.tickWatch(now);
+  return std::min(stuck_.period(), StageWatch::kPeriod);
+}
+
+std::optional<StageReport> Stage::report() const {
+  const EventQueue::Snapshot queue = queue_.snapshot();
+  StageReport report;
+  report.name = getName();
+  report.counts = queue.counts;
+  report.queueLength = queue_.size();
+  report.queueThreshold = settings_.queueThreshold;
+  report.running = queue.running;
+  report.concurrency = queue.concurrency;
+  report.stuckSeconds = stuck_.stuckSeconds();
+  if (const StageWatch* watch = runner_.watch()) watch->fill(report);
+  if (const StageControls* controls = runner_.controls()) report.controllers = controls->figures();
+  return report;
 }
 
 }  // namespace seda::sandstorm::core

@@ -10,6 +10,7 @@
 #include <sandstorm/core/stage/ConfigData.h>
 #include <sandstorm/core/stage/ManagedStage.h>
 #include <sandstorm/core/stage/TurnRunner.h>
+#include <sandstorm/core/watch/StuckDetector.h>
 
 namespace seda::sandstorm::core {
 
@@ -64,6 +65,8 @@ class Stage final : public api::StageIF,
   bool tryFinish() override;
   [[nodiscard]] bool isInHandler() const override;
   void reportStuck() override;
+  Millis inspect(TimePoint now) override;
+  [[nodiscard]] std::optional<StageReport> report() const override;
 
   // For the thread manager.
   void resume();
@@ -71,6 +74,8 @@ class Stage final : public api::StageIF,
 
   /// Logs the events discarded since the last call.
   void reportLosses();
+
+  [[nodiscard]] const std::type_info& handlerType() const { return handlerType_; }
 
  private:
   enum class State { Created, Starting, Started, Dead, Finishing, Finished };
@@ -85,6 +90,7 @@ class Stage final : public api::StageIF,
   Logger log_;
   const std::shared_ptr<Executor> executor_;
   ConfigData config_;
+  const std::type_info& handlerType_;
   TurnRunner runner_;
   EventQueue& queue_ = runner_.queue();
 
@@ -93,6 +99,8 @@ class Stage final : public api::StageIF,
   api::HandlerPtr handler_;
   std::uint64_t reportedDiscards_ = 0;
   std::atomic<bool> reportedStuck_{false};
+  State inspectedState_ = State::Created;
+  StuckDetector stuck_{settings_.stuckAfter};
 };
 
 }  // namespace seda::sandstorm::core

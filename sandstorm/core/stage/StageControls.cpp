@@ -119,4 +119,39 @@ std::vector<StageControls::Gauge> StageControls::gauges(const std::string& stage
   return all;
 }
 
+std::vector<Figure> StageControls::figures() const {
+  std::vector<Figure> all;
+  const auto add = [&](const std::string& name, const char* help, auto value) {
+    all.push_back({"sandstorm_" + name, help, static_cast<double>(value)});
+  };
+  if (responseTime_) {
+    const ResponseTimeController::State state = responseTime_->state();
+    add("rt_controller_target_seconds", "The target for the 90th percentile of response time.",
+        responseTime_->getTarget() / 1000);
+    add("rt_controller_p90_seconds", "The recent 90th percentile of response time.",
+        std::max(stats_.get90thRT(), 0.0) / 1000);
+    add("rt_controller_outstanding", "Events admitted and not yet handled.", state.outstanding);
+    add("rt_controller_shedding", "1 while the controller limits admission.", state.limit.has_value());
+    if (state.limit)
+      add("rt_controller_limit", "What it admits while shedding: a backlog or a rate, by its type.",
+          *state.limit);
+  }
+  for (int i = 0; i < std::ssize(settings_.rateLimits); ++i) {
+    if (rateLimit_->getTargetRate(i) < 0) continue;
+    add("rate_limit_tokens", "Events that the rate limit would admit at once.", rateLimit_->getBucketSize(i));
+    all.back().labels = {{"class", std::to_string(i)}};
+  }
+  const std::lock_guard lock(mutex_);
+  if (poolSizer_) {
+    add("pool_controller_threads", "The concurrency that the controller has chosen.", poolSizer_->size());
+    add("pool_controller_throughput", "The events a second that it last measured.", poolSizer_->throughput());
+  }
+  if (batchSizer_) {
+    add("batch_controller_size", "The batch size that the controller has chosen.", batchSizer_->size());
+    add("batch_controller_throughput", "The events a second of handling that it last measured.",
+        batchSizer_->throughput());
+  }
+  return all;
+}
+
 }  // namespace seda::sandstorm::core

@@ -4,6 +4,7 @@
 #include <sandstorm/core/control/ResponseTimeController.h>
 #include <sandstorm/core/queue/EventQueue.h>
 #include <sandstorm/core/stage/StageSettings.h>
+#include <sandstorm/core/watch/Report.h>
 
 namespace seda::sandstorm::core {
 
@@ -34,6 +35,9 @@ class StageControls final : public QueueGate {
 
   /// They may be read while this object lives.
   std::vector<Gauge> gauges(const std::string& stageName);
+
+  /// The controllers' state, for the admin server.
+  [[nodiscard]] std::vector<Figure> figures() const;
 
  private:
   void returnTokens(api::EventBatch events) noexcept;

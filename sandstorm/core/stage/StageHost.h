@@ -2,6 +2,7 @@
 
 #include <sandstorm/api/ManagerIF.h>
 #include <sandstorm/core/stage/Service.h>
+#include <sandstorm/core/util/StageScope.h>
 
 #include <functional>
 #include <memory>
@@ -54,29 +55,6 @@ class StageHost : public api::ManagerIF {
 
  protected:
   virtual std::shared_ptr<Service> findService(const std::type_info& type, const ServiceMaker& make) = 0;
-};
-
-/// Tells code that is given no manager, such as ssTimer, which runtime and stage it runs in. One is in
-/// force during a handler's constructor, `init`, events and `destroy`.
-class StageScope {
- public:
-  StageScope(StageHost& host, Stage* stage) noexcept
-      : host_(host), stage_(stage), outer_(std::exchange(current_, this)) {}
-  StageScope(const StageScope&) = delete;
-  StageScope& operator=(const StageScope&) = delete;
-  ~StageScope() { current_ = outer_; }
-
-  /// Null outside any scope.
-  static StageHost* currentHost() noexcept { return current_ != nullptr ? &current_->host_ : nullptr; }
-  static Stage* currentStage() noexcept { return current_ != nullptr ? current_->stage_ : nullptr; }
-
- private:
-  [[gnu::tls_model("initial-exec")]] static constinit inline thread_local const StageScope* current_ =
-      nullptr;
-
-  StageHost& host_;
-  Stage* stage_;
-  const StageScope* outer_;
 };
 
 }  // namespace seda::sandstorm::core

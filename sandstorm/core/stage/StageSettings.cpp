@@ -1,5 +1,6 @@
 #include <sandstorm/core/config/ConfigSchema.h>
 #include <sandstorm/core/stage/StageSettings.h>
+#include <sandstorm/core/watch/Admin.h>
 
 #include <algorithm>
 #include <climits>
@@ -86,6 +87,8 @@ StageSettings::StageSettings(const api::SandstormConfigIF& config, const StageKe
     : queueThreshold(keys.getInt("queueThreshold")),
       blockTime(keys.getInt("threadPool.blockTime")),
       crashOnException(config.getBoolean("global.crashOnException")),
+      reported(Admin::isWanted(config)),
+      stuckAfter(keys.getInt("watchdog.timeout")),
       responseTime(readResponseTime(keys)),
       rateLimits(readRateLimits(keys)),
       poolSizeDelay(keys.getInt("threadPool.sizeController.delay")) {

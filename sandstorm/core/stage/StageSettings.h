@@ -30,6 +30,8 @@ struct StageSettings {
   Millis blockTime;
   std::size_t maxBatch;
   bool crashOnException;
+  bool reported;  ///< To the admin server.
+  Millis stuckAfter;
 
   // Each is empty if it is off.
   std::optional<AdmissionControl::Settings> responseTime;

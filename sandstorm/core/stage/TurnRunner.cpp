@@ -44,10 +44,7 @@ TurnRunner::TurnRunner(Stage& stage, StageHost& host, api::EventHandlerIF& handl
       handler_(handler),
       cost_(settings.responseTime || settings.poolSize || settings.batchSize),
       takesBatches_(takesBatches(handler)),
-      queue_({.description = "stage " + log.name(),
-              .threshold = settings.queueThreshold,
-              .consumer = this,
-              .reportArrivals = host.profiler().getGraphProfiler().enabled()}),
+      queue_({.description = "stage " + log.name(), .threshold = settings.queueThreshold, .consumer = this}),
       settings_(settings),
       log_(log),
       stats_(queue_) {
@@ -61,6 +58,15 @@ void TurnRunner::setOwner(const std::shared_ptr<void>& owner) {
     controls_ =
         std::make_unique<StageControls>(settings_, queue_, executor_, stats_, host_.housekeeping(), owner);
   }
+  EdgeCounter& graph = host_.profiler().getGraphProfiler();
+  if (graph.enabled() || settings_.reported)
+    watch_ = std::make_unique<StageWatch>(queue_, host_, graph.enabled());
+  if (graph.enabled()) graph.follow(log_.name(), {owner, watch_.get()});
+}
+
+void TurnRunner::tickWatch(TimePoint now) {
+  watch_->tick(now, cost_.perEvent());
+  cost_.timeNextTurn();  // or a quiet stage would have a sample only once in minutes
 }
 
 /// Returns whether the handler returned.
@@ -170,6 +176,7 @@ TurnRunner::Outcome TurnRunner::runTimed(api::EventBatch events, Turn& turn) noe
     cost_.recordUsage(elapsed, after.cpuTime - before.cpuTime, after.sleeps - before.sleeps);
   }
   stats_.sampleTurn(events.size(), toMillis(elapsed));
+  if (watch_) watch_->turnWasTimed(events.size(), elapsed);
   turn.spent += elapsed;
   turn.overran.store(false, std::memory_order_relaxed);
   return outcome;
@@ -190,8 +197,9 @@ TurnRunner::Outcome TurnRunner::runSorted(Turn& turn) noexcept {
 }
 
 bool TurnRunner::runTurn(Turn& turn) noexcept {
+  EventQueue::Epoch epoch = 0;
   const EventQueue::TurnStart start =
-      queue_.beginTurn(turn.batch, takesBatches_ ? SIZE_MAX : cost_.batchLimit());
+      queue_.beginTurn(turn.batch, takesBatches_ ? SIZE_MAX : cost_.batchLimit(), epoch);
   if (start != EventQueue::TurnStart::Taken) [[unlikely]] {
     if (start == EventQueue::TurnStart::Nothing) return false;
     if (start == EventQueue::TurnStart::TakenWithTicket) executor_.schedule(*this);
@@ -199,12 +207,12 @@ bool TurnRunner::runTurn(Turn& turn) noexcept {
 
   const StageScope scope(host_, &stage_);
   if (start == EventQueue::TurnStart::Sorted) [[unlikely]]
-    return queue_.endSortedTurn(runSorted(turn));
+    return queue_.endSortedTurn(runSorted(turn), epoch);
   const Outcome outcome = runBatch(turn.batch, turn);
   if (turn.batch.capacity() > EventBuffer::kKeptCapacity) [[unlikely]]
     turn.batch = std::vector<api::EventPtr>();
   turn.batch.clear();
-  return queue_.endTurn(outcome);
+  return queue_.endTurn(outcome, epoch);
 }
 
 void TurnRunner::reportException(std::string_view thrower, std::size_t wholeBatch) noexcept {
@@ -217,12 +225,6 @@ void TurnRunner::reportException(std::string_view thrower, std::size_t wholeBatc
     log_.error(thrower, " threw ", describeCurrentException(),
                wholeBatch > 1 ? ", which fails its whole batch of " + std::to_string(wholeBatch) : "", *more);
   }
-}
-
-void TurnRunner::eventsArrived(std::size_t count) noexcept {
-  const Stage* sender = StageScope::currentStage();
-  if (sender != nullptr && callerIsInsider())
-    host_.profiler().getGraphProfiler().record(sender->getName(), log_.name(), count);
 }
 
 void TurnRunner::backlogIsAlarming() noexcept {

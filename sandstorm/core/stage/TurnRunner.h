@@ -9,6 +9,7 @@
 #include <sandstorm/core/stage/StageHost.h>
 #include <sandstorm/core/stage/StageSettings.h>
 #include <sandstorm/core/stage/StageStats.h>
+#include <sandstorm/core/watch/StageWatch.h>
 
 namespace seda::sandstorm::core {
 
@@ -33,6 +34,11 @@ class alignas(64) TurnRunner final : public QueueConsumer {
 
   /// Null if the stage has no controller.
   StageControls* controls() { return controls_.get(); }
+  [[nodiscard]] const StageControls* controls() const { return controls_.get(); }
+
+  /// Null unless the admin server or the stage graph is on.
+  [[nodiscard]] const StageWatch* watch() const { return watch_.get(); }
+  void tickWatch(TimePoint now);
 
   /// Running turns discard the events that they have not begun.
   void abandon() { abandoned_.store(true, std::memory_order_relaxed); }
@@ -44,7 +50,7 @@ class alignas(64) TurnRunner final : public QueueConsumer {
   using Outcome = EventQueue::Outcome;
 
   [[nodiscard]] bool callerIsInsider() const noexcept override { return StageScope::currentHost() == &host_; }
-  void eventsArrived(std::size_t count) noexcept override;
+
   void backlogIsAlarming() noexcept override;
   void committedTooLate() noexcept override;
 
@@ -76,6 +82,7 @@ class alignas(64) TurnRunner final : public QueueConsumer {
   StageStats stats_;
   std::optional<SorterSlot> sorter_;
   std::unique_ptr<StageControls> controls_;
+  std::unique_ptr<StageWatch> watch_;
 };
 
 }  // namespace seda::sandstorm::core

@@ -20,7 +20,7 @@ struct AlarmClock::State : std::enable_shared_from_this<State> {
   }
 
   void run() {
-    nameThisThread(threadName);
+    const ThreadScope thread(threadName);
     std::unique_lock lock(mutex);
     while (!stopped) {
       const TimePoint deadline = alarms.empty() ? kNever : alarms.begin()->first.first;

@@ -46,9 +46,14 @@ int usableCpus() {
   return static_cast<int>(std::max(1L, std::min(cpus, cgroupQuota())));
 }
 
-void nameThisThread(std::string_view name) {
-  pthread_setname_np(pthread_self(), std::string(name.substr(0, 15)).c_str());
+// NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init)
+ThreadScope::ThreadScope(std::string_view name) {
+  if (!name.empty()) pthread_setname_np(pthread_self(), std::string(name.substr(0, 15)).c_str());
+  const stack_t stack{.ss_sp = signalStack_.data(), .ss_flags = 0, .ss_size = signalStack_.size()};
+  sigaltstack(&stack, &previous_);
 }
+
+ThreadScope::~ThreadScope() { sigaltstack(&previous_, nullptr); }
 
 ThreadProbe ThreadProbe::ofThisThread() {
   ThreadProbe probe;

@@ -5,6 +5,8 @@
 #include <sys/types.h>
 
 #include <algorithm>
+#include <array>
+#include <csignal>
 #include <string_view>
 #include <thread>
 #include <utility>
@@ -14,8 +16,20 @@ namespace seda::sandstorm::core {
 /// The CPUs this process may use: its affinity mask, capped by its cgroup's CPU quota.
 int usableCpus();
 
-/// Names the calling thread for top and gdb, which show 15 bytes.
-void nameThisThread(std::string_view name);
+/// Stands first in each of the runtime's threads. It names the thread for top and gdb, which show 15 bytes,
+/// and sets aside a stack for signal handlers, so that one can still run when the thread's has overflowed.
+class ThreadScope {
+ public:
+  /// An empty name leaves the thread's as it is.
+  explicit ThreadScope(std::string_view name);
+  ThreadScope(const ThreadScope&) = delete;
+  ThreadScope& operator=(const ThreadScope&) = delete;
+  ~ThreadScope();
+
+ private:
+  stack_t previous_{};
+  std::array<char, 65536> signalStack_;  ///< Untouched, so it takes no memory.
+};
 
 /// Lets one thread watch another. A probe of a thread that has ended reports no CPU time and not asleep.
 class ThreadProbe {

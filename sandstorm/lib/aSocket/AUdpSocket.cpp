@@ -9,9 +9,8 @@ std::shared_ptr<AUdpSocket> AUdpSocket::create(const std::string& localAddress, 
   if (maxPacketSize < 1) throw std::invalid_argument("maxPacketSize must be at least 1");
   const auto reactor = core::findHost().service<io::Reactor>();
   const std::string& host = localAddress.empty() ? reactor->settings().bindAddress : localAddress;
-  auto socket = std::make_shared<AUdpSocket>(
-      std::make_unique<detail::Datagrams>(reactor, io::bindSocket(SOCK_DGRAM, host, localPort),
-                                          std::move(compQ), maxPacketSize, writeClogThreshold));
+  auto socket = std::make_shared<AUdpSocket>(std::make_unique<detail::Datagrams>(
+      reactor, host, localPort, std::move(compQ), maxPacketSize, writeClogThreshold));
   socket->datagrams_->setFace(socket, socket->userTag);
   return socket;
 }

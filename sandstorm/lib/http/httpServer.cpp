@@ -12,8 +12,9 @@ using aSocket::detail::Listener;
 using aSocket::detail::ListenOptions;
 
 ListenOptions listenOptions(core::StageHost& host, api::SinkPtr sink, const httpServer::Options& options) {
-  const auto adopt = [sink, limits = detail::Limits(host.getConfig())](const auto& connection) {
-    detail::Session::start(connection, sink, limits);
+  const auto adopt = [limits = detail::Limits(host.getConfig())](const auto& connection,
+                                                                 api::SinkPtr clientSink) {
+    detail::Session::start(connection, std::move(clientSink), limits);
   };
   return {.reactor = host.service<io::Reactor>(),
           .port = options.port,

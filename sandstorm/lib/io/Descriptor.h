@@ -3,6 +3,7 @@
 #include <sandstorm/lib/io/Address.h>
 #include <unistd.h>
 
+#include <system_error>
 #include <utility>
 
 namespace seda::sandstorm::lib::io {
@@ -32,8 +33,12 @@ class Descriptor {
 Descriptor openSocket(int family, int type);
 
 /// A socket that is bound and, for SOCK_STREAM, listening. `host` is a numeric address or "localhost", or ""
-/// for every interface of both families. Throws std::system_error, which names the port.
-Descriptor bindSocket(int type, const std::string& host, int port);
+/// for every interface of both families. With `joins` it shares the port with sockets that have SO_REUSEPORT.
+/// Throws std::system_error, which names the port.
+Descriptor bindSocket(int type, const std::string& host, int port, bool joins = false);
+
+/// What bindSocket() throws.
+std::system_error bindError(int error, int type, const std::string& host, int port);
 
 Address localAddressOf(int socket);
 

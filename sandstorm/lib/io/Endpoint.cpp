@@ -109,6 +109,7 @@ bool Endpoint::retry(const api::SinkIF* sink) {
 }
 
 Endpoint::Answer Endpoint::offer(api::SinkIF& sink, Parcel& parcel) noexcept {
+  const core::StageScope::Unstaged unstaged;  // whichever stage has prompted it, the event is the socket's
   try {
     const bool hasRoom = parcel.highWater < 0 || sink.size() < parcel.highWater;
     if (hasRoom && sink.enqueue_lossy(std::move(parcel.event))) return Answer::Taken;

@@ -46,6 +46,14 @@ void Reactor::addProfileSeries() {
   add("aSocket events waiting for room", &Endpoint::Census::events);
 }
 
+void Reactor::describe(core::Report& report) const {
+  const auto closed = static_cast<double>(closed_);  // first, so that it is never the greater
+  const auto opened = static_cast<double>(opened_);
+  report.figures.push_back({"sandstorm_connections_open", "TCP connections that are open.", opened - closed});
+  report.figures.push_back(
+      {"sandstorm_connections_opened_total", "TCP connections accepted or made.", opened});
+}
+
 void Reactor::warn(const std::string& message) {
   if (const auto more = warnings_.admit()) log_.warn(message, *more);
 }

@@ -37,6 +37,7 @@ class Reactor final : public core::Service {
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] const core::Logger& log() const { return log_; }
   [[nodiscard]] StopPhase phase() const { return phase_; }
+  [[nodiscard]] bool isStopping() const { return phase_ != StopPhase::Running; }
   EventLoop& loop() { return *loop_; }
   RoomWatcher& roomWatcher() { return *roomWatcher_; }
 
@@ -45,6 +46,8 @@ class Reactor final : public core::Service {
 
   void enrol(const std::shared_ptr<Endpoint>& endpoint);
   void withdraw(const Endpoint& endpoint);
+  void connectionOpened() { ++opened_; }
+  void connectionClosed() { ++closed_; }
 
   /// For the loop's thread: room for any datagram, and when the rate controller allows one more read.
   std::span<std::uint8_t> scratch() { return scratch_; }
@@ -54,6 +57,7 @@ class Reactor final : public core::Service {
   std::optional<std::uint64_t> restingCount() override;
   void seal() override { enterPhase(StopPhase::Sealed); }
   void stop(core::TimePoint deadline) override;
+  void describe(core::Report& report) const override;
 
  private:
   [[nodiscard]] std::vector<std::shared_ptr<Endpoint>> endpoints() const;
@@ -67,6 +71,8 @@ class Reactor final : public core::Service {
   const std::shared_ptr<EventLoop> loop_;
   const std::shared_ptr<RoomWatcher> roomWatcher_;
   std::atomic<StopPhase> phase_{StopPhase::Running};
+  std::atomic<std::uint64_t> opened_{0};
+  std::atomic<std::uint64_t> closed_{0};
 
   mutable std::mutex mutex_;
   std::unordered_map<const Endpoint*, std::weak_ptr<Endpoint>> endpoints_;

@@ -5,6 +5,8 @@
 namespace seda::sandstorm::lib::io {
 namespace {
 
+constexpr core::Millis kHandshakeInStop{1000};
+
 using Result = Transport::Result;
 
 constexpr core::Millis kLongestLinger{2000};
@@ -23,10 +25,15 @@ bool peerHasEverything(int socket) {
 Stream::Stream(std::shared_ptr<Reactor> reactor, Address peer, int clogThreshold)
     : Channel(std::move(reactor), clogThreshold), peer_(peer) {}
 
+Stream::~Stream() {
+  if (descriptor() >= 0) reactor_->connectionClosed();
+}
+
 void Stream::start(Descriptor socket, std::unique_ptr<Transport> transport, std::shared_ptr<void> seat,
                    Established then) {
   Guard guard(*this);
   adopt(std::move(socket));
+  reactor_->connectionOpened();
   transport_ = std::move(transport);
   seat_ = std::move(seat);
   established_ = std::move(then);
@@ -216,7 +223,7 @@ void Stream::linger(Guard& guard, Cue cue) {
 void Stream::closeSocket() {
   state_ = State::Closed;
   transport_.reset();
-  detach();
+  if (detach()) reactor_->connectionClosed();
 }
 
 void Stream::abort(Guard& guard, const std::string& cause) {
@@ -240,6 +247,10 @@ void Stream::onUndelivered(Guard& guard, const api::SinkIF& sink, const api::Eve
 void Stream::count(Census& census) const {
   Channel::count(census);
   if (state_ == State::Finishing) census.busy = true;
+  // Its client is about to send a request, unless it has stalled.
+  if (state_ == State::Handshaking &&
+      core::Clock::now() < deadline_ - transport_->handshakeTimeout() + kHandshakeInStop)
+    census.busy = true;
   if (state_ == State::Lingering && !peerHasEverything(descriptor())) census.busy = true;
   if (reader_) reader_->count(census);
 }

@@ -41,6 +41,7 @@ class Stream final : public Channel {
   static constexpr std::size_t kLargestPacket = 16384;
 
   Stream(std::shared_ptr<Reactor> reactor, Address peer, int clogThreshold);
+  ~Stream() override;
 
   /// `seat` is held until the connection closes.
   void start(Descriptor socket, std::unique_ptr<Transport> transport, std::shared_ptr<void> seat,

@@ -2,6 +2,8 @@
 #include <sandstorm/api/api.h>
 #include <sandstorm/core/core.h>
 
+#include <cstdlib>
+
 #include "Chain.h"
 
 namespace bench {
@@ -34,11 +36,18 @@ class BulkForwarder final : public Forwarder {
   }
 };
 
+core::SandstormConfig configFor(const char* threadManager) {
+  core::SandstormConfig config;
+  config.putString("global.defaultThreadManager", threadManager);
+  config.putString("global.log.level", "WARN");
+  if (const char* port = std::getenv("BENCH_ADMIN_PORT")) config.putString("global.admin.port", port);
+  return config;
+}
+
 class SandstormChain final : public Chain {
  public:
   SandstormChain(Course& course, bool bulk, const char* threadManager)
-      : sandstorm_(
-            core::SandstormConfig(Arguments{std::string("global.defaultThreadManager=") + threadManager})) {
+      : sandstorm_(configFor(threadManager)) {
     std::vector<std::shared_ptr<Forwarder>> handlers;
     std::vector<api::SinkPtr> sinks;
     for (std::size_t i = 0; i < course.stages; ++i) {

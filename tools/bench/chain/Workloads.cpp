@@ -27,7 +27,7 @@ std::unique_ptr<Chain> build(const Arguments& arguments, Course& course) {
   return contestants().at(arguments.at(0))(course);
 }
 
-/// One event circles 100 stages.
+/// One event circles 100 stages, for as many seconds as a second argument says.
 Figures ring(const Arguments& arguments) {
   Course course(100, true, 0ns, 1);
   const auto chain = build(arguments, course);
@@ -39,7 +39,8 @@ Figures ring(const Arguments& arguments) {
     return 1e9 * seconds(Clock::now() - start) / static_cast<double>(hops);
   };
   const double estimate = nanosPerHop(20'000);
-  return {{"ns", nanosPerHop(100 * static_cast<std::int64_t>(kRun.count() / estimate / 100))}};
+  const Nanos run = arguments.size() > 1 ? std::stoi(arguments[1]) * Nanos(1s) : kRun;
+  return {{"ns", nanosPerHop(100 * static_cast<std::int64_t>(run.count() / estimate / 100))}};
 }
 
 /// Keeps up to kInFlight events in the chain for `span`, waits for them all, and returns events a second. A

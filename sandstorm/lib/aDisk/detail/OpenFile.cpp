@@ -82,7 +82,8 @@ bool OpenFile::serve() {
       if (request) {
         --pending_;
         --pool_->outstanding;
-        const api::SinkPtr& sink = request->getCompletionQueue() ? request->getCompletionQueue() : compQ_;
+        const api::SinkPtr sink =
+            request->getCompletionQueue() ? request->getCompletionQueue() : compQ_.get(guard);
         for (api::EventPtr& completion : completions) {
           if (!sink) onUndelivered(guard, *face_.lock(), completion, true);
           post(guard, sink, {std::move(completion)});
@@ -160,7 +161,9 @@ void OpenFile::onUndelivered(io::Guard& /*guard*/, const api::SinkIF& /*sink*/, 
 }
 
 void OpenFile::settle(io::Guard& guard) {
+  if (closed_ && pending_ == 0) compQ_.letGo(guard);
   if (reactor_->phase() != io::StopPhase::Stopped) return;
+  compQ_.letGo(guard);
   closed_ = true;
   pending_ -= static_cast<int>(requests_.size());
   for (RequestPtr& request : std::exchange(requests_, {})) guard.release(std::move(request));

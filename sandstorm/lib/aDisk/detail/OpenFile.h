@@ -3,6 +3,7 @@
 #include <sandstorm/lib/aDisk/aDisk.h>
 #include <sandstorm/lib/aDisk/detail/DiskPool.h>
 #include <sandstorm/lib/io/Endpoint.h>
+#include <sandstorm/lib/io/HeldSink.h>
 
 namespace seda::sandstorm::lib::aDisk::detail {
 
@@ -41,7 +42,7 @@ class OpenFile final : public io::Endpoint {
 
   const std::shared_ptr<DiskPool> pool_;
   const std::string name_;
-  const api::SinkPtr compQ_;
+  io::HeldSink compQ_;
   const int access_;
   std::weak_ptr<AFile> face_;
   io::Descriptor file_;  ///< Only the job changes it, under the lock.

@@ -2,8 +2,9 @@
 
 namespace seda::sandstorm::lib::aSocket::detail {
 
-Connector::Connector(ConnectOptions options) : Endpoint(options.reactor), options_(std::move(options)) {
-  if (!options_.sink) throw std::invalid_argument("a client socket needs a sink");
+Connector::Connector(ConnectOptions options)
+    : Endpoint(options.reactor), sink_(std::move(options.sink)), options_(std::move(options)) {
+  if (!sink_.held()) throw std::invalid_argument("a client socket needs a sink");
   io::checkedPort(options_.port);
 }
 
@@ -43,6 +44,7 @@ void Connector::tryNextAddress(io::Guard& guard, std::string lastError) {
 void Connector::settle(io::Guard& guard) {
   if (reactor_->phase() == io::StopPhase::Stopped) {
     guard.release(std::move(resolving_));
+    sink_.letGo(guard);
     detach();
   }
   if (descriptor() < 0) return;
@@ -71,7 +73,8 @@ void Connector::onCue(io::Guard& guard, io::Cue /*cue*/) {
 void Connector::announce(const std::shared_ptr<ATcpConnection>& connection, const std::string& error) {
   io::Guard guard(*this);
   if (!error.empty()) return fail(guard, error);
-  post(guard, options_.sink, {connection, std::max(options_.clogTries, io::Parcel::kForEver)});
+  post(guard, sink_.get(guard), {connection, std::max(options_.clogTries, io::Parcel::kForEver)});
+  sink_.letGo(guard);
 }
 
 void Connector::onUndelivered(io::Guard& guard, const api::SinkIF& /*sink*/, const api::EventPtr& /*event*/,
@@ -82,7 +85,8 @@ void Connector::onUndelivered(io::Guard& guard, const api::SinkIF& /*sink*/, con
 void Connector::fail(io::Guard& guard, const std::string& cause) {
   const std::string message =
       "cannot connect to " + io::hostAndPort(options_.host, options_.port) + ": " + cause;
-  post(guard, options_.sink, {api::makeEvent<ATcpConnectFailedEvent>(face_.lock(), message)});
+  post(guard, sink_.get(guard), {api::makeEvent<ATcpConnectFailedEvent>(face_.lock(), message)});
+  sink_.letGo(guard);
 }
 
 }  // namespace seda::sandstorm::lib::aSocket::detail

@@ -2,6 +2,7 @@
 
 #include <sandstorm/lib/aSocket/ATcpClientSocket.h>
 #include <sandstorm/lib/aSocket/detail/ConnectionMaker.h>
+#include <sandstorm/lib/io/HeldSink.h>
 
 namespace seda::sandstorm::lib::aSocket::detail {
 
@@ -41,7 +42,8 @@ class Connector final : public io::Endpoint {
   void announce(const std::shared_ptr<ATcpConnection>& connection, const std::string& error);
   void fail(io::Guard& guard, const std::string& cause);
 
-  const ConnectOptions options_;
+  io::HeldSink sink_;
+  const ConnectOptions options_;  ///< Without the sink.
   std::weak_ptr<ATcpClientSocket> face_;
   std::shared_ptr<Endpoint> resolving_;  ///< Itself, until the lookup is over or the runtime stops.
   std::vector<io::Address> addresses_;

@@ -8,16 +8,20 @@ constexpr int kReadBatch = 16;
 
 }  // namespace
 
-Datagrams::Datagrams(std::shared_ptr<io::Reactor> reactor, io::Descriptor socket, api::SinkPtr compQ,
-                     int maxPacketSize, int clogThreshold)
+Datagrams::Datagrams(std::shared_ptr<io::Reactor> reactor, const std::string& host, int port,
+                     api::SinkPtr compQ, int maxPacketSize, int clogThreshold)
     : Channel(std::move(reactor), clogThreshold),
-      local_(io::localAddressOf(socket.get())),
+
       compQ_(std::move(compQ)),
       maxPacketSize_(std::min(maxPacketSize, AUdpSocket::DEFAULT_MAX_PACKETSIZE)) {
+  io::Descriptor socket = port_.open(SOCK_DGRAM, host, port);
+  local_ = io::localAddressOf(socket.get());
   io::setOption(socket.get(), SOL_SOCKET, SO_BROADCAST, 1);
   io::setOption(socket.get(), SOL_SOCKET, SO_RCVBUF, 4 << 20);  // or the most that the system allows
   adopt(std::move(socket));
 }
+
+Datagrams::~Datagrams() { port_.close(reactor_->isStopping()); }
 
 std::shared_ptr<AUdpSocket> Datagrams::socket() const {
   return std::dynamic_pointer_cast<AUdpSocket>(face());
@@ -40,8 +44,9 @@ io::Write Datagrams::prepare(const api::EventPtr& event) const {
 
 void Datagrams::startReader(api::SinkPtr sink, int clogTries) {
   const io::Guard guard(*this);
-  if (!sink || reader_) throw std::invalid_argument("startReader needs a sink, and may be called only once");
-  reader_ = std::move(sink);
+  if (!sink || !reader_.is(nullptr))
+    throw std::invalid_argument("startReader needs a sink, and may be called only once");
+  reader_ = io::HeldSink(std::move(sink));
   clogTries_ = std::max(clogTries, io::Parcel::kForEver);
 }
 
@@ -90,11 +95,11 @@ bool Datagrams::changePeer(io::Guard& guard) {
   if (!change.known) return false;
   peer_ = change.peer;
   if (peer_) {
-    post(guard, compQ_, {api::makeEvent<AUdpConnectEvent>(socket())});
+    post(guard, compQ_.held(), {api::makeEvent<AUdpConnectEvent>(socket())});
   } else if (change.error.empty()) {
-    post(guard, compQ_, {api::makeEvent<AUdpDisconnectEvent>(socket())});
+    post(guard, compQ_.held(), {api::makeEvent<AUdpDisconnectEvent>(socket())});
   } else {
-    post(guard, compQ_, {api::makeEvent<AUdpConnectFailedEvent>(socket(), change.error)});
+    post(guard, compQ_.held(), {api::makeEvent<AUdpConnectFailedEvent>(socket(), change.error)});
   }
   peerChanges_.pop_front();
   return true;
@@ -133,11 +138,12 @@ void Datagrams::transmit(io::Guard& guard) {
 void Datagrams::shutDown(io::Guard& guard) {
   markClosed();
   detach();
+  port_.close(reactor_->isStopping());
   endLease(guard);
 }
 
 bool Datagrams::wantsInput() const {
-  return reader_ && !isClosed() && !hasMailFor(reader_.get()) && reactor_->phase() == io::StopPhase::Running;
+  return reader_.held() && !isClosed() && !hasMailFor(reader_.held().get()) && !reactor_->isStopping();
 }
 
 void Datagrams::settle(io::Guard& guard) {
@@ -145,11 +151,16 @@ void Datagrams::settle(io::Guard& guard) {
     discardWrites(guard);
     shutDown(guard);
   }
-  if (!hasOutput() && (!reader_ || isClosed())) {
+  if (descriptor() < 0) {
+    compQ_.letGo(guard);
+    reader_.letGo(guard);
+  }
+  if (!hasOutput() && (!reader_.held() || isClosed())) {
     guard.release(std::move(inUse_));
   } else if (!inUse_) {
     inUse_ = socket();
   }
+  if (wantsInput() && port_.isHeld()) return wakeBy(guard.now() + io::BoundPort::kHoldCheck);
   if (wantsInput() && !isPaced(guard)) await(io::Cue::Readable);
 }
 
@@ -179,7 +190,7 @@ bool Datagrams::receive(io::Guard& guard) {
     reactor_->warn("a datagram of " + std::to_string(count) + " bytes was cut to its socket's maxPacketSize");
   auto buffer =
       api::makeEvent<core::BufferElement>(io::asText(scratch.first(std::min(count, std::ssize(scratch)))));
-  post(guard, reader_,
+  post(guard, reader_.held(),
        {api::makeEvent<AUdpInPacket>(std::move(origin), std::move(buffer), sequenceNumber_++, lease()),
         clogTries_, reactor_->settings().maxQueuedPackets});
   return true;
@@ -187,7 +198,7 @@ bool Datagrams::receive(io::Guard& guard) {
 
 void Datagrams::onUndelivered(io::Guard& guard, const api::SinkIF& sink, const api::EventPtr& /*event*/,
                               bool sinkClosed) {
-  if (&sink != reader_.get()) return;
+  if (!reader_.is(&sink)) return;
   if (!sinkClosed) {
     reactor_->warn("a datagram for port " + std::to_string(local_.port()) +
                    " was dropped after its readClogTries");

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <sandstorm/lib/aSocket/AUdpSocket.h>
+#include <sandstorm/lib/io/BoundPort.h>
 #include <sandstorm/lib/io/Channel.h>
+#include <sandstorm/lib/io/HeldSink.h>
 
 namespace seda::sandstorm::lib::aSocket::detail {
 
@@ -9,8 +11,9 @@ namespace seda::sandstorm::lib::aSocket::detail {
 /// away again when a socket disconnects.
 class Datagrams final : public io::Channel {
  public:
-  Datagrams(std::shared_ptr<io::Reactor> reactor, io::Descriptor socket, api::SinkPtr compQ,
+  Datagrams(std::shared_ptr<io::Reactor> reactor, const std::string& host, int port, api::SinkPtr compQ,
             int maxPacketSize, int clogThreshold);
+  ~Datagrams() override;
 
   void startReader(api::SinkPtr sink, int clogTries);
   void connect(const std::string& host, int port);
@@ -45,11 +48,12 @@ class Datagrams final : public io::Channel {
   bool receive(io::Guard& guard);
   [[nodiscard]] std::shared_ptr<AUdpSocket> socket() const;
 
-  const io::Address local_;
-  const api::SinkPtr compQ_;
+  io::BoundPort port_;
+  io::Address local_;
+  io::HeldSink compQ_;
   const std::size_t maxPacketSize_;
   std::shared_ptr<AUdpSocket> inUse_;  ///< Its owner, while it reads or writes.
-  api::SinkPtr reader_;
+  io::HeldSink reader_;
   int clogTries_ = -1;
   std::optional<io::Address> peer_;
   std::list<std::shared_ptr<PeerChange>> peerChanges_;

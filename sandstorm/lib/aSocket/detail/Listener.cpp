@@ -17,24 +17,29 @@ constexpr int kAcceptBatch = 16;
 }  // namespace
 
 Listener::Listener(ListenOptions options)
-    : Endpoint(options.reactor), options_(std::move(options)), maxConnections_(options_.maxConnections) {
-  if (!options_.sink) throw std::invalid_argument("a server socket needs a sink");
+    : Endpoint(options.reactor),
+      sink_(std::move(options.sink)),
+      options_(std::move(options)),
+      maxConnections_(options_.maxConnections) {
+  if (!sink_.held()) throw std::invalid_argument("a server socket needs a sink");
   io::checkedPort(options_.port);
 }
+
+Listener::~Listener() { port_.close(reactor_->isStopping()); }
 
 void Listener::start(const std::shared_ptr<ATcpServerSocket>& face) {
   face_ = face;
   setOwner(face);
   io::Guard guard(*this);
   try {
-    adopt(io::bindSocket(SOCK_STREAM, options_.bindAddress.value_or(reactor_->settings().bindAddress),
-                         options_.port));
+    adopt(port_.open(SOCK_STREAM, options_.bindAddress.value_or(reactor_->settings().bindAddress),
+                     options_.port));
     local_ = io::localAddressOf(descriptor());
-    post(guard, options_.sink, {api::makeEvent<ATcpListenSuccessEvent>(face)});
+    post(guard, sink_.held(), {api::makeEvent<ATcpListenSuccessEvent>(face)});
   } catch (const std::system_error& error) {
     failure_ = error.what();
     reactor_->warn(*failure_);
-    post(guard, options_.sink, {api::makeEvent<ATcpListenFailedEvent>(face, *failure_)});
+    post(guard, sink_.held(), {api::makeEvent<ATcpListenFailedEvent>(face, *failure_)});
   }
 }
 
@@ -54,18 +59,20 @@ void Listener::close() {
 }
 
 void Listener::stopListening(io::Guard& guard, bool tell) {
+  port_.close(reactor_->isStopping());
   if (detach() && tell)
-    post(guard, options_.sink, {api::makeEvent<ATcpServerSocketClosedEvent>(face_.lock())});
+    post(guard, sink_.held(), {api::makeEvent<ATcpServerSocketClosedEvent>(face_.lock())});
 }
 
 bool Listener::mayAccept() const {
   return descriptor() >= 0 && !suspended_ && (maxConnections_ < 0 || connections_ < maxConnections_) &&
-         (options_.adopt || !hasMailFor(options_.sink.get()));
+         (options_.adopt || !hasMailFor(sink_.held().get()));
 }
 
 void Listener::settle(io::Guard& guard) {
-  if (reactor_->phase() != io::StopPhase::Running) stopListening(guard, false);
-  if (descriptor() < 0) return;
+  if (reactor_->isStopping()) stopListening(guard, false);
+  if (descriptor() < 0) return sink_.letGo(guard);
+  if (port_.isHeld()) return wakeBy(guard.now() + io::BoundPort::kHoldCheck);
   const bool resting = guard.now() < restUntil_;
   wakeBy(resting ? restUntil_ : guard.now() + kSinkCheck);
   if (!resting && mayAccept()) await(io::Cue::Readable);
@@ -73,8 +80,8 @@ void Listener::settle(io::Guard& guard) {
 
 void Listener::onCue(io::Guard& guard, io::Cue cue) {
   if (cue == io::Cue::Alarm) {
-    guard.later([this] {
-      if (options_.sink->isClosed()) close();
+    guard.later([this, sink = sink_.held()] {
+      if (sink && sink->isClosed()) close();
     });
   } else if (mayAccept()) {
     // One at a time, because the sink may have room for no more.
@@ -94,7 +101,7 @@ bool Listener::acceptOne(io::Guard& guard) {
   const int socket = accept4(descriptor(), peer.data(), &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
   if (socket >= 0) {
     ++connections_;
-    guard.later([this, socket, peer] { establish(io::Descriptor(socket), peer); });
+    guard.later([this, socket, peer, sink = sink_.held()] { establish(io::Descriptor(socket), peer, sink); });
     return true;
   }
   const int error = errno;
@@ -108,7 +115,7 @@ bool Listener::acceptOne(io::Guard& guard) {
   return false;
 }
 
-void Listener::establish(io::Descriptor socket, const io::Address& peer) {
+void Listener::establish(io::Descriptor socket, const io::Address& peer, const api::SinkPtr& sink) {
   const std::shared_ptr<Listener> listener(self(), this);
   const auto vacate = [listener] {
     const io::Guard guard(*listener);
@@ -116,16 +123,18 @@ void Listener::establish(io::Descriptor socket, const io::Address& peer) {
   };
   options_.maker->establish(
       {.reactor = reactor_, .peer = peer, .clogThreshold = options_.clogThreshold, .server = face_.lock()},
-      std::move(socket), io::makeLease(vacate), [listener](const auto& connection, const std::string& error) {
-        listener->announce(connection, error);
+      std::move(socket), io::makeLease(vacate),
+      [listener, sink](const auto& connection, const std::string& error) {
+        listener->announce(connection, sink, error);
       });
 }
 
-void Listener::announce(const std::shared_ptr<ATcpConnection>& connection, const std::string& error) {
+void Listener::announce(const std::shared_ptr<ATcpConnection>& connection, const api::SinkPtr& sink,
+                        const std::string& error) {
   if (!error.empty()) return reactor_->log().debug(connection->toString(), " was not accepted: ", error);
-  if (options_.adopt) return options_.adopt(connection);
+  if (options_.adopt) return options_.adopt(connection, sink);
   io::Guard guard(*this);
-  post(guard, options_.sink, {connection});
+  post(guard, sink, {connection});
 }
 
 void Listener::onUndelivered(io::Guard& guard, const api::SinkIF& /*sink*/, const api::EventPtr& /*event*/,

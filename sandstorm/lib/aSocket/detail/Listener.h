@@ -2,6 +2,8 @@
 
 #include <sandstorm/lib/aSocket/ATcpServerSocket.h>
 #include <sandstorm/lib/aSocket/detail/ConnectionMaker.h>
+#include <sandstorm/lib/io/BoundPort.h>
+#include <sandstorm/lib/io/HeldSink.h>
 
 namespace seda::sandstorm::lib::aSocket::detail {
 
@@ -15,7 +17,7 @@ struct ListenOptions {
   std::shared_ptr<const ConnectionMaker> maker = std::make_shared<ConnectionMaker>();
 
   /// If set, it is given each connection instead of the sink, with no lock held.
-  std::function<void(const std::shared_ptr<ATcpConnection>&)> adopt{};
+  std::function<void(const std::shared_ptr<ATcpConnection>&, api::SinkPtr)> adopt{};
 };
 
 /// The working part of an ATcpServerSocket.
@@ -29,6 +31,7 @@ class Listener final : public io::Endpoint {
   }
 
   explicit Listener(ListenOptions options);
+  ~Listener() override;
 
   void setSuspended(bool suspended);
   void setMaxConnections(int most);
@@ -47,11 +50,14 @@ class Listener final : public io::Endpoint {
 
   [[nodiscard]] bool mayAccept() const;
   bool acceptOne(io::Guard& guard);
-  void establish(io::Descriptor socket, const io::Address& peer);
-  void announce(const std::shared_ptr<ATcpConnection>& connection, const std::string& error);
+  void establish(io::Descriptor socket, const io::Address& peer, const api::SinkPtr& sink);
+  void announce(const std::shared_ptr<ATcpConnection>& connection, const api::SinkPtr& sink,
+                const std::string& error);
   void stopListening(io::Guard& guard, bool tell);
 
-  const ListenOptions options_;
+  io::HeldSink sink_;
+  const ListenOptions options_;  ///< Without the sink.
+  io::BoundPort port_;
   io::Address local_;
   std::optional<std::string> failure_;
   std::weak_ptr<ATcpServerSocket> face_;

@@ -17,7 +17,7 @@ void Session::start(const std::shared_ptr<aSocket::ATcpConnection>& tcp, api::Si
   io::Guard guard(session.stream_);
   session.stream_.setWriteTimeout(limits.idleTimeout);
   session.stream_.setWarnsOfLoss(false);  // clients leave all the time
-  session.stream_.post(guard, session.sink_, {face});
+  session.stream_.post(guard, session.sink_.held(), {face});
   session.stream_.setReader(guard, {face, &session});  // a cycle, which lasts until the connection closes
 }
 
@@ -117,7 +117,7 @@ void Session::sendInOrder(io::Guard& guard) {
 void Session::close(api::SinkPtr compQ) {
   io::Guard guard(stream_);
   if (std::exchange(closeCalled_, true)) throw api::SinkClosedException("the connection is closed");
-  if (toldOfEnd_ && compQ == sink_) compQ = nullptr;
+  if (toldOfEnd_ && sink_.is(compQ.get())) compQ = nullptr;
   toldOfEnd_ = true;
   if (stream_.reader() == nullptr)
     return stream_.post(guard, compQ, {api::makeEvent<api::SinkClosedEvent>(face_.lock())});
@@ -138,7 +138,7 @@ void Session::tellOfEnd(io::Guard& guard) {
   if (stream_.reader() == nullptr && !toldOfEnd_ && stream_.recall(guard, face_.lock().get()))
     toldOfEnd_ = true;
   if (!std::exchange(toldOfEnd_, true))
-    stream_.post(guard, sink_, {io::leased<api::SinkClosedEvent>(lease_, face_.lock())});
+    stream_.post(guard, sink_.held(), {io::leased<api::SinkClosedEvent>(lease_, face_.lock())});
 }
 
 void Session::onClosed(io::Guard& guard, bool /*byRequest*/) {
@@ -148,11 +148,12 @@ void Session::onClosed(io::Guard& guard, bool /*byRequest*/) {
   if (closeQueue_) stream_.post(guard, closeQueue_, {io::leased<api::SinkClosedEvent>(lease_, face_.lock())});
   guard.release(std::move(closeQueue_));
   guard.release(std::move(lease_));
+  sink_.letGo(guard);
 }
 
 void Session::onUndelivered(io::Guard& guard, const api::SinkIF& sink, const api::EventPtr& event,
                             bool sinkClosed) {
-  if (&sink != sink_.get()) return;
+  if (!sink_.is(&sink)) return;
   if (const auto* request = api::event_cast<httpRequest>(event)) {
     answerInStead(guard, request->number_, httpResponse::RESPONSE_SERVICE_UNAVAILABLE);
     request->answered_ = true;

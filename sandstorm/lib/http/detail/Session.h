@@ -4,6 +4,7 @@
 #include <sandstorm/lib/http/detail/RequestParser.h>
 #include <sandstorm/lib/http/httpConnection.h>
 #include <sandstorm/lib/http/httpResponder.h>
+#include <sandstorm/lib/io/HeldSink.h>
 #include <sandstorm/lib/io/Stream.h>
 
 namespace seda::sandstorm::lib::http::detail {
@@ -60,7 +61,7 @@ class Session final : public io::StreamReader {
 
   const std::shared_ptr<aSocket::ATcpConnection> tcp_;
   io::Stream& stream_;
-  const api::SinkPtr sink_;
+  io::HeldSink sink_;
   const Limits limits_;
   std::weak_ptr<httpConnection> face_;
   std::shared_ptr<void> lease_;

@@ -73,7 +73,7 @@ void Session::dispatch(io::Guard& guard, std::shared_ptr<httpRequest> request) {
   exchanges_.emplace_back(request);
   accepting_ = request->keepAlive();
   waitingSince_.reset();
-  stream_.post(guard, sink_, {std::move(request), io::Parcel::kAtOnce});
+  stream_.post(guard, sink_.held(), {std::move(request), io::Parcel::kAtOnce});
 }
 
 void Session::refuse(io::Guard& guard, int status, const std::string& reason) {

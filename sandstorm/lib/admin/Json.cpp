@@ -1,0 +1,49 @@
+#include <sandstorm/lib/admin/Json.h>
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+namespace seda::sandstorm {
+namespace api {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EventCounts, accepted, refused, handled, failed, discarded)
+}
+
+namespace core {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Figure, name, help, value, labels)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Histogram, buckets, count, sum)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StageReport, name, counts, queueLength, queueThreshold, running,
+                                   concurrency, busySeconds, saturation, stuckSeconds, waiting, service,
+                                   controllers, senders)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, phase, trouble, time, process, worker, stages, figures)
+}  // namespace core
+
+namespace lib::admin {
+namespace {
+
+std::string dump(const nlohmann::json& value) {
+  return value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+void dropUndefined(std::vector<core::Figure>& figures) {
+  std::erase_if(figures, [](const core::Figure& figure) { return !std::isfinite(figure.value); });
+}
+
+}  // namespace
+
+std::string encodeReport(core::Report report) {
+  dropUndefined(report.figures);
+  for (core::StageReport& stage : report.stages) dropUndefined(stage.controllers);
+  return dump(report);
+}
+
+core::Report decodeReport(const std::string& text) { return nlohmann::json::parse(text).get<core::Report>(); }
+
+std::string renderState(const Overview& overview) {
+  return dump({{"phase", overview.phase},
+               {"workers", overview.workers},
+               {"figures", overview.figures},
+               {"bottlenecks", overview.bottlenecks()}});
+}
+
+}  // namespace lib::admin
+}  // namespace seda::sandstorm

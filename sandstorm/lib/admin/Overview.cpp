@@ -1,0 +1,83 @@
+#include <sandstorm/lib/admin/Overview.h>
+
+#include <set>
+
+namespace seda::sandstorm::lib::admin {
+namespace {
+
+constexpr double kSaturated = 0.5;
+
+/// Names and causes are the application's, and must not start a line of their own.
+std::string lineOf(const core::Report& report, std::string text) {
+  std::replace_if(
+      text.begin(), text.end(), [](unsigned char c) { return c < ' '; }, ' ');
+  return (report.worker > 0 ? "worker " + std::to_string(report.worker) + ": " : "") + text + "\n";
+}
+
+}  // namespace
+
+std::vector<api::StageGraphEdge> Overview::edges() const {
+  std::map<std::pair<std::string, std::string>, std::uint64_t> counts;
+  for (const core::Report& report : workers) {
+    for (const core::StageReport& stage : report.stages) {
+      for (const auto& [sender, events] : stage.senders) counts[{sender, stage.name}] += events;
+    }
+  }
+  std::vector<api::StageGraphEdge> all;
+  all.reserve(counts.size());
+  for (const auto& [ends, events] : counts) all.push_back({ends.first, ends.second, events});
+  return all;
+}
+
+std::vector<std::string> Overview::stagesWithoutEdges() const {
+  std::set<std::string> names;
+  for (const core::Report& report : workers) {
+    for (const core::StageReport& stage : report.stages) names.insert(stage.name);
+  }
+  for (const api::StageGraphEdge& edge : edges()) {
+    names.erase(edge.fromStage);
+    names.erase(edge.toStage);
+  }
+  return {names.begin(), names.end()};
+}
+
+std::vector<std::string> Overview::bottlenecks() const {
+  std::map<std::string, int> backlogs;  // of the saturated stages
+  for (const core::Report& report : workers) {
+    for (const core::StageReport& stage : report.stages) {
+      if (stage.saturation > kSaturated) backlogs[stage.name] += stage.queueLength;
+    }
+  }
+  if (backlogs.empty()) return {};
+
+  std::set<std::string> heldBack;
+  for (const api::StageGraphEdge& edge : edges()) {
+    if (edge.fromStage != edge.toStage && backlogs.contains(edge.toStage)) heldBack.insert(edge.fromStage);
+  }
+  std::vector<std::string> found;
+  for (const auto& [name, backlog] : backlogs) {
+    if (!heldBack.contains(name)) found.push_back(name);
+  }
+  // In a cycle each sends to another.
+  if (found.empty())
+    found.push_back(
+        std::ranges::max_element(backlogs, {}, [](const auto& each) { return each.second; })->first);
+  return found;
+}
+
+Overview::Health Overview::health() const {
+  bool serving = false;
+  std::string details;
+  for (const core::Report& report : workers) {
+    serving |= report.phase == "running" && report.trouble.empty();
+    if (report.phase != phase) details += lineOf(report, report.phase);
+    if (!report.trouble.empty()) details += lineOf(report, report.trouble);
+    for (const core::StageReport& stage : report.stages) {
+      if (stage.stuckSeconds > 0) details += lineOf(report, "stage " + stage.name + " is stuck");
+    }
+  }
+  if (phase != "running") return {false, phase + "\n" + details};
+  return {serving, (serving ? "ok\n" : "not serving\n") + details};
+}
+
+}  // namespace seda::sandstorm::lib::admin

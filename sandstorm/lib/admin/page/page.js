@@ -1,0 +1,104 @@
+// Reads the state once a second, and keeps the page up to date.
+
+import { Card, HISTORY_SECONDS } from "./cards.js";
+import { add, count, percent } from "./format.js";
+import { drawGraph } from "./graph.js";
+import { measure } from "./rates.js";
+
+const MOST_CARDS = 24;
+const MOST_NODES = 200;
+
+const byId = (id) => document.getElementById(id);
+const cards = new Map();
+let readings = [];  // { at, state, measured }, the newest last
+
+function say(text, tone) {
+  Object.assign(byId("verdict"), { textContent: text, className: tone });
+}
+
+function showVerdict({ phase, workers, bottlenecks }, { stages }) {
+  const stuck = [...stages.values()].filter((stage) => stage.stuck > 0).map(({ name }) => name);
+  const trouble = workers.find((report) => report.trouble)?.trouble;
+  const list = (names) => names.slice(0, 3).join(", ") + (names.length > 3 ? ` and ${names.length - 3} more` : "");
+  if (stuck.length > 0) say(`Stuck: ${list(stuck)}`, "bad");
+  else if (phase !== "running") say(phase === "starting" ? "Starting" : "Stopping", "unsure");
+  else if (trouble || workers.length === 0) say(trouble ?? "No worker answers", "bad");
+  else if (bottlenecks.length > 0) say(`Bottleneck: ${list(bottlenecks)}`, "bad");
+  else say("Every stage keeps up", "");
+}
+
+function showTotals({ workers }, { totals, wanted }) {
+  const entries = [
+    ["CPU", percent(totals.cpu)], ["Memory", `${count(totals.memory / 2 ** 20)} MiB`],
+    ["Threads", count(totals.threads)], ["Connections", count(totals.connections)],
+  ];
+  if (wanted) entries.push(["Workers", `${workers.length} of ${wanted}`]);
+  byId("totals").replaceChildren();
+  for (const [name, value] of entries) {
+    const entry = add(byId("totals"), "div");
+    add(entry, "dt", {}, name);
+    add(entry, "dd", {}, value);
+  }
+
+  const choice = byId("worker");
+  choice.hidden = !wanted;
+  while (choice.length <= wanted) add(choice, "option", {}, choice.length ? `Worker ${choice.length}` : "All workers");
+}
+
+/** At most `most` of the stages, those in trouble first, in their own order. */
+function choose(stages, most) {
+  const urgent = (stage) => Number(stage.bottleneck || stage.stuck > 0);
+  const chosen = new Set([...stages].sort((a, b) => urgent(b) - urgent(a)).slice(0, most));
+  return new Map(stages.filter((stage) => chosen.has(stage)).map((stage) => [stage.name, stage]));
+}
+
+function show() {
+  if (readings.length === 0) return;
+  const { at, state, measured } = readings.at(-1);
+  showVerdict(state, measured);
+  showTotals(state, measured);
+
+  const filter = byId("filter").value.toLowerCase();
+  const all = [...measured.stages.values()];
+  const matching = all.filter(({ name }) => name.toLowerCase().includes(filter));
+  drawGraph(byId("graph"), choose(all.length > MOST_NODES ? matching : all, MOST_NODES));
+
+  const shown = choose(matching, MOST_CARDS);
+  for (const [name, card] of cards) if (!shown.has(name) && cards.delete(name)) card.remove();
+  const rated = readings.length > 1 ? readings.slice(1) : readings;  // the first has nothing to differ from
+  [...shown.keys()].forEach((name, position) => {
+    if (!cards.has(name)) cards.set(name, new Card(byId("cards"), name));
+    const [card, there] = [cards.get(name), byId("cards").children[position]];
+    if (there !== card.row) there.before(card.row);
+    card.update(rated.map((then) => ({ age: at - then.at, stage: then.measured.stages.get(name) })));
+  });
+  byId("note").textContent = `The charts cover the last ${HISTORY_SECONDS} seconds.` +
+    (shown.size < matching.length ? ` They show ${shown.size} of ${matching.length} stages; filter to see others.` : "");
+}
+
+function remeasure() {
+  readings.forEach((reading, index) => {
+    reading.measured = measure(reading.state, readings[index - 1]?.state, byId("worker").selectedIndex);
+  });
+  show();
+}
+
+async function poll() {
+  let state;
+  try {
+    state = await (await fetch("state.json", { signal: AbortSignal.timeout(5000) })).json();
+  } catch {
+    say("The service does not answer", "unsure");
+  }
+  setTimeout(poll, 1000);
+  document.querySelector("main").classList.toggle("stale", !state);
+  if (!state) return;
+  const at = performance.now() / 1000;
+  const measured = measure(state, readings.at(-1)?.state, Math.max(0, byId("worker").selectedIndex));
+  readings = [...readings.filter((reading) => at - reading.at < HISTORY_SECONDS + 2), { at, state, measured }];
+  show();
+}
+
+byId("filter").addEventListener("input", show);
+byId("worker").addEventListener("change", remeasure);
+poll();

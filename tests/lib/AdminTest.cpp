@@ -1,0 +1,221 @@
+#include <sandstorm/lib/admin/Overview.h>
+
+#include <nlohmann/json.hpp>
+
+#include "support/Network.h"
+#include "support/Process.h"
+#include "support/Testing.h"
+
+namespace test {
+namespace {
+
+const std::string kHostileName = "<img src=x id=\"hostile\">\\\n\xff";
+
+class AdminPages : public UnderEachManager {
+ protected:
+  void start(Strings settings = {}) {
+    settings.insert(settings.end(), {kAnyAdminPort, "global.profile.delay=20"});
+    sandstorm.emplace(config(settings));
+    admin.emplace(log.text());
+  }
+
+  void TearDown() override { gate.open(); }
+
+  StagePtr stage(const std::string& name, HandlerPtr handler, const Strings& initargs = {}) {
+    return sandstorm->getManager().createStage(name, std::move(handler), initargs);
+  }
+
+  StagePtr blockedStage(const std::string& name, const Strings& initargs = {}) {
+    return stage(name, onEvent([this](const EventPtr&) { gate.pass(); }), initargs);
+  }
+
+  double figure(const std::string& name, const std::string& stageName) {
+    return admin->metric("sandstorm_stage_" + name + "{stage=\"" + stageName + "\"}");
+  }
+
+  Gate gate;
+  std::optional<Sandstorm> sandstorm;
+  std::optional<AdminClient> admin;
+};
+RUN_UNDER_EACH_MANAGER(AdminPages);
+
+TEST_P(AdminPages, CountsAreExact) {
+  start();
+  const StagePtr picky = stage("Picky", onEvent([](const EventPtr& event) {
+                                 if (valueOf(event) % 10 == 0) throw std::runtime_error("no");
+                               }));
+  for (int i = 0; i < 50; ++i) picky->getSink()->enqueue(number(i));
+  const SinkPtr full = blockedStage("Full", {"queueThreshold=3"})->getSink();
+  full->enqueue(number(0));
+  gate.awaitArrivals(1);
+  for (int i = 0; i < 10; ++i) full->enqueue_lossy(number(i));
+
+  await([&] { return figure("events_handled_total", "Picky") == 45; });
+  EXPECT_EQ(figure("events_failed_total", "Picky"), 5);
+  EXPECT_EQ(figure("events_accepted_total", "Full"), 4);
+  EXPECT_EQ(figure("events_refused_total", "Full"), 7);
+  EXPECT_EQ(figure("queue_length", "Full"), 3);
+  EXPECT_EQ(figure("concurrency", "Full"), 1);
+  EXPECT_EQ(figure("concurrency_limit", "Full"), 1);
+  EXPECT_GT(admin->metric("process_resident_memory_bytes"), 1e6);
+}
+
+TEST_P(AdminPages, TimesAreAtLeastWhatTheHandlerTook) {
+  start();
+  const StagePtr slow = stage("Slow", onEvent([](const EventPtr&) { std::this_thread::sleep_for(5ms); }));
+  std::vector<EventPtr> events = numbers(10);
+  slow->getSink()->enqueue_many(events);
+  await([&] { return figure("events_handled_total", "Slow") == 10; });
+
+  EXPECT_GE(figure("busy_seconds_total", "Slow"), 0.05);
+  EXPECT_EQ(figure("service_seconds_count", "Slow"), 10);
+  EXPECT_EQ(admin->metric(R"(sandstorm_stage_service_seconds_bucket{stage="Slow",le="0.0025"})"), 0);
+  EXPECT_EQ(figure("waiting_seconds_count", "Slow"), 10);
+  EXPECT_GE(figure("waiting_seconds_sum", "Slow"), 0.005 * 45);
+}
+
+TEST_P(AdminPages, EdgesCountEveryEventOfSendersThatTakeTurns) {
+  start();
+  const SinkPtr join = stage("Join", onEvent([](const EventPtr&) {}))->getSink();
+  const SinkPtr left = stage("Left", forwardTo(join))->getSink();
+  const SinkPtr right = stage("Right", forwardTo(join))->getSink();
+  stage("Alone", forwardTo(join));
+  for (int i = 0; i < 90'000; ++i) (i % 3 == 0 ? left : i % 9 == 1 ? join : right)->enqueue(number(i));
+  await([&] { return figure("events_handled_total", "Join") == 90'000; });
+
+  EXPECT_EQ(admin->get("/graph.dot").body,
+            "digraph sandstorm {\n  rankdir=TB;\n  \"Alone\";\n  \"Left\" -> \"Join\" [label=\"30000\"];\n"
+            "  \"Right\" -> \"Join\" [label=\"50000\"];\n}\n");
+}
+
+TEST_P(AdminPages, MetricsPassPromtoolWhateverTheNames) {
+  start();
+  const Strings controllers{"rtController.enable=true",    "rtController.targetResponseTime=50",
+                            "rateLimit.rate=1000",         "threadPool.sizeController.enable=true",
+                            "batchController.enable=true", "password=hunter2"};
+  const StagePtr odd = stage(kHostileName, onEvent([](const EventPtr&) {}), controllers);
+  stage("Front", forwardTo(odd->getSink()), controllers)->getSink()->enqueue(number(1));
+  for (const int value : {2, 40})
+    sandstorm->getManager().getProfiler().add("a \"series\"", [value] { return value; });
+  await([&] {
+    return admin->metric(R"(sandstorm_profile_value{series="a \"series\""})") == 42 &&
+           countsOf(odd).handled == 1;
+  });
+
+  EXPECT_EQ(admin->objections(), "");
+  EXPECT_EQ(admin->metric(R"(sandstorm_rt_controller_target_seconds{stage="Front"})"), 0.05);
+  EXPECT_TRUE(mentions(admin->get("/metrics").body,
+                       {"sandstorm_pool_controller_threads{", "sandstorm_batch_controller_size{",
+                        "sandstorm_rate_limit_tokens{", "<img src=x id=\\\"hostile\\\">\\\\\\n"}));
+  for (const char* page : {"/metrics", "/state.json", "/graph.dot", "/healthz"})
+    EXPECT_THAT(admin->get(page).body, Not(HasSubstr("hunter2")));
+}
+
+TEST_P(AdminPages, ItOnlyReadsAndOnlyForLocalNames) {
+  start();
+  for (const char* host : {"localhost:1", "LOCALHOST", "127.0.0.1:8090", "[::1]:80"})
+    EXPECT_EQ(admin->get("/healthz", host).status, 200) << host;
+  for (const char* host : {"example.com", "localhost.example.com", "127.0.0.1.example.com",
+                           "localhost@example.com", "10.0.0.1", ""})
+    EXPECT_EQ(admin->get("/metrics", host).status, 403) << host;
+  Peer peer(admin->port);
+  peer.send("POST /metrics HTTP/1.1\r\nHost: localhost\r\nContent-Length: 1\r\n\r\nx");
+  EXPECT_EQ(peer.readReply().status, 405);
+  EXPECT_EQ(admin->get("/../etc/passwd").status, 404);
+}
+
+TEST_P(AdminPages, ItAnswersWhileEveryStageIsStuckAndNamesThem) {
+  start({"global.watchdog.timeout=100", "global.TPPTM.numCpus=1", "global.TPPTM.maxThreads=2"});
+  std::mutex held;
+  const auto hog = onEvent([&](const EventPtr&) {
+    const std::lock_guard lock(held);
+    gate.pass();
+  });
+  stage("First", hog)->getSink()->enqueue(number(0));
+  gate.awaitArrivals(1);
+  sandstorm->getManager().getProfiler().add("needs the lock", [&] { return std::lock_guard(held), 1; });
+  stage("Second", hog)->getSink()->enqueue(number(0));
+
+  await([&] { return admin->get("/healthz").body == "ok\nstage First is stuck\nstage Second is stuck\n"; });
+  EXPECT_GE(figure("stuck_seconds", "First"), 0.1);
+  gate.open();
+  await([&] { return admin->get("/healthz").body == "ok\n"; });
+  sandstorm.reset();
+  EXPECT_EQ(occurrences(log.text(), "stage First is stuck"), 1);
+  EXPECT_EQ(occurrences(log.text(), "stage First is no longer stuck"), 1);
+}
+
+TEST_P(AdminPages, HealthIsBadDuringAStop) {
+  start();
+  blockedStage("Slow")->getSink()->enqueue(number(0));
+  sandstorm->getManager().shutdown(0);
+  const HttpReply reply = admin->get("/healthz");
+  EXPECT_EQ(reply.status, 503);
+  EXPECT_EQ(reply.body, "stopping\n");
+}
+
+TEST_P(AdminPages, TakenPortFailsTheStartWithAdvice) {
+  start();
+  const std::string message = messageOf<std::runtime_error>(
+      [&] { Sandstorm(config({"global.admin.port=" + std::to_string(admin->port)})); });
+  EXPECT_TRUE(mentions(message, {"Address already in use", "global.admin.port"}));
+}
+
+TEST_P(AdminPages, BrowserShowsTheBottleneckAndKeepsNamesAsText) {
+#ifdef SANDSTORM_SANITIZED
+  GTEST_SKIP() << "the browser is not what the sanitizers check";
+#endif
+  start({"global.watchdog.timeout=0"});
+  const SinkPtr front = stage(kHostileName, forwardTo(blockedStage("Slow")->getSink()))->getSink();
+  for (int i = 0; i < 50; ++i) front->enqueue(number(i));
+  await([&] {
+    return nlohmann::json::parse(admin->get("/state.json").body)["bottlenecks"] == Strings{"Slow"};
+  });
+
+  const TempDir profile;
+  Strings command{"chromium",
+                  "--headless",
+                  "--disable-gpu",
+                  "--no-first-run",
+                  "--disable-background-networking",
+                  "--disable-component-update",
+                  "--no-proxy-server",
+                  "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+                  "--user-data-dir=" + profile.path(),
+                  "--enable-logging=stderr",
+                  "--virtual-time-budget=2500",
+                  "--dump-dom",
+                  "http://127.0.0.1:" + std::to_string(admin->port) + "/"};
+  if (geteuid() == 0) command.emplace_back("--no-sandbox");  // it refuses to run as root with one
+  Process browser(command, {});
+  ASSERT_EQ(browser.wait(), 0) << browser.err();
+
+  const std::string page = browser.out();
+  EXPECT_THAT(browser.err(), Not(HasSubstr("CONSOLE")));
+  EXPECT_TRUE(mentions(page, {"Bottleneck: Slow<", "class=\"node alarm\"", "class=\"rate\"", "queue 49",
+                              "<h3>&lt;img src=x"}));
+  EXPECT_THAT(page, Not(HasSubstr("<img")));
+  EXPECT_EQ(occurrences(page, "<canvas width="), 8);  // the chart library gives them their size
+}
+
+TEST(Bottleneck, IsTheLastSaturatedStageOnAPathAndTheFullestInACycle) {
+  const auto stage = [](const std::string& name, const std::string& sender, double saturation, int queue) {
+    StageReport report;
+    report.name = name;
+    report.senders[sender] = 1;
+    report.saturation = saturation;
+    report.queueLength = queue;
+    return report;
+  };
+  seda::sandstorm::lib::admin::Overview overview;
+  std::vector<StageReport>& stages = overview.workers.emplace_back().stages;
+  stages = {stage("A", "A", 0.4, 900), stage("B", "A", 0.1, 0)};
+  EXPECT_THAT(overview.bottlenecks(), IsEmpty());
+  stages = {stage("A", "A", 1, 900), stage("B", "A", 1, 10), stage("C", "B", 0, 0)};
+  EXPECT_THAT(overview.bottlenecks(), ElementsAre("B"));
+  stages = {stage("A", "B", 1, 5), stage("B", "A", 1, 10)};
+  EXPECT_THAT(overview.bottlenecks(), ElementsAre("B"));
+}
+
+}  // namespace
+}  // namespace test

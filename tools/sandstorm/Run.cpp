@@ -1,0 +1,79 @@
+#include "Run.h"
+
+#include <poll.h>
+#include <sandstorm/api/api.h>
+#include <sandstorm/core/Sandstorm.h>
+#include <sandstorm/core/util/Threads.h>
+#include <sys/resource.h>
+
+#include <atomic>
+#include <cstdio>
+#include <iostream>
+#include <thread>
+
+#include "CommandLine.h"
+#include "Signals.h"
+
+namespace seda::sandstorm::runner {
+namespace {
+
+/// Calls `action` on a thread of its own, if a stop is wanted while it exists or was before.
+class StopWatcher {
+ public:
+  explicit StopWatcher(std::function<void()> action)
+      : thread_([this, action = std::move(action)] {
+          for (pollfd signals{Signals::descriptor(), POLLIN, 0}; !done_ && !Signals::stopWanted();
+               Signals::clear())
+            poll(&signals, 1, -1);
+          if (!done_) action();
+        }) {}
+
+  ~StopWatcher() {
+    done_ = true;
+    Signals::wake();
+    thread_.join();
+  }
+
+ private:
+  std::atomic<bool> done_{false};
+  std::thread thread_;
+};
+
+}  // namespace
+
+int runStages(const core::SandstormConfig& config, const std::function<void()>& onReady,
+              const std::function<void()>& onStopSignal) {
+  const core::ThreadScope thread("");
+  core::Sandstorm sandstorm(config);
+  onReady();
+  const StopWatcher watcher([&] {
+    sandstorm.getManager().shutdown(0);
+    onStopSignal();
+  });
+  const int status = sandstorm.wait();
+  if (sandstorm.hasStuckHandler()) {
+    // The handler may hold the stream's lock, so this must not wait for it.
+    if (ftrylockfile(stdout) == 0) std::fflush(stdout);
+    std::_Exit(status);
+  }
+  return status;
+}
+
+int statusFor(const std::exception& error) {
+  const bool isUsers = dynamic_cast<const UsageError*>(&error) != nullptr ||
+                       dynamic_cast<const api::ConfigException*>(&error) != nullptr ||
+                       dynamic_cast<const api::ClassLoadException*>(&error) != nullptr;
+  return isUsers ? kUserError : kFailure;
+}
+
+void raiseDescriptorLimit() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+void sayReady() { std::cerr << "Sandstorm: Ready.\n"; }
+void sayStopping() { std::cerr << "Sandstorm: Stopping. A second signal ends the process at once.\n"; }
+
+}  // namespace seda::sandstorm::runner

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <sandstorm/core/util/Clock.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace seda::sandstorm::runner {
+
+/// How long a slot stays empty after its worker has died: not at all the first time, and then twice as long
+/// each time that the replacement dies young.
+class Backoff {
+ public:
+  core::Millis afterDeath(core::Nanos lifetime) {
+    if (lifetime >= kLongLife) next_ = {};
+    return std::exchange(next_, std::clamp(2 * next_, kLeast, kMost));
+  }
+
+ private:
+  static constexpr core::Millis kLeast{100};
+  static constexpr core::Millis kMost{30'000};
+  static constexpr core::Millis kLongLife{10'000};
+
+  core::Millis next_{};
+};
+
+}  // namespace seda::sandstorm::runner

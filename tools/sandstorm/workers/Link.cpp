@@ -1,0 +1,81 @@
+#include "workers/Link.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <cstring>
+
+namespace seda::sandstorm::runner {
+namespace {
+
+constexpr std::size_t kLongestMessage = 65536;
+
+struct alignas(cmsghdr) Control : std::array<char, CMSG_SPACE(sizeof(int))> {};
+
+}  // namespace
+
+std::pair<Link, Link> Link::makePair() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    throw std::system_error(errno, std::generic_category(), "cannot make a link to a worker");
+  return {Link(Descriptor(ends[0])), Link(Descriptor(ends[1]))};
+}
+
+void Link::send(const nlohmann::json& body, int attachment) const {
+  std::string text = body.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  iovec part{text.data(), text.size()};
+  msghdr message{};
+  message.msg_iov = &part;
+  message.msg_iovlen = 1;
+  Control control{};
+  if (attachment >= 0) {
+    message.msg_control = control.data();
+    message.msg_controllen = control.size();
+    cmsghdr* header = CMSG_FIRSTHDR(&message);
+    header->cmsg_len = CMSG_LEN(sizeof attachment);
+    header->cmsg_level = SOL_SOCKET;
+    header->cmsg_type = SCM_RIGHTS;
+    std::memcpy(CMSG_DATA(header), &attachment, sizeof attachment);
+  }
+  while (sendmsg(descriptor(), &message, MSG_NOSIGNAL) < 0 && errno == EINTR) {
+  }
+}
+
+std::optional<Link::Message> Link::receive() const {
+  std::string text(kLongestMessage, '\0');
+  iovec part{text.data(), text.size()};
+  Control control{};
+  msghdr message{};
+  message.msg_iov = &part;
+  message.msg_iovlen = 1;
+  message.msg_control = control.data();
+  message.msg_controllen = control.size();
+  ssize_t size = 0;
+  // A peer that died with mail unread shows as one reset, ahead of what it had sent.
+  while ((size = recvmsg(descriptor(), &message, MSG_CMSG_CLOEXEC)) < 0 &&
+         (errno == EINTR || errno == ECONNRESET)) {
+  }
+  if (size <= 0) return std::nullopt;
+
+  int attachment = -1;
+  if (const cmsghdr* header = CMSG_FIRSTHDR(&message))
+    std::memcpy(&attachment, CMSG_DATA(header), sizeof attachment);
+  Message received{nlohmann::json::parse(text.begin(), text.begin() + size, nullptr, false),
+                   Descriptor(attachment)};
+  // A plugin that has gone wrong can write to any descriptor.
+  if (!received.body.is_object()) received.body = nlohmann::json::object();
+  return received;
+}
+
+bool Link::isReadable(int timeoutMillis) const {
+  pollfd watched{descriptor(), POLLIN, 0};
+  int ready = 0;
+  while ((ready = poll(&watched, 1, timeoutMillis)) < 0 && errno == EINTR) {
+  }
+  return ready > 0;
+}
+
+void Link::interrupt() const { shutdown(descriptor(), SHUT_RD); }
+
+}  // namespace seda::sandstorm::runner

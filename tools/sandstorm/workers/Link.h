@@ -1,0 +1,61 @@
+#pragma once
+
+// A supervisor has two links to each worker, so that neither side has to match answers with questions.
+//
+//   requests, from the worker    bind (answered), release, ready, failed, finished
+//   commands, to the worker      go, stop, report (answered)
+
+#include <sandstorm/lib/io/Descriptor.h>
+
+#include <nlohmann/json.hpp>
+#include <optional>
+
+namespace seda::sandstorm::runner {
+
+using lib::io::Descriptor;
+
+/// One end of a connection that carries small JSON objects, each with a descriptor or none. Any thread may
+/// send.
+class Link {
+ public:
+  struct Message {
+    nlohmann::json body;
+    Descriptor attachment;
+  };
+
+  explicit Link(Descriptor socket = Descriptor()) : socket_(std::move(socket)) {}
+
+  /// Throws std::system_error.
+  static std::pair<Link, Link> makePair();
+
+  /// It does nothing if the other end has gone. A supervisor's never waits, as it has only a few unanswered.
+  void send(const nlohmann::json& body, int attachment = -1) const;
+
+  /// Waits for a message. Nullopt if the other end has gone.
+  [[nodiscard]] std::optional<Message> receive() const;
+
+  /// Whether receive() would return within that time.
+  [[nodiscard]] bool isReadable(int timeoutMillis = 0) const;
+
+  /// Ends a receive() in another thread.
+  void interrupt() const;
+
+  [[nodiscard]] int descriptor() const { return socket_.get(); }
+
+ private:
+  Descriptor socket_;
+};
+
+/// What a worker is told on its command line.
+struct Supervision {
+  int slot = 0;     ///< From 1. A replacement has the number of the worker that it replaces.
+  int reloads = 0;  ///< How many had been tried when its generation started.
+  bool held = false;
+  int supervisor = 0;
+  int requests = -1;
+  int commands = -1;
+
+  NLOHMANN_DEFINE_TYPE_INTRUSIVE(Supervision, slot, reloads, held, supervisor, requests, commands)
+};
+
+}  // namespace seda::sandstorm::runner

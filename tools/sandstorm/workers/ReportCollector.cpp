@@ -1,0 +1,50 @@
+#include "workers/ReportCollector.h"
+
+#include <sandstorm/lib/admin/Json.h>
+
+namespace seda::sandstorm::runner {
+namespace {
+
+constexpr core::Millis kPatience{1000};
+
+std::string readAll(const Descriptor& file) {
+  std::string text(std::max<off_t>(0, lseek(file.get(), 0, SEEK_END)), '\0');
+  text.resize(std::max<ssize_t>(0, pread(file.get(), text.data(), text.size(), 0)));
+  return text;
+}
+
+}  // namespace
+
+void ReportCollector::publish(lib::admin::Overview own, Links workers) {
+  const std::lock_guard lock(mutex_);
+  own_ = std::move(own);
+  workers_ = std::move(workers);
+}
+
+lib::admin::Overview ReportCollector::collect() {
+  const std::lock_guard collecting(collecting_);
+  std::unique_lock lock(mutex_);
+  lib::admin::Overview overview = own_;
+  Links asked = workers_;
+  lock.unlock();
+
+  std::erase_if(overdue_, [](const auto& link) {
+    if (!link->isReadable()) return false;
+    [[maybe_unused]] const auto stale = link->receive();
+    return true;
+  });
+  std::erase_if(asked, [&](const auto& link) { return overdue_.contains(link); });
+  for (const auto& link : asked) link->send({{"kind", "report"}});
+
+  const core::TimePoint deadline = core::Clock::now() + kPatience;
+  for (const auto& link : asked) {
+    if (!link->isReadable(std::max(0, static_cast<int>(core::toMillis(deadline - core::Clock::now()))))) {
+      overdue_.insert(link);
+    } else if (const auto answer = link->receive(); answer && answer->attachment) {
+      overview.workers.push_back(lib::admin::decodeReport(readAll(answer->attachment)));
+    }
+  }
+  return overview;
+}
+
+}  // namespace seda::sandstorm::runner

@@ -1,0 +1,280 @@
+#include "workers/Supervisor.h"
+
+#include <poll.h>
+
+#include <climits>
+#include <filesystem>
+#include <iostream>
+
+#include "Run.h"
+#include "Signals.h"
+
+namespace seda::sandstorm::runner {
+namespace {
+
+using core::Clock;
+using core::kNever;
+using core::Millis;
+
+/// A stage may learn only from its first events that it cannot work, as that its port is taken.
+constexpr Millis kProbation{200};
+
+/// For the same reason a worker has this long to claim its predecessor's ports. Nor does a client wait longer
+/// for an empty slot, whose share then goes to the others.
+constexpr Millis kPortGrace{1000};
+
+core::SandstormConfig loadRereadable(const CommandLine& command) {
+  if (std::error_code ignored; std::filesystem::is_other(command.file, ignored))
+    throw UsageError("each worker reads the config for itself, so " + command.file +
+                     " must be a regular file");
+  return command.loadConfig();
+}
+
+std::string nameOf(const WorkerProcess& worker) {
+  return "worker " + std::to_string(worker.slot()) + " (pid " + std::to_string(worker.id()) + ")";
+}
+
+bool isReady(const WorkerProcess& worker) { return worker.readyAt() != kNever; }
+
+}  // namespace
+
+Supervisor::Supervisor(const CommandLine& command)
+    : command_(command),
+      program_(std::filesystem::read_symlink("/proc/self/exe")),
+      config_(loadRereadable(command)),
+      log_(std::make_shared<core::LogSystem>(config_), "supervisor"),
+      slots_(command.workers),
+      trial_(Trial{config_, 0}) {
+  Signals::install(Signals::Role::Supervisor);
+  serveAdmin(config_);
+}
+
+void Supervisor::serveAdmin(const core::SandstormConfig& config) {
+  admin_.reset();
+  if (core::Admin::isWanted(config))
+    admin_ = std::make_unique<lib::admin::AdminServer>(config, log_, [this] { return reports_.collect(); });
+}
+
+Supervisor::WorkerPtr Supervisor::start(int slot, int reloads, bool held) {
+  return std::make_unique<WorkerProcess>(program_, command_.words,
+                                         Supervision{.slot = slot, .reloads = reloads, .held = held}, ports_);
+}
+
+std::vector<WorkerProcess*> Supervisor::everyWorker() const {
+  std::vector<WorkerProcess*> all;
+  for (const Slot& slot : slots_) {
+    if (slot.worker) all.push_back(slot.worker.get());
+  }
+  for (const WorkerPtr& worker : retired_) all.push_back(worker.get());
+  for (std::size_t i = 0; trial_ && i < trial_->candidates.size(); ++i)
+    all.push_back(trial_->candidates[i].get());
+  return all;
+}
+
+int Supervisor::run() {
+  while (true) {
+    const Millis patience((trial_ ? trial_->config : config_).getInt("global.workers.startTimeout"));
+    for (WorkerProcess* worker : everyWorker()) {
+      worker->attend();
+      if (!isReady(*worker) && isDue(worker->startedAt() + patience))
+        worker->kill("it had not started after " + std::to_string(patience.count()) +
+                     " ms (global.workers.startTimeout)");
+    }
+
+    if (Signals::stopWanted() && !stopping_) {
+      sayStopping();
+      beginStop();
+    }
+    if (trial_) judgeTrial();
+    if (!stopping_ && !trial_ && Signals::takeReload()) beginReload();
+    for (int i = 0; i < std::ssize(slots_); ++i) tend(slots_[i], i + 1);
+    buryRetired();
+
+    const auto isOver = [](const Slot& slot) { return !slot.worker && slot.refillAt == kNever; };
+    if (!trial_ && retired_.empty() && std::ranges::all_of(slots_, isOver)) return status_;
+    publish();
+    sleep();
+  }
+}
+
+void Supervisor::beginReload() {
+  log_.info("reloading ", command_.file);
+  ++reloads_;
+  wakeAt_ = Clock::now();
+  try {
+    trial_.emplace(Trial{loadRereadable(command_), reloads_});
+  } catch (const std::exception& error) {
+    failTrial(error.what(), statusFor(error));
+  }
+}
+
+void Supervisor::judgeTrial() {
+  bool proven = true;
+  for (const WorkerPtr& worker : trial_->candidates) {
+    if (worker->hasEnded() && !worker->hasFinished()) {
+      const std::string who = worker->hasExplained() ? "" : nameOf(*worker) + " could not start: ";
+      return failTrial(who + worker->causeOfEnd(), worker->exitStatus());
+    }
+    proven &= isReady(*worker) && isDue(worker->readyAt() + kProbation);
+  }
+  if (!proven) return;
+  std::vector<WorkerPtr>& candidates = trial_->candidates;
+  if (candidates.size() == slots_.size()) return passTrial();
+
+  try {
+    const int wanted = candidates.empty() ? 1 : command_.workers;
+    while (std::ssize(candidates) < wanted)
+      candidates.push_back(start(static_cast<int>(candidates.size()) + 1, trial_->reloads, started_));
+    wakeAt_ = Clock::now();
+  } catch (const std::system_error& error) {
+    failTrial(error.what(), kFailure);
+  }
+}
+
+void Supervisor::passTrial() {
+  Trial trial = *std::exchange(trial_, std::nullopt);
+  std::string ids;
+  for (WorkerPtr& worker : trial.candidates) {
+    ids += " " + std::to_string(worker->id());
+    worker->go();
+    Slot& slot = slots_[worker->slot() - 1];
+    retire(std::move(slot.worker));
+    slot = {.worker = std::move(worker), .backoff = {}};
+  }
+  generation_ = trial.reloads;
+
+  const auto differs = [&](const char* key) { return trial.config.getString(key) != config_.getString(key); };
+  const bool adminMoves = differs("global.admin.port") || differs("global.admin.bindAddress");
+  config_ = trial.config;
+  try {
+    if (adminMoves) serveAdmin(config_);
+  } catch (const std::exception& error) {
+    log_.error(error.what());
+  }
+  publish();
+  if (admin_ && (adminMoves || !started_)) admin_->announce();
+  log_.info(started_ ? "reloaded; the" : "the", " workers are pids", ids);
+  if (!std::exchange(started_, true)) sayReady();
+}
+
+void Supervisor::failTrial(const std::string& cause, int status) {
+  if (!started_) {
+    std::cerr << "sandstorm: " + cause + "\n";
+    status_ = status > 0 && status < 128 ? status : kFailure;
+    return beginStop();
+  }
+  ++failedReloads_;
+  log_.error("the reload has failed, and the old workers go on: ", cause);
+  for (std::size_t i = 0; trial_ && i < trial_->candidates.size(); ++i)
+    retire(std::move(trial_->candidates[i]));
+  trial_.reset();
+}
+
+void Supervisor::tend(Slot& slot, int number) {
+  if (slot.worker && slot.worker->hasEnded()) {
+    const WorkerPtr worker = std::move(slot.worker);
+    ports_.leave(worker->id());
+    if (!worker->hasFinished()) {
+      const core::Nanos lifetime = isReady(*worker) ? Clock::now() - worker->readyAt() : core::Nanos();
+      noteDeath(slot, nameOf(*worker) + " has ended: " + worker->causeOfEnd(), lifetime);
+    }
+  }
+  if (!slot.worker && slot.refillAt != kNever && isDue(slot.refillAt)) {
+    try {
+      slot.worker = start(number, generation_, false);
+      slot.refillAt = kNever;
+      log_.info(nameOf(*slot.worker), " takes its place");
+    } catch (const std::system_error& error) {
+      noteDeath(slot, error.what(), core::Nanos());
+    }
+    wakeAt_ = Clock::now();
+  }
+
+  const bool settled = slot.worker ? isReady(*slot.worker) && isDue(slot.worker->readyAt() + kPortGrace)
+                                   : slot.refillAt > Clock::now() + kPortGrace;
+  if (settled) ports_.sweep(number);
+}
+
+void Supervisor::noteDeath(Slot& slot, const std::string& news, core::Nanos lifetime) {
+  ++deaths_;
+  const Millis delay = slot.backoff.afterDeath(lifetime);
+  slot.refillAt = Clock::now() + delay;
+  log_.error(news, delay > Millis(0)
+                       ? "; as it keeps failing, the next starts in " + std::to_string(delay.count()) + " ms"
+                       : "");
+}
+
+/// One that has ended already has been accounted for, or is no longer of interest.
+void Supervisor::retire(WorkerPtr worker) {
+  if (!worker || worker->hasEnded()) return;
+  worker->stop();
+  retired_.push_back(std::move(worker));
+}
+
+void Supervisor::buryRetired() {
+  std::erase_if(retired_, [this](const WorkerPtr& worker) {
+    if (!worker->hasEnded()) return false;
+    if (worker->exitStatus() == 0 || !isReady(*worker)) return true;
+    log_.error(nameOf(*worker), " did not stop cleanly: ", worker->causeOfEnd());
+    if (stopping_ && status_ == 0) status_ = worker->exitStatus() < 128 ? worker->exitStatus() : kFailure;
+    return true;
+  });
+}
+
+void Supervisor::beginStop() {
+  stopping_ = true;
+  ports_.close();
+  for (std::size_t i = 0; trial_ && i < trial_->candidates.size(); ++i)
+    retire(std::move(trial_->candidates[i]));
+  trial_.reset();
+  for (Slot& slot : slots_) {
+    // With a signal to the whole group, a worker may have ended before this process has heard of it.
+    if (slot.worker) slot.worker->stop();
+    if (slot.worker) retired_.push_back(std::move(slot.worker));
+    slot.refillAt = kNever;
+  }
+}
+
+void Supervisor::publish() {
+  ReportCollector::Links links;
+  for (const WorkerProcess* worker : everyWorker()) {
+    // One for each slot: a worker that is being replaced has its successor's number.
+    const bool inSlot = slots_[worker->slot() - 1].worker.get() == worker;
+    if (inSlot || !started_ || (stopping_ && worker->reloads() == generation_))
+      links.push_back(worker->commands());
+  }
+  const auto running =
+      std::ranges::count_if(slots_, [](const Slot& slot) { return slot.worker && isReady(*slot.worker); });
+  const auto figure = [](const std::string& name, const char* help, auto value) {
+    return core::Figure{"sandstorm_" + name, help, static_cast<double>(value)};
+  };
+  reports_.publish({.phase = stopping_  ? "stopping"
+                             : started_ ? "running"
+                                        : "starting",
+                    .workers = {},
+                    .figures = {figure("workers_wanted", "Workers that there should be.", slots_.size()),
+                                figure("workers_running", "Workers whose stages have started.", running),
+                                figure("worker_deaths_total", "Workers that had to be replaced.", deaths_),
+                                figure("reloads_total", "Reloads begun.", reloads_),
+                                figure("reload_failures_total", "Reloads that left the old workers in place.",
+                                       failedReloads_)}},
+                   std::move(links));
+}
+
+bool Supervisor::isDue(core::TimePoint time) {
+  if (Clock::now() >= time) return true;
+  wakeAt_ = std::min(wakeAt_, time);
+  return false;
+}
+
+void Supervisor::sleep() {
+  std::vector<pollfd> watched{{Signals::descriptor(), POLLIN, 0}};
+  for (const WorkerProcess* worker : everyWorker()) watched.push_back({worker->descriptor(), POLLIN, 0});
+  const core::TimePoint until = std::exchange(wakeAt_, kNever);
+  const auto millis =
+      std::clamp<Millis::rep>(std::chrono::ceil<Millis>(until - Clock::now()).count(), 0, INT_MAX);
+  poll(watched.data(), watched.size(), static_cast<int>(millis));
+  Signals::clear();
+}
+
+}  // namespace seda::sandstorm::runner

@@ -1,0 +1,81 @@
+#pragma once
+
+// One thread looks after the workers. Each pass of its loop compares how things are with how they should be,
+// so no step depends on having seen an event.
+//
+// The first start and a reload are both a trial: one worker starts alone, so that a bad config fails once,
+// and then the rest. When all have lasted a moment they take the slots, and whoever was there is retired. In
+// a reload the candidates take no connection until then, so a trial that fails has cost nothing.
+
+#include <sandstorm/lib/admin/AdminServer.h>
+
+#include "CommandLine.h"
+#include "workers/Backoff.h"
+#include "workers/ReportCollector.h"
+#include "workers/WorkerProcess.h"
+
+namespace seda::sandstorm::runner {
+
+class Supervisor {
+ public:
+  /// Throws if the config cannot be read, or the admin port cannot be had.
+  explicit Supervisor(const CommandLine& command);
+
+  /// Returns the exit status, when every worker has ended.
+  int run();
+
+ private:
+  using WorkerPtr = std::unique_ptr<WorkerProcess>;
+
+  struct Slot {
+    WorkerPtr worker;
+    Backoff backoff;
+    core::TimePoint refillAt = core::kNever;  ///< Never, if its application has finished.
+  };
+
+  struct Trial {
+    core::SandstormConfig config;
+    int reloads;
+    std::vector<WorkerPtr> candidates{};
+  };
+
+  WorkerPtr start(int slot, int reloads, bool held);
+  void serveAdmin(const core::SandstormConfig& config);
+  [[nodiscard]] std::vector<WorkerProcess*> everyWorker() const;
+
+  void beginReload();
+  void judgeTrial();
+  void passTrial();
+  void failTrial(const std::string& cause, int status);
+  void tend(Slot& slot, int number);
+  void noteDeath(Slot& slot, const std::string& news, core::Nanos lifetime);
+  void retire(WorkerPtr worker);
+  void buryRetired();
+  void beginStop();
+  void publish();
+
+  /// Whether `time` has come. If not, the loop runs again when it has.
+  bool isDue(core::TimePoint time);
+  void sleep();
+
+  const CommandLine& command_;
+  const std::string program_;
+  core::SandstormConfig config_;
+  const core::Logger log_;
+  PortTable ports_;
+  std::vector<Slot> slots_;
+  std::optional<Trial> trial_;
+  std::vector<WorkerPtr> retired_;
+  bool started_ = false;
+  bool stopping_ = false;
+  int status_ = 0;
+  int generation_ = 0;  ///< The `reloads` of the workers in the slots.
+  int reloads_ = 0;
+  int failedReloads_ = 0;
+  int deaths_ = 0;
+  core::TimePoint wakeAt_ = core::kNever;
+  ReportCollector reports_;
+  std::unique_ptr<lib::admin::AdminServer> admin_;
+};
+
+}  // namespace seda::sandstorm::runner

@@ -1,0 +1,164 @@
+#include "workers/Worker.h"
+
+#include <fcntl.h>
+#include <sandstorm/core/log/LogSystem.h>
+#include <sandstorm/core/watch/Admin.h>
+#include <sandstorm/lib/admin/Json.h>
+#include <sandstorm/lib/io/BoundPort.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+
+#include <csignal>
+#include <filesystem>
+#include <mutex>
+#include <thread>
+
+#include "CrashReport.h"
+#include "Run.h"
+#include "Signals.h"
+#include "workers/Link.h"
+
+namespace seda::sandstorm::runner {
+namespace {
+
+constexpr std::size_t kLongestCause = 8192;
+
+Link adoptLink(int descriptor) {
+  fcntl(descriptor, F_SETFD, FD_CLOEXEC);
+  return Link(Descriptor(descriptor));
+}
+
+/// This process's way to its supervisor. There is one, and it lasts as long as any socket can.
+class Agent final : public lib::io::PortBroker {
+ public:
+  explicit Agent(const Supervision& given)
+      : slot_(given.slot),
+        requests_(adoptLink(given.requests)),
+        commands_(adoptLink(given.commands)),
+        holding_(given.held) {}
+
+  Grant acquire(int type, const std::string& host, int port) override {
+    const std::lock_guard lock(requestMutex_);
+    requests_.send({{"kind", "bind"}, {"type", type}, {"host", host}, {"port", port}});
+    std::optional<Link::Message> reply = requests_.receive();
+    const int ticket = reply ? reply->body.value("ticket", -1) : -1;
+    if (ticket < 0)
+      throw lib::io::bindError(reply ? reply->body.value("error", EIO) : EPIPE, type, host, port);
+    if (reply->attachment) return {std::move(reply->attachment), ticket};
+    release(ticket);
+    throw lib::io::bindError(EMFILE, type, host, port);
+  }
+
+  void release(int ticket) noexcept override { tell({{"kind", "release"}, {"ticket", ticket}}); }
+  [[nodiscard]] bool isHolding() const override { return holding_; }
+
+  void tell(const nlohmann::json& news) const { requests_.send(news); }
+
+  void setSource(core::Admin::Source source) {
+    const std::lock_guard lock(sourceMutex_);
+    source_ = std::move(source);
+  }
+
+  /// Until hangUp().
+  void obey() {
+    while (const auto command = commands_.receive()) {
+      const std::string kind = command->body.value("kind", "");
+      if (kind == "go") holding_ = false;
+      if (kind == "stop") Signals::requestStop();
+      if (kind == "report") commands_.send({{"kind", "report"}}, writeReport().get());
+    }
+  }
+
+  void hangUp() const { commands_.interrupt(); }
+
+ private:
+  /// In a file, because it may be larger than any message.
+  Descriptor writeReport() {
+    const std::lock_guard lock(sourceMutex_);
+    if (!source_) return Descriptor();
+    core::Report report = source_();
+    report.worker = slot_;
+    const std::string text = lib::admin::encodeReport(std::move(report));
+    Descriptor file(memfd_create("report", MFD_CLOEXEC));
+    return file && write(file.get(), text.data(), text.size()) == std::ssize(text) ? std::move(file)
+                                                                                   : Descriptor();
+  }
+
+  const int slot_;
+  const Link requests_;
+  const Link commands_;
+  std::mutex requestMutex_;
+  std::atomic<bool> holding_;
+  std::mutex sourceMutex_;
+  core::Admin::Source source_;
+};
+
+Agent* agent = nullptr;
+
+/// Stands in for the admin server, which is the supervisor's.
+class Reporter final : public core::Admin {
+ public:
+  explicit Reporter(Source source) { agent->setSource(std::move(source)); }
+  ~Reporter() override { agent->setSource(nullptr); }
+
+  /// For the next runtime alone. Any that a plugin starts is its own business.
+  static void install() {
+    static const Starter usual = starter;
+    starter = [](const core::SandstormConfig&, const core::Logger&, Source source) -> std::unique_ptr<Admin> {
+      starter = usual;
+      return std::make_unique<Reporter>(std::move(source));
+    };
+  }
+};
+
+/// A worker that a reload has replaced may write until its successor has long begun.
+void separateProfiles(core::SandstormConfig& config, const Supervision& given) {
+  const std::string mark = "-worker" + std::to_string(given.slot) +
+                           (given.reloads > 0 ? "-reload" + std::to_string(given.reloads) : "");
+  for (const char* key : {"global.profile.filename", "global.profile.graphfilename"}) {
+    std::filesystem::path file = config.getString(key, "");
+    if (file.parent_path() == "/dev") continue;
+    config.putString(key, file.replace_filename(file.stem().string() + mark + file.extension().string()));
+  }
+}
+
+int runAs(const Supervision& given, const CommandLine& command) {
+  try {
+    core::SandstormConfig config = command.loadConfig();
+    separateProfiles(config, given);
+    if (core::Admin::isWanted(config)) Reporter::install();
+    const int status = runStages(
+        config,
+        [] {
+          agent->tell({{"kind", "ready"}});
+        },
+        [] {});
+    if (status == 0 && !Signals::stopWanted()) agent->tell({{"kind", "finished"}});
+    return status;
+  } catch (const std::exception& error) {
+    agent->tell({{"kind", "failed"}, {"cause", std::string(error.what()).substr(0, kLongestCause)}});
+    return statusFor(error);
+  }
+}
+
+}  // namespace
+
+int runWorker(const CommandLine& command) {
+  const auto given = nlohmann::json::parse(command.supervision).get<Supervision>();
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != given.supervisor) return kFailure;  // it died before that took effect
+
+  const std::string name = "worker " + std::to_string(given.slot);
+  Signals::install(Signals::Role::Worker);
+  reportCrashes(name);
+  core::LogSystem::setTag("[" + name + "] ");
+  lib::io::PortBroker::current = agent = new Agent(given);
+
+  std::thread listener([] { agent->obey(); });
+  const int status = runAs(given, command);
+  agent->hangUp();
+  listener.join();
+  return status;
+}
+
+}  // namespace seda::sandstorm::runner

@@ -1,0 +1,132 @@
+#include "workers/WorkerProcess.h"
+
+#include <spawn.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <cstring>
+
+namespace seda::sandstorm::runner {
+namespace {
+
+constexpr std::string_view kSlotVariable = "SANDSTORM_WORKER=";
+
+std::vector<char*> pointersTo(std::vector<std::string>& texts) {
+  std::vector<char*> pointers;
+  pointers.reserve(texts.size() + 1);
+  for (std::string& text : texts) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+/// It execs, because a fork would lack the threads that log4cplus has started, and keep the old plugins'
+/// code.
+pid_t spawn(const std::string& program, std::vector<std::string> words, const Supervision& given) {
+  words.insert(words.begin() + 1, "--supervised=" + nlohmann::json(given).dump());
+  std::vector<std::string> environment{std::string(kSlotVariable) + std::to_string(given.slot)};
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    if (!std::string_view(*entry).starts_with(kSlotVariable)) environment.emplace_back(*entry);
+  }
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  // Onto itself, a descriptor only loses its close-on-exec flag.
+  for (const int kept : {given.requests, given.commands})
+    posix_spawn_file_actions_adddup2(&actions, kept, kept);
+  pid_t id = 0;
+  const int error = posix_spawn(&id, program.c_str(), &actions, nullptr, pointersTo(words).data(),
+                                pointersTo(environment).data());
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) throw std::system_error(error, std::generic_category(), "cannot start " + program);
+  return id;
+}
+
+}  // namespace
+
+WorkerProcess::WorkerProcess(const std::string& program, std::vector<std::string> words, Supervision given,
+                             PortTable& ports)
+    : ports_(ports), slot_(given.slot), reloads_(given.reloads) {
+  auto [requests, itsRequests] = Link::makePair();
+  auto [commands, itsCommands] = Link::makePair();
+  requests_ = std::move(requests);
+  commands_ = std::make_shared<Link>(std::move(commands));
+  given.supervisor = getpid();
+  given.requests = itsRequests.descriptor();
+  given.commands = itsCommands.descriptor();
+  id_ = spawn(program, std::move(words), given);
+}
+
+WorkerProcess::~WorkerProcess() {
+  ports_.leave(id_);
+  if (hasEnded()) return;
+  ::kill(id_, SIGKILL);
+  waitpid(id_, nullptr, 0);
+}
+
+void WorkerProcess::attend() {
+  if (hasEnded()) return;
+  // In this order, so that its last words are not missed.
+  if (int status = 0; waitpid(id_, &status, WNOHANG) == id_) waitStatus_ = status;
+  while (descriptor() >= 0 && requests_.isReadable()) {
+    if (const auto request = requests_.receive()) {
+      answer(request->body);
+    } else {
+      requests_ = Link();
+    }
+  }
+  if (hasEnded()) requests_ = Link();
+}
+
+void WorkerProcess::answer(const nlohmann::json& request) {
+  const std::string kind = request.value("kind", "");
+  if (kind == "bind") bind(request);
+  if (kind == "release") ports_.release(request.at("ticket"), id_);
+  if (kind == "ready") readyAt_ = core::Clock::now();
+
+  if (kind == "finished") finished_ = true;
+  if (kind == "failed") {
+    cause_ = request.at("cause");
+    explained_ = true;
+  }
+}
+
+void WorkerProcess::bind(const nlohmann::json& request) {
+  PortTable::Request wanted{request.at("type"), request.at("host"), request.at("port"), 0};
+  if (wanted.port == 0) {
+    // While they start, all workers open the same servers in the same order. Later ones are each worker's
+    // own.
+    static int unshared = 0;
+    wanted.ordinal = readyAt_ == core::kNever ? ++anyPortRequests_ : --unshared;
+  }
+  try {
+    const PortTable::Grant grant = ports_.acquire(wanted, slot_, id_);
+    requests_.send({{"ticket", grant.ticket}}, grant.socket);
+  } catch (const std::system_error& error) {
+    requests_.send({{"error", error.code().value()}});
+  }
+}
+
+void WorkerProcess::stop() {
+  if (std::exchange(stopped_, true)) return;
+  commands_->send({{"kind", "stop"}});
+  ports_.leave(id_);
+}
+
+void WorkerProcess::kill(const std::string& cause) {
+  if (hasEnded()) return;
+  cause_ = cause;
+  ::kill(id_, SIGKILL);
+}
+
+int WorkerProcess::exitStatus() const {
+  return WIFSIGNALED(*waitStatus_) ? 128 + WTERMSIG(*waitStatus_) : WEXITSTATUS(*waitStatus_);
+}
+
+std::string WorkerProcess::causeOfEnd() const {
+  if (!cause_.empty()) return cause_;
+  if (!WIFSIGNALED(*waitStatus_)) return "it exited with status " + std::to_string(exitStatus());
+  return "it died of signal " + std::to_string(WTERMSIG(*waitStatus_)) + " (" +
+         strsignal(WTERMSIG(*waitStatus_)) + ")";
+}
+
+}  // namespace seda::sandstorm::runner

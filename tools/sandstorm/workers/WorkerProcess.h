@@ -1,0 +1,79 @@
+#pragma once
+
+#include <sandstorm/core/util/Clock.h>
+
+#include <memory>
+
+#include "workers/Link.h"
+#include "workers/PortTable.h"
+
+namespace seda::sandstorm::runner {
+
+/// A worker, as its supervisor knows it.
+class WorkerProcess {
+ public:
+  /// Starts `program` with `words`. Call it from the thread that lasts as long as the supervisor, because the
+  /// worker dies with that thread. Throws std::system_error.
+  WorkerProcess(const std::string& program, std::vector<std::string> words, Supervision given,
+                PortTable& ports);
+  WorkerProcess(const WorkerProcess&) = delete;
+  WorkerProcess& operator=(const WorkerProcess&) = delete;
+
+  /// Kills it, if it still runs.
+  ~WorkerProcess();
+
+  /// Answers its requests, and finds out whether it has ended. It does not wait.
+  void attend();
+
+  /// Lets a held worker take connections.
+  void go() const { commands_->send({{"kind", "go"}}); }
+
+  /// Asks for its orderly stop, once. Its sockets are kept for a successor.
+  void stop();
+  void kill(const std::string& cause);
+
+  [[nodiscard]] int slot() const { return slot_; }
+  [[nodiscard]] int reloads() const { return reloads_; }
+  [[nodiscard]] pid_t id() const { return id_; }
+  [[nodiscard]] const std::shared_ptr<const Link>& commands() const { return commands_; }
+
+  /// What to poll for requests, or -1.
+  [[nodiscard]] int descriptor() const { return requests_.descriptor(); }
+
+  [[nodiscard]] core::TimePoint startedAt() const { return startedAt_; }
+
+  /// When its stages had started, or core::kNever.
+  [[nodiscard]] core::TimePoint readyAt() const { return readyAt_; }
+  [[nodiscard]] bool hasEnded() const { return waitStatus_.has_value(); }
+
+  /// Whether the application has ended it by shutdown(0).
+  [[nodiscard]] bool hasFinished() const { return hasEnded() && finished_ && exitStatus() == 0; }
+
+  /// These need hasEnded(). A signal counts as 128 plus its number.
+  [[nodiscard]] int exitStatus() const;
+  [[nodiscard]] std::string causeOfEnd() const;
+
+  /// Whether that cause is the worker's own error message.
+  [[nodiscard]] bool hasExplained() const { return explained_; }
+
+ private:
+  void answer(const nlohmann::json& request);
+  void bind(const nlohmann::json& request);
+
+  PortTable& ports_;
+  const int slot_;
+  const int reloads_;
+  const core::TimePoint startedAt_ = core::Clock::now();
+  Link requests_;
+  std::shared_ptr<const Link> commands_;
+  pid_t id_ = 0;
+  core::TimePoint readyAt_ = core::kNever;
+  int anyPortRequests_ = 0;
+  bool stopped_ = false;
+  bool finished_ = false;
+  bool explained_ = false;
+  std::string cause_;
+  std::optional<int> waitStatus_;
+};
+
+}  // namespace seda::sandstorm::runner
