@@ -308,7 +308,8 @@ TEST(ClosedSockets, DoNotKeepAQueueThatHoldsTheirEvents) {
   await([&] { return queue->size() == 3; });  // the listening, and the connection's two ends
   server->close();
   AUdpSocket::create(queue)->close(queue);
-  await([weak = std::weak_ptr(std::exchange(queue, nullptr))] { return weak.expired(); });
+  const std::weak_ptr weak = std::exchange(queue, nullptr);
+  await([&] { return weak.expired(); });
 }
 
 }  // namespace

@@ -48,7 +48,7 @@ TEST_F(Crash, SignalFromOutsideBlamesNoStage) {
 }
 
 TEST_F(Crash, HangUpWithoutWorkersIsAnOrderlyStop) {
-  std::signal(SIGHUP, SIG_DFL);  // whatever started the tests may have ignored it
+  signal(SIGHUP, SIG_DFL);  // whatever started the tests may have ignored it
   start("nothing").awaitLog("Ready.");
   runner->signal(SIGHUP);
   EXPECT_EQ(runner->wait(), 0);
