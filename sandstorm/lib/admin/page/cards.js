@@ -39,7 +39,7 @@ function makeChart(canvas, { series, format, least }) {
         },
       },
       scales: {
-        x: { type: "linear", display: false, min: -HISTORY_SECONDS, max: 0 },
+        x: { type: "linear", display: false, max: 0 },
         y: {
           min: 0,
           suggestedMax: least,
@@ -79,8 +79,9 @@ export class Card {
     this.row.classList.toggle("alarm", stage.bottleneck || stage.stuck > 0);
     this.summary.textContent = summarise(stage);
     for (const { series, format, latest, chart } of this.plots) {
-      const shown = series.filter(([field]) => field !== "failed" || stage.failed > 0);
-      latest.textContent = shown.map(([field]) => format(stage[field])).join(" + ");
+      const shown = series.filter(([field]) => stage[field] !== null && (field !== "failed" || stage.failed > 0));
+      latest.textContent = shown.map(([field]) => format(stage[field])).join(" + ") || "–";
+      chart.options.scales.x.min = -Math.min(HISTORY_SECONDS, Math.max(10, history[0].age));
       series.forEach(([field], index) => {
         const points = history.map((then) => ({ x: -then.age, y: then.stage?.[field] ?? null }));
         chart.data.datasets[index].data = index === 0 || points.some(({ y }) => y > 0) ? points : [];

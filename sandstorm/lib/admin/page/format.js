@@ -7,7 +7,6 @@ export const rate = (value) => `${count(value)}/s`;
 export const percent = (share) => `${Math.round(100 * share)}%`;
 
 export function duration(seconds) {
-  if (seconds === null) return "–";
   if (seconds === 0) return "0";
   const [scale, unit] = [[1, "s"], [1e-3, "ms"], [1e-6, "µs"]].find(([least]) => seconds >= least) ?? [1e-9, "ns"];
   return `${count(seconds / scale)} ${unit}`;

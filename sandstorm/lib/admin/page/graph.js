@@ -3,11 +3,10 @@
 import { add, count, percent, rate } from "./format.js";
 import { layOut } from "./layout.js";
 
-const WIDTH = 164;
+const WIDTH = 196;
 const HEIGHT = 62;
-const SPACING = { pitch: 268, gap: 30, lane: 8 };
+const SPACING = { pitch: 300, gap: 30, lane: 8 };
 const ARROW = 9;
-const LONGEST_NAME = 18;
 
 const fedFromOutside = new Set();
 
@@ -54,11 +53,10 @@ function drawEdge(lines, labels, edge, fastest) {
     "stroke-width": 1 + 3.5 * Math.sqrt(edge.rate / fastest),
   });
   const tip = backward ? points[0] : points.at(-1);
-  add(lines, "path", { class: "arrow", d: `M${tip} m0,-5.5 l${backward ? -ARROW : ARROW},5.5 L${tip} v5.5 l${backward ? -ARROW : ARROW},-5.5 L${tip}` });
+  add(lines, "path", { class: "arrow", d: `M${tip} m0,-5.5 v11 l${backward ? -ARROW : ARROW},-5.5 z` });
 
   const [[x1, y1], [x2, y2]] = points.length > 2 ? points.slice(1, 3) : points;
-  const below = backward && points.length === 2;
-  add(labels, "text", { class: "rate", x: (x1 + x2) / 2, y: (y1 + y2) / 2 + (below ? 17 : -7) }, rate(edge.rate));
+  add(labels, "text", { class: "rate", x: (x1 + x2) / 2, y: (y1 + y2) / 2 + 4 }, rate(edge.rate));
 }
 
 function drawLoop(lines, labels, { from: node, rate: sent }) {
@@ -66,6 +64,16 @@ function drawLoop(lines, labels, { from: node, rate: sent }) {
   add(lines, "path", { class: "edge", d: `M${x},${y} c0,-16 24,-20 24,-6` });
   add(lines, "path", { class: "arrow", d: `M${x + 24},${y} l-4,-7 h8 z` });
   add(labels, "text", { class: "rate", x: x + 56, y: y - 8 }, rate(sent));
+}
+
+const ruler = document.createElement("canvas").getContext("2d");
+ruler.font = "600 12px system-ui, sans-serif";  // as in the style sheet
+
+/** It keeps the end, where related stages differ. */
+function shorten(name, room) {
+  const letters = [...name].slice(-40);
+  while (ruler.measureText(letters.join("")).width > room) letters.shift();
+  return letters.join("") === name ? name : `…${letters.slice(2).join("")}`;
 }
 
 function drawNode(parent, { stage, x, y, width, height }) {
@@ -78,10 +86,8 @@ function drawNode(parent, { stage, x, y, width, height }) {
     add(group, "text", { class: "name", x: width / 2, y: 33, "text-anchor": "middle" }, "other threads");
     return;
   }
-  const letters = [...stage.name];
   add(group, "title", {}, stage.name);
-  add(group, "text", { class: "name", x: 12, y: 21 },
-    letters.length > LONGEST_NAME ? `${letters.slice(0, 8).join("")}…${letters.slice(-9).join("")}` : stage.name);
+  add(group, "text", { class: "name", x: 12, y: 21 }, shorten(stage.name, width - 22));
   add(group, "text", { class: "detail", x: 12, y: 38 }, `${percent(stage.load)} busy · queue ${count(stage.queue)}`);
   add(group, "rect", { class: "track", x: 12, y: 46, width: width - 24, height: 5, rx: 2.5 });
   add(group, "rect", { class: "load", x: 12, y: 46, width: (width - 24) * stage.load, height: 5, rx: 2.5 });

@@ -45,12 +45,15 @@ function showTotals({ workers }, { totals, wanted }) {
   while (choice.length <= wanted) add(choice, "option", {}, choice.length ? `Worker ${choice.length}` : "All workers");
 }
 
-/** At most `most` of the stages, those in trouble first, in their own order. */
-function choose(stages, most) {
-  const urgent = (stage) => Number(stage.bottleneck || stage.stuck > 0);
-  const chosen = new Set([...stages].sort((a, b) => urgent(b) - urgent(a)).slice(0, most));
-  return new Map(stages.filter((stage) => chosen.has(stage)).map((stage) => [stage.name, stage]));
+/** Stages that were lately in trouble come first, and idle ones last. Over the whole history, so rows stay put. */
+function byInterest(stages) {
+  const interestOf = (stage) => (stage?.bottleneck || stage?.stuck > 0 ? 2 : Number(stage?.handled > 0));
+  const lately = (name) => Math.max(...readings.map((then) => interestOf(then.measured.stages.get(name))));
+  const interest = new Map(stages.map(({ name }) => [name, lately(name)]));
+  return [...stages].sort((a, b) => interest.get(b.name) - interest.get(a.name));
 }
+
+const byName = (stages) => new Map(stages.map((stage) => [stage.name, stage]));
 
 function show() {
   if (readings.length === 0) return;
@@ -60,10 +63,10 @@ function show() {
 
   const filter = byId("filter").value.toLowerCase();
   const all = [...measured.stages.values()];
-  const matching = all.filter(({ name }) => name.toLowerCase().includes(filter));
-  drawGraph(byId("graph"), choose(all.length > MOST_NODES ? matching : all, MOST_NODES));
+  const matching = byInterest(all.filter(({ name }) => name.toLowerCase().includes(filter)));
+  drawGraph(byId("graph"), byName(all.length > MOST_NODES ? matching.slice(0, MOST_NODES) : all));
 
-  const shown = choose(matching, MOST_CARDS);
+  const shown = byName(matching.slice(0, MOST_CARDS));
   for (const [name, card] of cards) if (!shown.has(name) && cards.delete(name)) card.remove();
   const rated = readings.length > 1 ? readings.slice(1) : readings;  // the first has nothing to differ from
   [...shown.keys()].forEach((name, position) => {
@@ -72,7 +75,7 @@ function show() {
     if (there !== card.row) there.before(card.row);
     card.update(rated.map((then) => ({ age: at - then.at, stage: then.measured.stages.get(name) })));
   });
-  byId("note").textContent = `The charts cover the last ${HISTORY_SECONDS} seconds.` +
+  byId("note").textContent = `The charts go back up to ${HISTORY_SECONDS} seconds.` +
     (shown.size < matching.length ? ` They show ${shown.size} of ${matching.length} stages; filter to see others.` : "");
 }
 
