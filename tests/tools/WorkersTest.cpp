@@ -273,5 +273,24 @@ TEST_F(Workers, FailedReloadLeavesTheOldOnesServing) {
   EXPECT_EQ(meet(2), old);
 }
 
+TEST_F(Workers, CandidateThatIsSlowToGiveUpDoesNotPass) {
+  start({}, "1");
+  const std::string old = ask();
+  configure("quits true\nlingers true");
+  runner->signal(SIGHUP);
+  runner->awaitLog("the old workers go on");
+  EXPECT_EQ(ask(), old);
+}
+
+TEST_F(Workers, ReplacementGetsTheConfigOfTheLastGoodLoad) {
+  configure("word old\nlingers true");
+  start({}, "1");
+  dir.write("app.cfg", "half an edit");
+  const std::string first = Peer(port).get("/quit").body;
+  runner->awaitLog("takes its place");
+  await([&] { return ask() != first; });
+  EXPECT_THAT(ask(), HasSubstr("build 1 old"));
+}
+
 }  // namespace
 }  // namespace test

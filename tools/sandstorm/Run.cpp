@@ -41,11 +41,11 @@ class StopWatcher {
 
 }  // namespace
 
-int runStages(const core::SandstormConfig& config, const std::function<void()>& onReady,
+int runStages(const core::SandstormConfig& config, const std::function<void(api::ManagerIF&)>& onReady,
               const std::function<void()>& onStopSignal) {
   const core::ThreadScope thread("");
   core::Sandstorm sandstorm(config);
-  onReady();
+  onReady(sandstorm.getManager());
   const StopWatcher watcher([&] {
     sandstorm.getManager().shutdown(0);
     onStopSignal();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sandstorm/api/ManagerIF.h>
 #include <sandstorm/core/SandstormConfig.h>
 
 #include <exception>
@@ -12,7 +13,7 @@ inline constexpr int kUserError = 2;
 
 /// Runs the stages in this process until they or Signals stop them, and returns the exit status. If a handler
 /// never returns, it ends the process itself.
-int runStages(const core::SandstormConfig& config, const std::function<void()>& onReady,
+int runStages(const core::SandstormConfig& config, const std::function<void(api::ManagerIF&)>& onReady,
               const std::function<void()>& onStopSignal);
 
 /// The exit status for an exception that has ended a run.

@@ -22,7 +22,8 @@ int run(const CommandLine& command) {
   if (command.workers > 0) return Supervisor(command).run();
   const core::SandstormConfig config = command.loadConfig();
   Signals::install(Signals::Role::Single);
-  return runStages(config, sayReady, sayStopping);
+  return runStages(
+      config, [](api::ManagerIF&) { sayReady(); }, sayStopping);
 }
 
 int perform(const CommandLine& command) {

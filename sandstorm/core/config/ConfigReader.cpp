@@ -1,4 +1,5 @@
 #include <sandstorm/api/internal/ConfigValues.h>
+#include <sandstorm/core/config/ConfigFiles.h>
 #include <sandstorm/core/config/ConfigReader.h>
 #include <sandstorm/core/config/ConfigTree.h>
 #include <sandstorm/core/util/NearestName.h>
@@ -35,6 +36,16 @@ std::string readFile(const std::string& path, const Origin& from) {
   return text;
 }
 
+/// Returns the file's path and its text.
+std::array<std::string, 2> fetch(const std::string& includer, const std::string& name, const Origin& from) {
+  ConfigFiles* const kept = ConfigFiles::current;
+  if (kept != nullptr && kept->texts[includer].contains(name)) return kept->texts[includer][name];
+  const std::string path = includer.empty() ? name : findBeside(name, includer).string();
+  std::array file{path, readFile(path, from)};
+  if (kept != nullptr) kept->texts[includer][name] = file;
+  return file;
+}
+
 void requireUtf8(const ConfigReader::Line& line) {
   try {
     boost::locale::conv::utf_to_utf<char>(line.text, boost::locale::conv::stop);
@@ -44,6 +55,8 @@ void requireUtf8(const ConfigReader::Line& line) {
 }
 
 }  // namespace
+
+thread_local ConfigFiles* ConfigFiles::current = nullptr;
 
 std::filesystem::path findBeside(const std::filesystem::path& path, const std::filesystem::path& neighbour) {
   std::error_code ignored;
@@ -59,12 +72,11 @@ void ConfigReader::enter(const std::string& name, const Origin& from) {
   auto [known, isNew] = files_.try_emplace({includer, name});
   File& file = known->second;
   if (isNew) {
-    const std::string path = includer != nullptr ? findBeside(name, *includer->name).string() : name;
+    auto [path, text] = fetch(includer != nullptr ? *includer->name : "", name, from);
     std::error_code ignored;
     file = {std::make_shared<const std::string>(path), std::filesystem::weakly_canonical(path, ignored),
-            readFile(path, from)};
+            std::move(text)};
   }
-
   bytes_ += file.text.size();
   if (bytes_ > kLargestConfig) from.fail("the config, with its includes, is larger than the limit of 16 MiB");
   if (isNew && file.text.find('\0') != std::string::npos) {

@@ -204,7 +204,15 @@ void Runtime::noteFailure() {
 void Runtime::shutdown(int status) {
   const std::lock_guard lock(mutex_);
   if (status_ == 0 && phase_ != Phase::Stopped) status_ = status;
-  if (!std::exchange(stopWanted_, true) && phase_ == Phase::Running) launchStop();
+  if (std::exchange(stopWanted_, true)) return;
+  if (stopListener_) stopListener_(status);
+  if (phase_ == Phase::Running) launchStop();
+}
+
+void Runtime::whenStopping(std::function<void(int)> listener) {
+  const std::lock_guard lock(mutex_);
+  stopListener_ = std::move(listener);
+  if (stopWanted_) stopListener_(status_);
 }
 
 void Runtime::launchStop() {

@@ -41,6 +41,10 @@ class Runtime final : public StageHost,
   /// After wait(): finishes such stages, and ends every thread. Call it before the last reference goes.
   void join();
 
+  /// Calls `listener` with the status at the first shutdown(), or now if that has been. It is called under
+  /// the runtime's lock.
+  void whenStopping(std::function<void(int)> listener);
+
   /// Any thread may call it. It waits for nothing that a handler can hold.
   [[nodiscard]] Report report() const;
 
@@ -110,6 +114,7 @@ class Runtime final : public StageHost,
   bool gaveUp_ = false;  ///< wait() no longer waits for the stop.
   TimePoint stopBegan_;
   int status_ = 0;
+  std::function<void(int)> stopListener_;
   std::thread stopThread_;
 };
 

@@ -5,8 +5,6 @@
 namespace seda::sandstorm::lib::io {
 namespace {
 
-constexpr core::Millis kHandshakeInStop{1000};
-
 using Result = Transport::Result;
 
 constexpr core::Millis kLongestLinger{2000};
@@ -192,6 +190,7 @@ void Stream::endUse(Guard& guard, bool byRequest) {
 }
 
 void Stream::shutDown(Guard& guard) {
+  discardWrites(guard);  // a protocol on top may not have known of the close
   state_ = State::Finishing;
   deadline_ = guard.now() + kLongestLinger;
   endUse(guard, true);
@@ -247,10 +246,6 @@ void Stream::onUndelivered(Guard& guard, const api::SinkIF& sink, const api::Eve
 void Stream::count(Census& census) const {
   Channel::count(census);
   if (state_ == State::Finishing) census.busy = true;
-  // Its client is about to send a request, unless it has stalled.
-  if (state_ == State::Handshaking &&
-      core::Clock::now() < deadline_ - transport_->handshakeTimeout() + kHandshakeInStop)
-    census.busy = true;
   if (state_ == State::Lingering && !peerHasEverything(descriptor())) census.busy = true;
   if (reader_) reader_->count(census);
 }

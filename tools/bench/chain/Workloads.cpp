@@ -38,7 +38,7 @@ Figures ring(const Arguments& arguments) {
     course.awaitFinished(++runs);
     return 1e9 * seconds(Clock::now() - start) / static_cast<double>(hops);
   };
-  const double estimate = nanosPerHop(20'000);
+  const double estimate = nanosPerHop(arguments.size() > 1 ? 5'000'000 : 20'000);
   const Nanos run = arguments.size() > 1 ? std::stoi(arguments[1]) * Nanos(1s) : kRun;
   return {{"ns", nanosPerHop(100 * static_cast<std::int64_t>(run.count() / estimate / 100))}};
 }

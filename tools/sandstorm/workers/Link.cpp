@@ -1,6 +1,7 @@
 #include "workers/Link.h"
 
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 
 #include <array>
@@ -77,5 +78,17 @@ bool Link::isReadable(int timeoutMillis) const {
 }
 
 void Link::interrupt() const { shutdown(descriptor(), SHUT_RD); }
+
+Descriptor fileOf(std::string_view contents) {
+  Descriptor file(memfd_create("sandstorm", MFD_CLOEXEC));
+  const bool written = file && write(file.get(), contents.data(), contents.size()) == std::ssize(contents);
+  return written ? std::move(file) : Descriptor();
+}
+
+std::string contentsOf(const Descriptor& file) {
+  std::string text(std::max<off_t>(0, lseek(file.get(), 0, SEEK_END)), '\0');
+  text.resize(std::max<ssize_t>(0, pread(file.get(), text.data(), text.size(), 0)));
+  return text;
+}
 
 }  // namespace seda::sandstorm::runner

@@ -2,7 +2,7 @@
 
 // A supervisor has two links to each worker, so that neither side has to match answers with questions.
 //
-//   requests, from the worker    bind (answered), release, ready, failed, finished
+//   requests, from the worker    bind (answered), release, ready, failed, stopping
 //   commands, to the worker      go, stop, report (answered)
 
 #include <sandstorm/lib/io/Descriptor.h>
@@ -46,16 +46,23 @@ class Link {
   Descriptor socket_;
 };
 
+/// A file in memory, for what may be larger than any message. Empty, with errno set, if there is no room.
+Descriptor fileOf(std::string_view contents);
+std::string contentsOf(const Descriptor& file);
+
 /// What a worker is told on its command line.
 struct Supervision {
   int slot = 0;     ///< From 1. A replacement has the number of the worker that it replaces.
   int reloads = 0;  ///< How many had been tried when its generation started.
   bool held = false;
+  bool overlaps = false;  ///< A worker with the same slot and reloads is still stopping.
   int supervisor = 0;
   int requests = -1;
   int commands = -1;
+  int config = -1;
 
-  NLOHMANN_DEFINE_TYPE_INTRUSIVE(Supervision, slot, reloads, held, supervisor, requests, commands)
+  NLOHMANN_DEFINE_TYPE_INTRUSIVE(Supervision, slot, reloads, held, supervisor, requests, commands, config,
+                                 overlaps)
 };
 
 }  // namespace seda::sandstorm::runner

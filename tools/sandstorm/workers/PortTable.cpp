@@ -8,31 +8,18 @@ PortTable::Grant PortTable::acquire(const Request& request, int slot, pid_t work
   if (closed_) throw std::system_error(ESHUTDOWN, std::generic_category());
   const auto found = std::ranges::find_if(
       sockets_, [&](const Socket& each) { return each.request == request && each.slot == slot; });
-  Socket& socket = found != sockets_.end() ? *found : open(request, slot, worker);
+  Socket& socket = found != sockets_.end() ? *found : open(request, slot);
   if (!socket.users.insert(worker).second) throw std::system_error(EADDRINUSE, std::generic_category());
   return {socket.descriptor.get(), socket.ticket};
 }
 
-PortTable::Socket& PortTable::open(const Request& request, int slot, pid_t worker) {
-  int port = request.port;
-  for (const Socket& socket : sockets_) {
-    if (socket.request == request) port = socket.localPort;
-  }
-  // The address need not be the same: a reload may change it. But a worker gets no port twice over.
-  bool ours = false;
-  bool its = false;
-  for (const Socket& socket : sockets_) {
-    if (socket.request.type != request.type || socket.localPort != port) continue;
-    ours = true;
-    its |= socket.users.contains(worker);
-  }
-  const bool sibling =
-      std::ranges::any_of(sockets_, [&](const Socket& each) { return each.request == request; });
-
+PortTable::Socket& PortTable::open(const Request& request, int slot) {
+  const auto sibling = std::ranges::find(sockets_, request, &Socket::request);
+  const bool joins = sibling != sockets_.end();
   lib::io::Descriptor descriptor =
-      lib::io::bindSocket(request.type, request.host, port, sibling || (ours && !its));
+      lib::io::bindSocket(request.type, request.host, joins ? sibling->localPort : request.port, joins);
   lib::io::setOption(descriptor.get(), SOL_SOCKET, SO_REUSEPORT, 1);
-  port = lib::io::localAddressOf(descriptor.get()).port();
+  const int port = lib::io::localAddressOf(descriptor.get()).port();
   return sockets_.emplace_back(Socket{request, slot, tickets_++, port, std::move(descriptor)});
 }
 

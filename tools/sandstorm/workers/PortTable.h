@@ -55,7 +55,7 @@ class PortTable {
     std::set<pid_t> users{};
   };
 
-  Socket& open(const Request& request, int slot, pid_t worker);
+  Socket& open(const Request& request, int slot);
 
   std::list<Socket> sockets_;
   int tickets_ = 0;

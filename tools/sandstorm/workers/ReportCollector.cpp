@@ -7,12 +7,6 @@ namespace {
 
 constexpr core::Millis kPatience{1000};
 
-std::string readAll(const Descriptor& file) {
-  std::string text(std::max<off_t>(0, lseek(file.get(), 0, SEEK_END)), '\0');
-  text.resize(std::max<ssize_t>(0, pread(file.get(), text.data(), text.size(), 0)));
-  return text;
-}
-
 }  // namespace
 
 void ReportCollector::publish(lib::admin::Overview own, Links workers) {
@@ -41,7 +35,7 @@ lib::admin::Overview ReportCollector::collect() {
     if (!link->isReadable(std::max(0, static_cast<int>(core::toMillis(deadline - core::Clock::now()))))) {
       overdue_.insert(link);
     } else if (const auto answer = link->receive(); answer && answer->attachment) {
-      overview.workers.push_back(lib::admin::decodeReport(readAll(answer->attachment)));
+      overview.workers.push_back(lib::admin::decodeReport(contentsOf(answer->attachment)));
     }
   }
   return overview;

@@ -23,13 +23,6 @@ constexpr Millis kProbation{200};
 /// for an empty slot, whose share then goes to the others.
 constexpr Millis kPortGrace{1000};
 
-core::SandstormConfig loadRereadable(const CommandLine& command) {
-  if (std::error_code ignored; std::filesystem::is_other(command.file, ignored))
-    throw UsageError("each worker reads the config for itself, so " + command.file +
-                     " must be a regular file");
-  return command.loadConfig();
-}
-
 std::string nameOf(const WorkerProcess& worker) {
   return "worker " + std::to_string(worker.slot()) + " (pid " + std::to_string(worker.id()) + ")";
 }
@@ -41,12 +34,12 @@ bool isReady(const WorkerProcess& worker) { return worker.readyAt() != kNever; }
 Supervisor::Supervisor(const CommandLine& command)
     : command_(command),
       program_(std::filesystem::read_symlink("/proc/self/exe")),
-      config_(loadRereadable(command)),
-      log_(std::make_shared<core::LogSystem>(config_), "supervisor"),
+      config_(KeptConfig::fromDisk(command)),
+      log_(std::make_shared<core::LogSystem>(config_.settings), "supervisor"),
       slots_(command.workers),
-      trial_(Trial{config_, 0}) {
+      trial_(Trial{{config_.settings, std::move(config_.file)}, 0}) {
   Signals::install(Signals::Role::Supervisor);
-  serveAdmin(config_);
+  serveAdmin(config_.settings);
 }
 
 void Supervisor::serveAdmin(const core::SandstormConfig& config) {
@@ -55,9 +48,12 @@ void Supervisor::serveAdmin(const core::SandstormConfig& config) {
     admin_ = std::make_unique<lib::admin::AdminServer>(config, log_, [this] { return reports_.collect(); });
 }
 
-Supervisor::WorkerPtr Supervisor::start(int slot, int reloads, bool held) {
-  return std::make_unique<WorkerProcess>(program_, command_.words,
-                                         Supervision{.slot = slot, .reloads = reloads, .held = held}, ports_);
+Supervisor::WorkerPtr Supervisor::start(int slot, int reloads, const KeptConfig& config, bool held) {
+  const bool overlaps = std::ranges::any_of(
+      retired_, [&](const WorkerPtr& each) { return each->slot() == slot && each->reloads() == reloads; });
+  const Supervision given{
+      .slot = slot, .reloads = reloads, .held = held, .overlaps = overlaps, .config = config.file.get()};
+  return std::make_unique<WorkerProcess>(program_, command_.words, given, ports_);
 }
 
 std::vector<WorkerProcess*> Supervisor::everyWorker() const {
@@ -73,7 +69,7 @@ std::vector<WorkerProcess*> Supervisor::everyWorker() const {
 
 int Supervisor::run() {
   while (true) {
-    const Millis patience((trial_ ? trial_->config : config_).getInt("global.workers.startTimeout"));
+    const Millis patience((trial_ ? trial_->config : config_).settings.getInt("global.workers.startTimeout"));
     for (WorkerProcess* worker : everyWorker()) {
       worker->attend();
       if (!isReady(*worker) && isDue(worker->startedAt() + patience))
@@ -102,7 +98,7 @@ void Supervisor::beginReload() {
   ++reloads_;
   wakeAt_ = Clock::now();
   try {
-    trial_.emplace(Trial{loadRereadable(command_), reloads_});
+    trial_.emplace(Trial{KeptConfig::fromDisk(command_), reloads_});
   } catch (const std::exception& error) {
     failTrial(error.what(), statusFor(error));
   }
@@ -111,11 +107,12 @@ void Supervisor::beginReload() {
 void Supervisor::judgeTrial() {
   bool proven = true;
   for (const WorkerPtr& worker : trial_->candidates) {
-    if (worker->hasEnded() && !worker->hasFinished()) {
+    if (worker->hasEnded() && !worker->isFinishing()) {
       const std::string who = worker->hasExplained() ? "" : nameOf(*worker) + " could not start: ";
       return failTrial(who + worker->causeOfEnd(), worker->exitStatus());
     }
-    proven &= isReady(*worker) && isDue(worker->readyAt() + kProbation);
+    proven &= isReady(*worker) && worker->isStopping() == worker->isFinishing() &&
+              isDue(worker->readyAt() + kProbation);
   }
   if (!proven) return;
   std::vector<WorkerPtr>& candidates = trial_->candidates;
@@ -124,7 +121,8 @@ void Supervisor::judgeTrial() {
   try {
     const int wanted = candidates.empty() ? 1 : command_.workers;
     while (std::ssize(candidates) < wanted)
-      candidates.push_back(start(static_cast<int>(candidates.size()) + 1, trial_->reloads, started_));
+      candidates.push_back(
+          start(static_cast<int>(candidates.size()) + 1, trial_->reloads, trial_->config, started_));
     wakeAt_ = Clock::now();
   } catch (const std::system_error& error) {
     failTrial(error.what(), kFailure);
@@ -143,11 +141,13 @@ void Supervisor::passTrial() {
   }
   generation_ = trial.reloads;
 
-  const auto differs = [&](const char* key) { return trial.config.getString(key) != config_.getString(key); };
+  const auto differs = [&](const char* key) {
+    return trial.config.settings.getString(key) != config_.settings.getString(key);
+  };
   const bool adminMoves = differs("global.admin.port") || differs("global.admin.bindAddress");
-  config_ = trial.config;
+  config_ = std::move(trial.config);
   try {
-    if (adminMoves) serveAdmin(config_);
+    if (adminMoves) serveAdmin(config_.settings);
   } catch (const std::exception& error) {
     log_.error(error.what());
   }
@@ -171,17 +171,18 @@ void Supervisor::failTrial(const std::string& cause, int status) {
 }
 
 void Supervisor::tend(Slot& slot, int number) {
-  if (slot.worker && slot.worker->hasEnded()) {
-    const WorkerPtr worker = std::move(slot.worker);
+  if (slot.worker && (slot.worker->hasEnded() || slot.worker->isStopping())) {
+    WorkerPtr worker = std::move(slot.worker);
     ports_.leave(worker->id());
-    if (!worker->hasFinished()) {
-      const core::Nanos lifetime = isReady(*worker) ? Clock::now() - worker->readyAt() : core::Nanos();
-      noteDeath(slot, nameOf(*worker) + " has ended: " + worker->causeOfEnd(), lifetime);
-    }
+    const core::Nanos lifetime = isReady(*worker) ? Clock::now() - worker->readyAt() : core::Nanos();
+    const std::string news =
+        worker->hasEnded() ? " has ended: " + worker->causeOfEnd() : " is stopping unasked";
+    if (!worker->isFinishing()) noteDeath(slot, nameOf(*worker) + news, lifetime);
+    if (worker->isFinishing() || !worker->hasEnded()) retired_.push_back(std::move(worker));
   }
   if (!slot.worker && slot.refillAt != kNever && isDue(slot.refillAt)) {
     try {
-      slot.worker = start(number, generation_, false);
+      slot.worker = start(number, generation_, config_, false);
       slot.refillAt = kNever;
       log_.info(nameOf(*slot.worker), " takes its place");
     } catch (const std::system_error& error) {
@@ -216,7 +217,8 @@ void Supervisor::buryRetired() {
     if (!worker->hasEnded()) return false;
     if (worker->exitStatus() == 0 || !isReady(*worker)) return true;
     log_.error(nameOf(*worker), " did not stop cleanly: ", worker->causeOfEnd());
-    if (stopping_ && status_ == 0) status_ = worker->exitStatus() < 128 ? worker->exitStatus() : kFailure;
+    if ((stopping_ || worker->isFinishing()) && status_ == 0)
+      status_ = worker->exitStatus() < 128 ? worker->exitStatus() : kFailure;
     return true;
   });
 }

@@ -11,6 +11,7 @@
 
 #include "CommandLine.h"
 #include "workers/Backoff.h"
+#include "workers/KeptConfig.h"
 #include "workers/ReportCollector.h"
 #include "workers/WorkerProcess.h"
 
@@ -34,12 +35,12 @@ class Supervisor {
   };
 
   struct Trial {
-    core::SandstormConfig config;
+    KeptConfig config;
     int reloads;
     std::vector<WorkerPtr> candidates{};
   };
 
-  WorkerPtr start(int slot, int reloads, bool held);
+  WorkerPtr start(int slot, int reloads, const KeptConfig& config, bool held);
   void serveAdmin(const core::SandstormConfig& config);
   [[nodiscard]] std::vector<WorkerProcess*> everyWorker() const;
 
@@ -60,7 +61,7 @@ class Supervisor {
 
   const CommandLine& command_;
   const std::string program_;
-  core::SandstormConfig config_;
+  KeptConfig config_;  ///< Of the workers in the slots.
   const core::Logger log_;
   PortTable ports_;
   std::vector<Slot> slots_;

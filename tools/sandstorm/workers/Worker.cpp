@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 #include <sandstorm/core/log/LogSystem.h>
+#include <sandstorm/core/runtime/Runtime.h>
 #include <sandstorm/core/watch/Admin.h>
 #include <sandstorm/lib/admin/Json.h>
 #include <sandstorm/lib/io/BoundPort.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 
 #include <csignal>
@@ -16,6 +16,7 @@
 #include "CrashReport.h"
 #include "Run.h"
 #include "Signals.h"
+#include "workers/KeptConfig.h"
 #include "workers/Link.h"
 
 namespace seda::sandstorm::runner {
@@ -67,21 +68,22 @@ class Agent final : public lib::io::PortBroker {
       if (kind == "stop") Signals::requestStop();
       if (kind == "report") commands_.send({{"kind", "report"}}, writeReport().get());
     }
+    // The supervisor has died. The kernel would have seen to this, unless a plugin has changed the user.
+    if (!hungUp_) kill(getpid(), SIGKILL);
   }
 
-  void hangUp() const { commands_.interrupt(); }
+  void hangUp() {
+    hungUp_ = true;
+    commands_.interrupt();
+  }
 
  private:
-  /// In a file, because it may be larger than any message.
   Descriptor writeReport() {
     const std::lock_guard lock(sourceMutex_);
     if (!source_) return Descriptor();
     core::Report report = source_();
     report.worker = slot_;
-    const std::string text = lib::admin::encodeReport(std::move(report));
-    Descriptor file(memfd_create("report", MFD_CLOEXEC));
-    return file && write(file.get(), text.data(), text.size()) == std::ssize(text) ? std::move(file)
-                                                                                   : Descriptor();
+    return fileOf(lib::admin::encodeReport(std::move(report)));
   }
 
   const int slot_;
@@ -89,6 +91,7 @@ class Agent final : public lib::io::PortBroker {
   const Link commands_;
   std::mutex requestMutex_;
   std::atomic<bool> holding_;
+  std::atomic<bool> hungUp_{false};
   std::mutex sourceMutex_;
   core::Admin::Source source_;
 };
@@ -114,7 +117,8 @@ class Reporter final : public core::Admin {
 /// A worker that a reload has replaced may write until its successor has long begun.
 void separateProfiles(core::SandstormConfig& config, const Supervision& given) {
   const std::string mark = "-worker" + std::to_string(given.slot) +
-                           (given.reloads > 0 ? "-reload" + std::to_string(given.reloads) : "");
+                           (given.reloads > 0 ? "-reload" + std::to_string(given.reloads) : "") +
+                           (given.overlaps ? "-pid" + std::to_string(getpid()) : "");
   for (const char* key : {"global.profile.filename", "global.profile.graphfilename"}) {
     std::filesystem::path file = config.getString(key, "");
     if (file.parent_path() == "/dev") continue;
@@ -122,19 +126,19 @@ void separateProfiles(core::SandstormConfig& config, const Supervision& given) {
   }
 }
 
+void tellOfStart(api::ManagerIF& manager) {
+  agent->tell({{"kind", "ready"}});
+  dynamic_cast<core::Runtime&>(manager).whenStopping([](int status) {
+    agent->tell({{"kind", "stopping"}, {"finished", status == 0 && !Signals::stopWanted()}});
+  });
+}
+
 int runAs(const Supervision& given, const CommandLine& command) {
   try {
-    core::SandstormConfig config = command.loadConfig();
+    core::SandstormConfig config = KeptConfig::fromSupervisor(command, Descriptor(given.config));
     separateProfiles(config, given);
     if (core::Admin::isWanted(config)) Reporter::install();
-    const int status = runStages(
-        config,
-        [] {
-          agent->tell({{"kind", "ready"}});
-        },
-        [] {});
-    if (status == 0 && !Signals::stopWanted()) agent->tell({{"kind", "finished"}});
-    return status;
+    return runStages(config, tellOfStart, [] {});
   } catch (const std::exception& error) {
     agent->tell({{"kind", "failed"}, {"cause", std::string(error.what()).substr(0, kLongestCause)}});
     return statusFor(error);

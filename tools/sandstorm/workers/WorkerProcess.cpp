@@ -31,7 +31,7 @@ pid_t spawn(const std::string& program, std::vector<std::string> words, const Su
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   // Onto itself, a descriptor only loses its close-on-exec flag.
-  for (const int kept : {given.requests, given.commands})
+  for (const int kept : {given.requests, given.commands, given.config})
     posix_spawn_file_actions_adddup2(&actions, kept, kept);
   pid_t id = 0;
   const int error = posix_spawn(&id, program.c_str(), &actions, nullptr, pointersTo(words).data(),
@@ -83,7 +83,10 @@ void WorkerProcess::answer(const nlohmann::json& request) {
   if (kind == "release") ports_.release(request.at("ticket"), id_);
   if (kind == "ready") readyAt_ = core::Clock::now();
 
-  if (kind == "finished") finished_ = true;
+  if (kind == "stopping") {
+    stopping_ = true;
+    finishing_ = request.at("finished");
+  }
   if (kind == "failed") {
     cause_ = request.at("cause");
     explained_ = true;
@@ -92,6 +95,7 @@ void WorkerProcess::answer(const nlohmann::json& request) {
 
 void WorkerProcess::bind(const nlohmann::json& request) {
   PortTable::Request wanted{request.at("type"), request.at("host"), request.at("port"), 0};
+  if (wanted.host == "localhost") wanted.host = "127.0.0.1";
   if (wanted.port == 0) {
     // While they start, all workers open the same servers in the same order. Later ones are each worker's
     // own.

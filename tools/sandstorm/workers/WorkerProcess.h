@@ -46,8 +46,9 @@ class WorkerProcess {
   [[nodiscard]] core::TimePoint readyAt() const { return readyAt_; }
   [[nodiscard]] bool hasEnded() const { return waitStatus_.has_value(); }
 
-  /// Whether the application has ended it by shutdown(0).
-  [[nodiscard]] bool hasFinished() const { return hasEnded() && finished_ && exitStatus() == 0; }
+  /// Whether it has begun to stop, and whether that is because the application has called shutdown(0).
+  [[nodiscard]] bool isStopping() const { return stopping_; }
+  [[nodiscard]] bool isFinishing() const { return finishing_; }
 
   /// These need hasEnded(). A signal counts as 128 plus its number.
   [[nodiscard]] int exitStatus() const;
@@ -70,7 +71,8 @@ class WorkerProcess {
   core::TimePoint readyAt_ = core::kNever;
   int anyPortRequests_ = 0;
   bool stopped_ = false;
-  bool finished_ = false;
+  bool stopping_ = false;
+  bool finishing_ = false;
   bool explained_ = false;
   std::string cause_;
   std::optional<int> waitStatus_;

@@ -14,6 +14,9 @@ constexpr core::Millis kSinkCheck{1000};
 /// A flood of connections is taken in this many at a time, between other work.
 constexpr int kAcceptBatch = 16;
 
+/// How long a stop waits for the handshake of a client that has been accepted.
+constexpr core::Millis kHandshakeInStop{1000};
+
 }  // namespace
 
 Listener::Listener(ListenOptions options)
@@ -78,6 +81,10 @@ void Listener::settle(io::Guard& guard) {
   if (!resting && mayAccept()) await(io::Cue::Readable);
 }
 
+void Listener::count(Census& census) const {
+  census.busy |= unannounced_ > 0 && core::Clock::now() < lastAccept_ + kHandshakeInStop;
+}
+
 void Listener::onCue(io::Guard& guard, io::Cue cue) {
   if (cue == io::Cue::Alarm) {
     guard.later([this, sink = sink_.held()] {
@@ -101,6 +108,8 @@ bool Listener::acceptOne(io::Guard& guard) {
   const int socket = accept4(descriptor(), peer.data(), &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
   if (socket >= 0) {
     ++connections_;
+    ++unannounced_;
+    lastAccept_ = guard.now();
     guard.later([this, socket, peer, sink = sink_.held()] { establish(io::Descriptor(socket), peer, sink); });
     return true;
   }
@@ -126,6 +135,8 @@ void Listener::establish(io::Descriptor socket, const io::Address& peer, const a
       std::move(socket), io::makeLease(vacate),
       [listener, sink](const auto& connection, const std::string& error) {
         listener->announce(connection, sink, error);
+        const io::Guard guard(*listener);
+        --listener->unannounced_;
       });
 }
 

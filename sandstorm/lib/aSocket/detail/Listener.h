@@ -45,6 +45,7 @@ class Listener final : public io::Endpoint {
   void start(const std::shared_ptr<ATcpServerSocket>& face);
   void onCue(io::Guard& guard, io::Cue cue) override;
   void settle(io::Guard& guard) override;
+  void count(Census& census) const override;
   void onUndelivered(io::Guard& guard, const api::SinkIF& sink, const api::EventPtr& event,
                      bool sinkClosed) override;
 
@@ -63,6 +64,8 @@ class Listener final : public io::Endpoint {
   std::weak_ptr<ATcpServerSocket> face_;
   int maxConnections_;
   int connections_ = 0;
+  int unannounced_ = 0;
+  core::TimePoint lastAccept_;
   bool suspended_ = false;
   core::TimePoint restUntil_;
 };

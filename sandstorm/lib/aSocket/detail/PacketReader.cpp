@@ -3,6 +3,13 @@
 
 namespace seda::sandstorm::lib::aSocket::detail {
 
+namespace {
+
+/// A client that has only just connected has its request on the way, which a stop should not fail.
+constexpr core::Millis kFirstWordsInStop{250};
+
+}  // namespace
+
 PacketReader::PacketReader(std::shared_ptr<ATcpConnection> connection, api::SinkPtr sink, int clogTries)
     : connection_(std::move(connection)),
       stream_(connection_->stream()),
@@ -13,7 +20,14 @@ PacketReader::PacketReader(std::shared_ptr<ATcpConnection> connection, api::Sink
         if (!alive || alive->isClosed()) return;
         io::Guard guard(alive->stream());
         if (!alive->isClosed()) alive->stream().closeAfterWrites(guard, nullptr);
-      })) {}
+      })),
+      firstWordsBy_(core::Clock::now() + kFirstWordsInStop) {}
+
+bool PacketReader::awaitsFirstWords() const {
+  return !connection_->client_ && core::Clock::now() < firstWordsBy_;
+}
+
+void PacketReader::count(io::Endpoint::Census& census) const { census.busy |= awaitsFirstWords(); }
 
 bool PacketReader::settle(io::Guard& guard) {
   if (closeBy_ != core::kNever && !stream_.isClosed()) {
@@ -24,12 +38,14 @@ bool PacketReader::settle(io::Guard& guard) {
     }
   }
   // A stage may need the answer to a call of its own, to finish what it has accepted before the stop.
-  const io::StopPhase lastReading = connection_->client_ ? io::StopPhase::Stopping : io::StopPhase::Running;
+  const io::StopPhase phase = stream_.reactor()->phase();
   return !connection_->suspended_ && !stream_.hasMailFor(sink_.get()) &&
-         stream_.reactor()->phase() <= lastReading;
+         (phase == io::StopPhase::Running ||
+          (phase == io::StopPhase::Stopping && (connection_->client_ || awaitsFirstWords())));
 }
 
 void PacketReader::onBytes(io::Guard& guard, std::span<const std::uint8_t> bytes) {
+  firstWordsBy_ = {};
   auto buffer = api::makeEvent<core::BufferElement>(io::asText(bytes));
   stream_.post(guard, sink_,
                {api::makeEvent<ATcpInPacket>(connection_, std::move(buffer), connection_->sequenceNumber_++,
@@ -43,6 +59,7 @@ void PacketReader::tellOfEnd(io::Guard& guard) {
 }
 
 void PacketReader::onEnd(io::Guard& guard) {
+  firstWordsBy_ = {};
   tellOfEnd(guard);
   closeBy_ = guard.now();
   if (packetLease_.use_count() > 1) closeBy_ += stream_.reactor()->settings().halfCloseTimeout;

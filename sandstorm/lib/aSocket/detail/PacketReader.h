@@ -18,7 +18,10 @@ class PacketReader final : public io::StreamReader {
   void onUndelivered(io::Guard& guard, const api::SinkIF& sink, const api::EventPtr& event,
                      bool sinkClosed) override;
 
+  void count(io::Endpoint::Census& census) const override;
+
  private:
+  [[nodiscard]] bool awaitsFirstWords() const;
   void tellOfEnd(io::Guard& guard);
 
   const std::shared_ptr<ATcpConnection> connection_;  ///< A cycle, which lasts until the connection closes.
@@ -29,6 +32,7 @@ class PacketReader final : public io::StreamReader {
   /// Shared with the packets until the peer's end. When the last has gone, the connection closes.
   std::shared_ptr<void> packetLease_;
   core::TimePoint closeBy_ = core::kNever;
+  core::TimePoint firstWordsBy_;  ///< Until it has read anything.
   bool toldOfEnd_ = false;
 };
 
