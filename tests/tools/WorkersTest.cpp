@@ -290,6 +290,7 @@ TEST_F(Workers, ReplacementGetsTheConfigOfTheLastGoodLoad) {
   runner->awaitLog("takes its place");
   await([&] { return ask() != first; });
   EXPECT_THAT(ask(), HasSubstr("build 1 old"));
+  runner->awaitLog("it exited with status 3");
 }
 
 }  // namespace
