@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.21)
 project(Sandstorm VERSION 0.1.0 DESCRIPTION "A staged event-driven runtime for C++" LANGUAGES CXX)
 
 include(GNUInstallDirs)
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME main)
 
 option(BUILD_TESTING "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(SANDSTORM_BENCHMARKS "Build the benchmark, which needs its peers' packages" OFF)
@@ -26,4 +27,5 @@ if(BUILD_TESTING AND PROJECT_IS_TOP_LEVEL)
 endif()
 if(SANDSTORM_BENCHMARKS)
   add_subdirectory(tools/bench)
+  add_subdirectory(examples/bamboo EXCLUDE_FROM_ALL) # so that clang-tidy sees it
 endif()

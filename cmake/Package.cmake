@@ -1,4 +1,4 @@
-# The CMake package and the pkg-config file. Both find the installation from where they are themselves.
+# The CMake package, the pkg-config file and the Debian packages. The first two find the installation from where they are themselves.
 
 include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/Sandstorm)
@@ -13,3 +13,20 @@ install(FILES cmake/SandstormConfig.cmake cmake/SandstormPlugin.cmake
 file(RELATIVE_PATH pc_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(cmake/sandstorm.pc.in ${PROJECT_BINARY_DIR}/package/sandstorm.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/package/sandstorm.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+if(NOT PROJECT_IS_TOP_LEVEL)
+  return()
+endif()
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_NAME sandstorm)
+set(CPACK_PACKAGE_CONTACT "The Sandstorm for C++ project")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+set(CPACK_DEBIAN_MAIN_PACKAGE_NAME sandstorm)
+set(CPACK_DEBIAN_MAIN_DESCRIPTION "The runner, its library and plugins, and the headers for writing more.")
+set(CPACK_DEBIAN_MAIN_PACKAGE_DEPENDS python3) # for ssprofile-graph
+set(CPACK_DEBIAN_MAIN_PACKAGE_RECOMMENDS "g++ | clang, cmake, make, pkg-config, libgtest-dev, gnuplot-nox | gnuplot")
+include(CPack)

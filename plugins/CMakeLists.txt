@@ -1,7 +1,7 @@
 # The bundled plugins: one folder, one namespace and one library each. They use installed headers only.
 add_custom_target(sandstorm_plugins)
 
-foreach(name IN ITEMS basic copyfile echo haboob testserver wordcount)
+foreach(name IN ITEMS basic copyfile echo haboob simplesa testserver wordcount)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
   sandstorm_add_plugin(sandstorm_${name} ${sources})
   set_target_properties(sandstorm_${name} PROPERTIES

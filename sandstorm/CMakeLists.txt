@@ -1,5 +1,5 @@
-# api, core and lib are one shared library, so that each global exists once in a process.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS api/*.cpp core/*.cpp lib/*.cpp)
+# api, core, lib and the test harness are one shared library, so that each global exists once in a process.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS api/*.cpp core/*.cpp lib/*.cpp testing/*.cpp)
 add_library(sandstorm SHARED ${sources})
 add_library(Sandstorm::sandstorm ALIAS sandstorm)
 set_target_properties(sandstorm PROPERTIES SOVERSION ${SANDSTORM_ABI_VERSION})
@@ -27,7 +27,7 @@ install(TARGETS sandstorm EXPORT SandstormTargets)
 
 # The subfolders of core and of each library are private, and so are lib/io and lib/admin.
 install(DIRECTORY api DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/sandstorm FILES_MATCHING PATTERN "*.h")
-foreach(folder IN ITEMS core lib/aSocket lib/aDisk lib/aTLS lib/http)
+foreach(folder IN ITEMS core lib/aSocket lib/aDisk lib/aTLS lib/http testing)
   file(GLOB headers CONFIGURE_DEPENDS ${folder}/*.h)
   install(FILES ${headers} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/sandstorm/${folder})
 endforeach()

@@ -10,8 +10,10 @@ packages_for() {
       liblog4cplus-dev libssl-dev nlohmann-json3-dev pkg-config prometheus-cpp-dev libjs-chart.js ;;
     test) echo "$(packages_for run)" make ccache libgtest-dev libgmock-dev libcppunit-dev curl openssl \
       python3 gnuplot-nox chromium ;;
+    package) echo "$(packages_for test)" git clang dpkg-dev file ;;
+    reference) echo doxygen ;;
     bench) echo "$(packages_for test)" time libtbb-dev libconcurrentqueue-dev libcaf-dev wrk iproute2 ;;
-    lint) echo "$(packages_for bench)" git clang-format clang-tidy shellcheck flake8 mypy ;;
+    lint) echo "$(packages_for bench)" git clang-format clang-tidy shellcheck flake8 mypy man-db ;;
   esac
 }
 

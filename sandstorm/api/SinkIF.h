@@ -61,6 +61,10 @@ class SinkIF {
   [[nodiscard]] virtual bool isClosed() const { return false; }
 
   void enqueue(const EventPtr& event) { enqueue(EventPtr(event)); }
+  EnqueueKey enqueue_prepare(const EventPtr& event) {
+    EventPtr copy = event;
+    return enqueue_prepare(EventBatch(&copy, 1));
+  }
   bool enqueue_lossy(const EventPtr& event) { return enqueue_lossy(EventPtr(event)); }
   bool blocking_enqueue(const EventPtr& event, int timeoutMillis) {
     return blocking_enqueue(EventPtr(event), timeoutMillis);

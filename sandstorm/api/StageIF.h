@@ -1,9 +1,11 @@
 #pragma once
 
+#include <sandstorm/api/EventHandlerIF.h>
 #include <sandstorm/api/LoggerIF.h>
 #include <sandstorm/api/Types.h>
 
 #include <string>
+#include <typeinfo>
 
 namespace seda::sandstorm::api {
 
@@ -27,6 +29,20 @@ class StageIF {
 
   /// As ManagerIF::destroyStage, but does nothing if the stage is destroyed already.
   virtual void destroy() = 0;
+
+  /// The stage's handler as a T, for calling it directly. Such a call runs on the caller's thread, beside the
+  /// stage's own, and may come before its `init`. Throws NoSuchStageException if the stage is destroyed or
+  /// has another kind.
+  template <class T>
+  std::shared_ptr<T> getHandler() {
+    std::shared_ptr<T> handler = std::dynamic_pointer_cast<T>(findHandler());
+    if (!handler) throwWrongHandler(typeid(T));
+    return handler;
+  }
+
+ private:
+  HandlerPtr findHandler();
+  [[noreturn]] void throwWrongHandler(const std::type_info& wanted);
 };
 
 }  // namespace seda::sandstorm::api

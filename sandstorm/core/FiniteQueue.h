@@ -27,6 +27,7 @@ class FiniteQueue : public virtual api::QueueIF, public virtual api::ProfilableI
   using SinkIF::blocking_enqueue;
   using SinkIF::enqueue;
   using SinkIF::enqueue_lossy;
+  using SinkIF::enqueue_prepare;
   void enqueue(api::EventPtr&& event) override;
   bool enqueue_lossy(api::EventPtr&& event) override;
   bool blocking_enqueue(api::EventPtr&& event, int timeoutMillis) override;

@@ -29,4 +29,17 @@ void SimpleSink::enqueue_commit(api::EnqueueKey&& /*key*/) { unsupported("enqueu
 void SimpleSink::enqueue_abort(api::EnqueueKey&& /*key*/) { unsupported("enqueue_abort"); }
 void SimpleSink::setEnqueuePredicate(api::PredicatePtr /*predicate*/) { unsupported("setEnqueuePredicate"); }
 
+api::SinkPtr makeSink(std::function<void(api::EventPtr)> receive) {
+  struct Caller final : SimpleSink {
+    void enqueue(api::EventPtr&& event) override {
+      action(event);  // a copy, so that it stays with the sender if this throws
+      event.reset();
+    }
+    std::function<void(api::EventPtr)> action;
+  };
+  auto sink = std::make_shared<Caller>();
+  sink->action = std::move(receive);
+  return sink;
+}
+
 }  // namespace seda::sandstorm::core

@@ -225,6 +225,7 @@ ssTimer::Handle ssTimer::registerEvent(std::chrono::system_clock::time_point dat
   return state_->add(TimePoint(sinceEpoch - state_->wallClockLead()), std::move(event), std::move(sink));
 }
 
+TimePoint ssTimer::now() { return Clock::now(); }
 bool ssTimer::cancelEvent(const Handle& handle) { return handle && state_->cancel(handle); }
 void ssTimer::cancelAll() { state_->cancelAll(); }
 int ssTimer::size() const { return state_->size(); }

@@ -35,6 +35,9 @@ class ssTimer {
                        api::SinkPtr sink);
   Handle registerEvent(std::chrono::system_clock::time_point date, api::EventPtr event, api::SinkPtr sink);
 
+  /// The time by which deadlines fall due: std::chrono::steady_clock's, or a test harness's.
+  static std::chrono::steady_clock::time_point now();
+
   /// True means that the event will never be delivered. False means that it has been or is being, or that
   /// the handle is null, another timer's or cancelled already.
   bool cancelEvent(const Handle& handle);

@@ -1,3 +1,5 @@
+#include <sandstorm/testing/testing.h>
+
 #include <iomanip>
 #include <random>
 
@@ -7,18 +9,30 @@
 namespace test {
 namespace {
 
-using Basic = UnderEachManager;
-RUN_UNDER_EACH_MANAGER(Basic);
+using seda::sandstorm::testing::Harness;
 
-TEST_P(Basic, EachStageLogsEachTick) {
-  SandstormConfig settings = config();
-  settings.addStage("timer", "TimerHandler", {"delay=1", "next_handler=work"});
-  settings.addStage("work", "GenericHandler", {"cpu1=1", "next_handler=sink"});
-  settings.addStage("sink", "DevNullHandler");
-  Sandstorm sandstorm(settings);
-  await([&] { return occurrences(log.text(), "sink: got BufferElement of 200 bytes") >= 3; });
-  EXPECT_EQ(sandstorm.stop(), 0);
-  EXPECT_EQ(occurrences(log.text(), "timer: got"), occurrences(log.text(), "sink: got"));
+TEST(Basic, EachStageLogsEachTick) {
+  SandstormConfig config;
+  config.addStage("timer", "TimerHandler", {"delay=1000", "next_handler=work"});
+  config.addStage("work", "GenericHandler", {"cpu1=1", "next_handler=sink"});
+  config.addStage("sink", "DevNullHandler");
+  Harness harness(config);
+  harness.advance(3500ms);
+  for (const std::string stage : {"timer", "work", "sink"})
+    EXPECT_EQ(occurrences(harness.log(), stage + ": got BufferElement of 200 bytes"), 3) << stage;
+}
+
+TEST(Basic, TimerGoesOnAfterARefusal) {
+  SandstormConfig config;
+  config.addStage("timer", "TimerHandler", {"delay=1000", "next_handler=next"});
+  Harness harness(config);
+  auto& next = harness.standIn("next");
+  next.setFull();
+  harness.advance(2s);
+  next.setFull(false);
+  harness.advance(1s);
+  EXPECT_EQ(occurrences(harness.log(), "refused an event"), 2);
+  EXPECT_EQ(next.events().size(), 1U);
 }
 
 class Wordcount : public ::testing::Test {
@@ -52,6 +66,18 @@ TEST_F(Wordcount, AgreesWithAPlainCountAcrossManyChunks) {
   for (const std::string manager : {"TPPTM", "TPSTM"}) {
     EXPECT_TRUE(count(text, {"top=0", "global.defaultThreadManager=" + manager}) == report.str()) << manager;
   }
+}
+
+TEST_F(Wordcount, CounterSendsOneTotalThroughQueuesOfOneSlot) {
+  std::string text;
+  while (text.size() < 1'500'000) text += "some words ";
+  Harness harness(sourcePath("plugins/wordcount/wordcount.cfg"),
+                  {"file=" + dir.write("text", text), "stages.Splitter.queueThreshold=1",
+                   "stages.Counter.queueThreshold=1"});
+  auto& report = harness.standIn("Report");
+  harness.runUntilIdle();
+  EXPECT_EQ(harness.counts("Counter").handled, 7U);  // six chunks, and the end
+  EXPECT_EQ(report.events().size(), 1U);
 }
 
 TEST_F(Wordcount, ReadsFilesAsPeopleSaveThem) {

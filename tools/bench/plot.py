@@ -18,11 +18,11 @@ class Panel:
 
 
 def draw(file: Path, title: str, *panels: Panel) -> None:
-    """The panels stand side by side over one legend, so all must list their lines in the same order."""
-    script = [f"set terminal svg size {460 * len(panels)},400 font 'sans-serif,12' background '#ffffff' noenhanced",
+    """The panels stand side by side next to one legend, so all must list their lines in the same order."""
+    script = [f"set terminal svg size {440 * len(panels) + 200},360 font 'sans-serif,12' background '#ffffff' noenhanced",
               "set border 3", "set tics nomirror out", "unset mxtics", "unset mytics", "set grid lc '#dddddd' lt 1",
-              "set key at screen 0.5,0.02 center bottom horizontal maxrows 2 samplen 2 reverse Left",
-              f"set multiplot layout 1,{len(panels)} margins 0.09,0.98,0.27,0.9 spacing 0.1 title '{title}'"]
+              "set key at screen 0.99,0.88 right top vertical samplen 2 reverse Left",
+              f"set multiplot layout 1,{len(panels)} margins 0.11,0.81,0.19,0.88 spacing 0.1 title '{title}'"]
     for panel in panels:
         style = "linespoints ps 0.5" if panel.marks else "lines"
         script += ["unset logscale", f"set xlabel '{panel.x_label}'", f"set ylabel '{panel.y_label}'",

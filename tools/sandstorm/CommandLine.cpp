@@ -71,6 +71,13 @@ CommandLine::CommandLine(int argc, const char* const* argv) : words(argv, argv +
     action = given.count("help") > 0 ? Action::Help : Action::Version;
     return;
   }
+  if (!overrides.empty() && overrides.front() == "new") {
+    if (overrides.size() != 2 || !given.empty() || overrides.back().empty())
+      throw UsageError("sandstorm new takes one directory, and no option");
+    action = Action::New;
+    file = overrides.back();
+    return;
+  }
   for (const auto& [name, chosen] :
        {std::pair{"check", Action::Check}, std::pair{"dump-config", Action::DumpConfig},
         std::pair{"list-classes", Action::ListClasses}}) {
@@ -90,10 +97,12 @@ CommandLine::CommandLine(int argc, const char* const* argv) : words(argv, argv +
 
 std::string CommandLine::help() {
   std::ostringstream text;
-  text << "Usage: sandstorm [-profile] [--workers N] [--plugin-path DIR]... FILE [key=value]...\n\n"
+  text << "Usage: sandstorm [-profile] [--workers N] [--plugin-path DIR]... FILE [key=value]...\n"
+          "       sandstorm new DIR\n\n"
           "Runs the stages that the config FILE describes, until SIGINT, SIGTERM or a stage stops them.\n"
           "A key with a dot sets that setting, as in stages.Echo.queueThreshold=100. A key without one\n"
-          "becomes an initarg of every stage. With --workers, SIGHUP reloads the config and the plugins.\n\n"
+          "becomes an initarg of every stage. With --workers, SIGHUP reloads the config and the plugins.\n"
+          "`sandstorm new` writes a small project, with a stage and its test, into DIR.\n\n"
        << describeOptions()
        << "\nPlugins are looked for in --plugin-path, SANDSTORM_PLUGIN_PATH, global.pluginPath, the "
           "directory\n"

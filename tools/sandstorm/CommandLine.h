@@ -14,7 +14,7 @@ class UsageError : public std::runtime_error {
 };
 
 struct CommandLine {
-  enum class Action { Run, Check, DumpConfig, ListClasses, Version, Help };
+  enum class Action { Run, Check, DumpConfig, ListClasses, New, Version, Help };
 
   /// Throws UsageError.
   CommandLine(int argc, const char* const* argv);
@@ -29,7 +29,7 @@ struct CommandLine {
   int workers = 0;                 ///< With 0 the stages run in this process.
   std::string supervision;         ///< What a supervisor tells the worker that it starts.
   std::vector<std::string> words;  ///< As given, from the program's name on.
-  std::string file;
+  std::string file;                ///< Or the directory, for New.
   std::vector<std::string> overrides;
   std::vector<std::string> pluginPaths;
 };

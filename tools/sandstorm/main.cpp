@@ -7,6 +7,7 @@
 #include "CommandLine.h"
 #include "CrashReport.h"
 #include "Inspect.h"
+#include "NewProject.h"
 #include "Run.h"
 #include "Signals.h"
 #include "workers/Supervisor.h"
@@ -39,6 +40,9 @@ int perform(const CommandLine& command) {
     case CommandLine::Action::ListClasses:
       listClasses(command.loadConfig());
       break;
+    case CommandLine::Action::New:
+      writeNewProject(command.file);
+      break;
     case CommandLine::Action::Version:
       std::cout << "sandstorm " << core::version() << " (plugin ABI " SANDSTORM_ABI ")\n";
       break;
@@ -64,7 +68,9 @@ int main(int argc, char** argv) {
   try {
     return perform(CommandLine(argc, argv));
   } catch (const UsageError& error) {
-    return fail(error, "Usage: sandstorm [options] FILE [key=value]...; see sandstorm --help\n");
+    return fail(
+        error,
+        "Usage: sandstorm [options] FILE [key=value]..., or sandstorm new DIR; see sandstorm --help\n");
   } catch (const std::exception& error) {
     return fail(error);
   }

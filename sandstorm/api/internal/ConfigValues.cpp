@@ -1,11 +1,10 @@
 #include <sandstorm/api/internal/ConfigValues.h>
 
+#include <algorithm>
 #include <array>
 #include <boost/algorithm/string/join.hpp>
-#include <boost/algorithm/string/predicate.hpp>
 #include <charconv>
 #include <cmath>
-#include <locale>
 
 namespace seda::sandstorm::api::values {
 namespace {
@@ -59,8 +58,9 @@ std::string formatDouble(double value) {
 std::string formatList(const std::vector<std::string>& items) { return boost::algorithm::join(items, " "); }
 
 bool equalsIgnoringCase(std::string_view left, std::string_view right) {
-  return left.size() == right.size() &&
-         (left == right || boost::iequals(left, right, std::locale::classic()));
+  // Boost's asks a locale about each letter, which would be most of the time that a stage takes to start.
+  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
+  return std::ranges::equal(left, right, {}, lower, lower);
 }
 
 }  // namespace seda::sandstorm::api::values

@@ -32,6 +32,7 @@ std::string& processTag() {
 
 struct LogSystem::State {
   log4cplus::Hierarchy hierarchy;
+  std::function<void(const std::string&)> listener;
 
   log4cplus::Logger find(const std::string& name) {
     return name.empty() ? hierarchy.getRoot() : hierarchy.getInstance(name);
@@ -68,6 +69,10 @@ LogSystem::LogSystem(const SandstormConfig& config) {
   }
 }
 
+void LogSystem::listen(std::function<void(const std::string&)> listener) {
+  state_->listener = std::move(listener);
+}
+
 void LogSystem::setTag(std::string tag) { processTag() = std::move(tag); }
 
 LogSystem::~LogSystem() = default;
@@ -88,6 +93,9 @@ bool Logger::enabled(api::LogLevel level) const { return toLog4cplus(level) >= t
 
 void Logger::write(api::LogLevel level, std::string_view message) const {
   if (!enabled(level)) return;
+  if (const auto& listener = system_->state_->listener)
+    listener(log4cplus::getLogLevelManager().toString(toLog4cplus(level)) + " " + name_ + ": " +
+             std::string(message));
   system_->state_->find(configuredName_)
       .forcedLog(log4cplus::spi::InternalLoggingEvent(name_, toLog4cplus(level),
                                                       processTag() + std::string(message), nullptr, -1));

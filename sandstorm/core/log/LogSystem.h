@@ -3,6 +3,7 @@
 #include <sandstorm/api/LoggerIF.h>
 #include <sandstorm/core/util/TokenBucket.h>
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -22,6 +23,9 @@ class LogSystem {
 
   /// Where the properties file is, if the config names one. Throws as the constructor does.
   static std::optional<std::string> findProperties(const SandstormConfig& config);
+
+  /// `listener` also gets each message, as "LEVEL name: text". Call it before anything is logged.
+  void listen(std::function<void(const std::string&)> listener);
 
   /// Puts `tag` before every message of this process. Call it before there is a LogSystem.
   static void setTag(std::string tag);

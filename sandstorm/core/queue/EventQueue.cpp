@@ -1,5 +1,6 @@
 // The queue's consuming side and its life cycle. EventQueueAdmission.cpp has the sending side.
 #include <sandstorm/core/queue/EventQueue.h>
+#include <sandstorm/core/scheduler/ManualDriver.h>
 
 #include <climits>
 
@@ -22,10 +23,18 @@ void EventQueue::updateQuickLimit() {
   }
 }
 
+void EventQueue::wait(WaitList& list, std::unique_lock<SpinLock>& lock, TimePoint deadline) {
+  ManualDriver* driver = ManualDriver::current();
+  if (driver == nullptr) return list.wait(lock, deadline);
+  lock.unlock();
+  driver->standInForWait(deadline, consumer_);
+  lock.lock();
+}
+
 bool EventQueue::awaitEvents(std::unique_lock<SpinLock>& lock, int timeoutMillis) {
   if (!buffer_.empty() || timeoutMillis == 0) return !buffer_.empty();
   const TimePoint deadline = deadlineAfter(timeoutMillis);
-  while (buffer_.empty() && phase_ < Phase::Closed && Clock::now() < deadline) takers_.wait(lock, deadline);
+  while (buffer_.empty() && phase_ < Phase::Closed && Clock::now() < deadline) wait(takers_, lock, deadline);
   return !buffer_.empty();
 }
 

@@ -208,6 +208,7 @@ class alignas(64) EventQueue final : public api::QueueIF {
   void store(api::EventBatch events, Notices& notices);
   void watchArrivals(std::size_t count);
   [[gnu::cold]] void watchDepartures();
+  void wait(WaitList& list, std::unique_lock<SpinLock>& lock, TimePoint deadline);
   bool awaitEvents(std::unique_lock<SpinLock>& lock, int timeoutMillis);
   void noteWithdrawn(std::size_t count, WaitList::Wakeup& wakeup);
   void updateQuickLimit();

@@ -255,9 +255,9 @@ bool EventQueue::blocking_enqueue(api::EventPtr&& event, int timeoutMillis) {
       return false;
     }
     if (verdict == Verdict::Vetoed) {
-      senders_.wait(lock, std::min(*deadline, now + kPredicateRetry));
+      wait(senders_, lock, std::min(*deadline, now + kPredicateRetry));
     } else if (checkRoom(1) == Verdict::Full) {
-      senders_.wait(lock, *deadline);
+      wait(senders_, lock, *deadline);
     }
   }
 }

@@ -1,6 +1,7 @@
 #include <sandstorm/core/Sandstorm.h>
 #include <sandstorm/core/runtime/FindHost.h>
 #include <sandstorm/core/runtime/Runtime.h>
+#include <sandstorm/core/scheduler/ManualDriver.h>
 
 namespace seda::sandstorm::core {
 namespace {
@@ -24,6 +25,8 @@ struct SpareRuntime {
 StageHost& findHost(api::ManagerIF* manager) {
   if (auto* host = dynamic_cast<StageHost*>(manager)) return *host;
   if (StageHost* host = StageScope::currentHost()) return *host;
+  if (const ManualDriver* driver = ManualDriver::current(); driver != nullptr && driver->host != nullptr)
+    return *driver->host;
   if (const Sandstorm* oldest = Sandstorm::getSandstorm())
     return dynamic_cast<StageHost&>(oldest->getManager());
   static const SpareRuntime spare;

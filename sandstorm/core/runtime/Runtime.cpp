@@ -23,8 +23,9 @@ constexpr std::chrono::microseconds kInspectionPeriodPerStage{30};
 Runtime::Runtime(const SandstormConfig& config)
     : Runtime(config, Logger(std::make_shared<LogSystem>(config), "Sandstorm")) {}
 
-Runtime::Runtime(const SandstormConfig& config, Logger log)
-    : config_(config),
+Runtime::Runtime(const SandstormConfig& config, Logger log, Rehearsal rehearsal)
+    : rehearsal_(std::move(rehearsal)),
+      config_(config),
       log_(std::move(log)),
       signals_(log_),
       profiler_(config_, log_),
@@ -32,18 +33,23 @@ Runtime::Runtime(const SandstormConfig& config, Logger log)
       housekeeping_("sandstorm-house", log_),
       pool_(std::make_shared<SharedPool>(config_.getInt("global.TPPTM.numCpus"),
                                          config_.getInt("global.TPPTM.maxThreads"), log_)),
-      stopper_(stages_, services_, Millis(config_.getInt("global.shutdownTimeout")), log_) {}
+      stopper_(stages_, services_, Millis(config_.getInt("global.shutdownTimeout")), log_) {
+  if (ManualDriver::current() != rehearsal_.driver.get())
+    throw std::logic_error("a Sandstorm cannot start on a thread that has a test harness");
+}
 
 void Runtime::start() {
-  sharedManager_ = std::make_shared<ThreadManager>(shared_from_this(), pool_, log_);
-  dedicatedManager_ = std::make_shared<ThreadManager>(shared_from_this(), nullptr, log_);
+  const std::shared_ptr<Executor> driver = rehearsal_.driver;
+  sharedManager_ = std::make_shared<ThreadManager>(shared_from_this(), driver ? driver : pool_, log_);
+  dedicatedManager_ = std::make_shared<ThreadManager>(shared_from_this(), driver, log_);
   addThreadManager(SandstormConfig::THREADMGR_TPPTM, sharedManager_);
   addThreadManager(SandstormConfig::THREADMGR_TPSTM, dedicatedManager_);
   for (const std::string& warning : config_.getWarnings()) log_.warn(warning);
 
   try {
     if (Admin::isWanted(config_)) admin_ = Admin::starter(config_, log_, [this] { return report(); });
-    housekeeping_.set(Clock::now() + StageWatch::kPeriod, [this](bool due) { inspectStages(due); });
+    if (!driver)
+      housekeeping_.set(Clock::now() + StageWatch::kPeriod, [this](bool due) { inspectStages(due); });
     startConfiguredStages();
     profiler_.start();
     signals_.trigger(api::StagesInitializedSignal());
@@ -68,14 +74,19 @@ void Runtime::startConfiguredStages() {
   std::vector<api::StageDescr> descrs = config_.getStages();
   if (descrs.empty()) return;
   ClassLoader loader(config_);
-  checkStages(config_, descrs, loader);
+  auto given = std::exchange(rehearsal_.handlers, {});
+  std::vector<api::StageDescr> toLoad = descrs;
+  std::erase_if(toLoad, [&](const api::StageDescr& descr) { return given.contains(descr.stageName); });
+  checkStages(config_, toLoad, loader);
 
   std::vector<ManagedPtr> stages;
   for (api::StageDescr& descr : descrs) {
     const StageScope scope(*this, nullptr);
-    const api::HandlerPtr handler = constructHandler(config_, descr, loader);
+    const auto ready = given.extract(descr.stageName);
+    const api::HandlerPtr handler = ready ? ready.mapped() : constructHandler(config_, descr, loader);
     stages.push_back(bind(std::move(descr), handler, true));
   }
+  if (rehearsal_.beforeInit) rehearsal_.beforeInit();
   for (const ManagedPtr& stage : stages) {
     try {
       stage->start();
@@ -159,6 +170,8 @@ api::StagePtr Runtime::startCreated(const ManagedPtr& stage) {
   return stage->handle();
 }
 
+void Runtime::closeStage(const std::string& name) { dynamic_cast<Stage&>(*stages_.find(name)).closeQueue(); }
+
 void Runtime::retire(const ManagedPtr& stage) {
   stopper_.retire(stage, StageScope::currentHost() == nullptr);
 }
@@ -186,7 +199,8 @@ void Runtime::addThreadManager(const std::string& name, std::shared_ptr<api::Thr
 }
 
 std::unique_ptr<Poller> Runtime::startPolling(std::shared_ptr<PollSource> source) {
-  const bool ownThread = config_.getString("global.defaultThreadManager") == SandstormConfig::THREADMGR_TPSTM;
+  const bool ownThread = rehearsal_.driver ||
+                         config_.getString("global.defaultThreadManager") == SandstormConfig::THREADMGR_TPSTM;
   return std::make_unique<Poller>(*this, std::move(source), *pool_, ownThread);
 }
 
@@ -218,6 +232,7 @@ void Runtime::whenStopping(std::function<void(int)> listener) {
 void Runtime::launchStop() {
   stopBegan_ = Clock::now();
   changed_.notify_all();
+  if (rehearsal_.driver) return;  // wait() does it
   try {
     stopThread_ = std::thread([this] {
       const ThreadScope thread("sandstorm-stop");

@@ -15,6 +15,7 @@
 #include <sandstorm/core/profile/Profiler.h>
 #include <sandstorm/core/runtime/SignalMgr.h>
 #include <sandstorm/core/runtime/StageStopper.h>
+#include <sandstorm/core/scheduler/ManualDriver.h>
 #include <sandstorm/core/stage/ThreadManager.h>
 #include <sandstorm/core/watch/Admin.h>
 
@@ -26,8 +27,15 @@ class Runtime final : public StageHost,
                       public api::SystemManagerIF,
                       public std::enable_shared_from_this<Runtime> {
  public:
+  /// What a test harness changes.
+  struct Rehearsal {
+    std::shared_ptr<ManualDriver> driver;
+    std::map<std::string, api::HandlerPtr> handlers;  ///< For configured stages, in place of their classes.
+    std::function<void()> beforeInit;
+  };
+
   explicit Runtime(const SandstormConfig& config);
-  Runtime(const SandstormConfig& config, Logger log);
+  Runtime(const SandstormConfig& config, Logger log, Rehearsal rehearsal = {});
 
   /// Creates and initialises the configured stages. If it throws, the runtime still has to be stopped.
   void start();
@@ -40,6 +48,9 @@ class Runtime final : public StageHost,
 
   /// After wait(): finishes such stages, and ends every thread. Call it before the last reference goes.
   void join();
+
+  /// Refuses all further events for the stage, but leaves it its name.
+  void closeStage(const std::string& name);
 
   /// Calls `listener` with the status at the first shutdown(), or now if that has been. It is called under
   /// the runtime's lock.
@@ -90,6 +101,7 @@ class Runtime final : public StageHost,
   void performStop(std::unique_lock<std::mutex>& lock);
   void endThreads();
 
+  Rehearsal rehearsal_;
   const SandstormConfig config_;
   Logger log_;
   SignalMgr signals_;

@@ -53,6 +53,12 @@ class Executor {
 
   /// The threads that serve a task with that limit.
   [[nodiscard]] virtual int threadsFor(int limit) const = 0;
+
+  /// Whether a turn takes one event, unless the handler asks for batches.
+  [[nodiscard]] virtual bool stepsByEvent() const { return false; }
+
+  /// Called in the catch block.
+  virtual void handlerThrew() noexcept {}
 };
 
 /// Something that runs in turns, each of which needs a ticket (see EventQueue.h). A task has at most one

@@ -26,7 +26,7 @@ class Service {
   /// Every stage has been destroyed. Finish by `deadline`, report what is left, and forget the runtime.
   virtual void stop(TimePoint /*deadline*/) {}
 
-  /// Adds its figures, and any trouble. Any thread may call it at any time, and it must not block.
+  /// Adds its figures. Any thread may call it at any time, and it must not block.
   virtual void describe(Report& /*report*/) const {}
 };
 

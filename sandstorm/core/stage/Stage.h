@@ -68,6 +68,9 @@ class Stage final : public api::StageIF,
   Millis inspect(TimePoint now) override;
   [[nodiscard]] std::optional<StageReport> report() const override;
 
+  /// Unlike close(), it lets a stage that has not started still do so.
+  void closeQueue() { queue_.close(); }
+
   // For the thread manager.
   void resume();
   void pause() { queue_.setConcurrency(0); }

@@ -5,7 +5,7 @@
 
 namespace seda::sandstorm::core {
 
-ThreadManager::ThreadManager(std::weak_ptr<StageHost> host, std::shared_ptr<SharedPool> pool, Logger log)
+ThreadManager::ThreadManager(std::weak_ptr<StageHost> host, std::shared_ptr<Executor> pool, Logger log)
     : host_(std::move(host)), pool_(std::move(pool)), log_(std::move(log)) {}
 
 ThreadManager::~ThreadManager() = default;

@@ -14,8 +14,8 @@ class ForeignStageThread;
 /// TPPTM or TPSTM: it gives each stage its executor, and knows which stages are registered.
 class ThreadManager final : public api::ThreadManagerIF {
  public:
-  /// With a `pool` it is TPPTM, and without one TPSTM.
-  ThreadManager(std::weak_ptr<StageHost> host, std::shared_ptr<SharedPool> pool, Logger log);
+  /// With a `pool` all its stages share that, as under TPPTM. Without one it is TPSTM.
+  ThreadManager(std::weak_ptr<StageHost> host, std::shared_ptr<Executor> pool, Logger log);
   ~ThreadManager() override;
 
   [[nodiscard]] std::shared_ptr<Executor> executorFor(const StageSettings& settings, const Logger& log) const;
@@ -40,7 +40,7 @@ class ThreadManager final : public api::ThreadManagerIF {
   };
 
   const std::weak_ptr<StageHost> host_;
-  const std::shared_ptr<SharedPool> pool_;
+  const std::shared_ptr<Executor> pool_;
   const Logger log_;
   mutable std::mutex mutex_;
   std::unordered_map<const api::StageWrapperIF*, Registration> stages_;

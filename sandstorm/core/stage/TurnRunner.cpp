@@ -48,7 +48,7 @@ TurnRunner::TurnRunner(Stage& stage, StageHost& host, api::EventHandlerIF& handl
       settings_(settings),
       log_(log),
       stats_(queue_) {
-  queue_.setBatchLimit(settings.maxBatch);
+  queue_.setBatchLimit(executor.stepsByEvent() && !takesBatches_ ? 1 : settings.maxBatch);
 }
 
 void TurnRunner::setOwner(const std::shared_ptr<void>& owner) {
@@ -216,6 +216,7 @@ bool TurnRunner::runTurn(Turn& turn) noexcept {
 }
 
 void TurnRunner::reportException(std::string_view thrower, std::size_t wholeBatch) noexcept {
+  executor_.handlerThrew();
   if (settings_.crashOnException) {
     log_.fatal(thrower, " threw ", describeCurrentException(),
                "; stopping, as global.crashOnException is set");

@@ -1,3 +1,4 @@
+#include <sandstorm/core/scheduler/ManualDriver.h>
 #include <sandstorm/core/timer/AlarmClock.h>
 #include <sandstorm/core/util/CurrentException.h>
 #include <sandstorm/core/util/Threads.h>
@@ -8,7 +9,7 @@
 namespace seda::sandstorm::core {
 
 /// Shared with the thread, because an action may destroy the clock.
-struct AlarmClock::State : std::enable_shared_from_this<State> {
+struct AlarmClock::State final : ManualDriver::Alarms, std::enable_shared_from_this<State> {
   State(std::string name, Logger logger) : threadName(std::move(name)), log(std::move(logger)) {}
 
   void perform(const Action& action, bool due) const noexcept {
@@ -38,13 +39,28 @@ struct AlarmClock::State : std::enable_shared_from_this<State> {
     }
   }
 
+  TimePoint next() override {
+    const std::lock_guard lock(mutex);
+    return alarms.empty() ? kNever : alarms.begin()->first.first;
+  }
+
+  void ringNext() override {
+    std::unique_lock lock(mutex);
+    if (alarms.empty()) return;
+    const auto alarm = alarms.extract(alarms.begin());
+    lock.unlock();
+    perform(alarm.mapped(), true);
+  }
+
   /// Needs the mutex.
   void startThread() {
-    if (!thread.joinable() && !stopped) thread = std::thread([self = shared_from_this()] { self->run(); });
+    if (!thread.joinable() && !stopped && !manual)
+      thread = std::thread([self = shared_from_this()] { self->run(); });
   }
 
   const std::string threadName;
   const Logger log;
+  const bool manual = ManualDriver::current() != nullptr;
   std::mutex mutex;
   std::condition_variable changed;
   std::map<Alarm, Action> alarms;
@@ -54,7 +70,9 @@ struct AlarmClock::State : std::enable_shared_from_this<State> {
 };
 
 AlarmClock::AlarmClock(std::string threadName, Logger log)
-    : state_(std::make_shared<State>(std::move(threadName), std::move(log))) {}
+    : state_(std::make_shared<State>(std::move(threadName), std::move(log))) {
+  if (state_->manual) ManualDriver::current()->adopt(state_);
+}
 
 AlarmClock::~AlarmClock() { stop(); }
 

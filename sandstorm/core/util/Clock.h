@@ -5,8 +5,16 @@
 
 namespace seda::sandstorm::core {
 
-using Clock = std::chrono::steady_clock;
-using TimePoint = Clock::time_point;
+using RealClock = std::chrono::steady_clock;
+using TimePoint = RealClock::time_point;
+
+/// The real clock, except on the thread of a test harness.
+struct Clock {
+  static TimePoint now() { return fake != nullptr ? *fake : RealClock::now(); }
+
+  [[gnu::tls_model("initial-exec")]] static constinit inline thread_local const TimePoint* fake = nullptr;
+};
+
 using Nanos = std::chrono::nanoseconds;
 using Millis = std::chrono::milliseconds;
 

@@ -1,4 +1,5 @@
 #include <pthread.h>
+#include <sandstorm/core/scheduler/ManualDriver.h>
 #include <sandstorm/core/util/Threads.h>
 #include <sched.h>
 #include <sys/resource.h>
@@ -54,6 +55,11 @@ ThreadScope::ThreadScope(std::string_view name) {
 }
 
 ThreadScope::~ThreadScope() { sigaltstack(&previous_, nullptr); }
+
+void sleepFor(Nanos span) {
+  if (ManualDriver* driver = ManualDriver::current()) return driver->standInForSleep(span);
+  std::this_thread::sleep_for(span);
+}
 
 ThreadProbe ThreadProbe::ofThisThread() {
   ThreadProbe probe;

@@ -54,13 +54,16 @@ struct ThreadUsage {
   static ThreadUsage now();
 };
 
+/// On the thread of a test harness, stages run meanwhile.
+void sleepFor(Nanos span);
+
 /// Polls `done` until it holds or `deadline` has passed, and returns its last result. Stopping polls, so
 /// that the hot paths need not notify anyone.
 template <class Condition>
 bool pollUntil(TimePoint deadline, Condition done) {
   for (Nanos nap = std::chrono::microseconds(50); !done(); nap = std::min<Nanos>(2 * nap, Millis(2))) {
     if (Clock::now() >= deadline) return false;
-    std::this_thread::sleep_for(nap);
+    sleepFor(nap);
   }
   return true;
 }

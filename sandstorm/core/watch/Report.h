@@ -56,9 +56,8 @@ struct StageReport {
 };
 
 struct Report {
-  std::string phase;    ///< "starting", "running" or "stopping".
-  std::string trouble;  ///< What keeps a running runtime from its work, if anything.
-  double time = 0;      ///< Seconds on a clock that never jumps.
+  std::string phase;  ///< "starting", "running" or "stopping".
+  double time = 0;    ///< Seconds on a clock that never jumps.
   int process = 0;
   int worker = 0;  ///< From 1, in a worker process.
   std::vector<StageReport> stages;

@@ -14,7 +14,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Histogram, buckets, count, sum)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StageReport, name, counts, queueLength, queueThreshold, running,
                                    concurrency, busySeconds, saturation, stuckSeconds, waiting, service,
                                    controllers, senders)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, phase, trouble, time, process, worker, stages, figures)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, phase, time, process, worker, stages, figures)
 }  // namespace core
 
 namespace lib::admin {

@@ -7,7 +7,7 @@ namespace {
 
 constexpr double kSaturated = 0.5;
 
-/// Names and causes are the application's, and must not start a line of their own.
+/// Names are the application's, and must not start a line of their own.
 std::string lineOf(const core::Report& report, std::string text) {
   std::replace_if(
       text.begin(), text.end(), [](unsigned char c) { return c < ' '; }, ' ');
@@ -69,9 +69,9 @@ Overview::Health Overview::health() const {
   bool serving = false;
   std::string details;
   for (const core::Report& report : workers) {
-    serving |= report.phase == "running" && report.trouble.empty();
+    serving |= report.phase == "running";
     if (report.phase != phase) details += lineOf(report, report.phase);
-    if (!report.trouble.empty()) details += lineOf(report, report.trouble);
+
     for (const core::StageReport& stage : report.stages) {
       if (stage.stuckSeconds > 0) details += lineOf(report, "stage " + stage.name + " is stuck");
     }

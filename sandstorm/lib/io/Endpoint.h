@@ -150,7 +150,7 @@ class Endpoint::Guard {
   /// Runs `action`, which must not throw, when the lock has been let go.
   void later(std::function<void()> action) { later_.push_back(std::move(action)); }
 
-  TimePoint now() { return now_ != TimePoint() ? now_ : now_ = core::Clock::now(); }
+  TimePoint now() { return now_ != TimePoint() ? now_ : now_ = core::RealClock::now(); }
 
  private:
   friend class Endpoint;

@@ -84,7 +84,7 @@ struct Watch::State {
   explicit State(asio::io_context& context) : descriptor(context), timer(context) {}
 
   asio::posix::basic_stream_descriptor<Executor> descriptor;
-  asio::basic_waitable_timer<core::Clock, asio::wait_traits<core::Clock>, Executor> timer;
+  asio::basic_waitable_timer<core::RealClock, asio::wait_traits<core::RealClock>, Executor> timer;
 };
 
 Watch::Watch(EventLoop& loop) : state_(std::make_unique<State>(loop.state_->context)) {}

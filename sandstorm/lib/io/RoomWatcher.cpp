@@ -19,7 +19,7 @@ void RoomWatcher::add(const api::SinkIF* sink, std::shared_ptr<Endpoint> endpoin
 
 void RoomWatcher::askAfter(core::Nanos pause) {
   pause_ = pause;
-  watch_.setAlarm(core::Clock::now() + pause, shared_from_this());
+  watch_.setAlarm(core::RealClock::now() + pause, shared_from_this());
 }
 
 std::shared_ptr<Endpoint> RoomWatcher::takeNext(const api::SinkIF* sink) {

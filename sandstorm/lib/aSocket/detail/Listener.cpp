@@ -82,7 +82,7 @@ void Listener::settle(io::Guard& guard) {
 }
 
 void Listener::count(Census& census) const {
-  census.busy |= unannounced_ > 0 && core::Clock::now() < lastAccept_ + kHandshakeInStop;
+  census.busy |= unannounced_ > 0 && core::RealClock::now() < lastAccept_ + kHandshakeInStop;
 }
 
 void Listener::onCue(io::Guard& guard, io::Cue cue) {

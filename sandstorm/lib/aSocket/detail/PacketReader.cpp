@@ -21,10 +21,10 @@ PacketReader::PacketReader(std::shared_ptr<ATcpConnection> connection, api::Sink
         io::Guard guard(alive->stream());
         if (!alive->isClosed()) alive->stream().closeAfterWrites(guard, nullptr);
       })),
-      firstWordsBy_(core::Clock::now() + kFirstWordsInStop) {}
+      firstWordsBy_(core::RealClock::now() + kFirstWordsInStop) {}
 
 bool PacketReader::awaitsFirstWords() const {
-  return !connection_->client_ && core::Clock::now() < firstWordsBy_;
+  return !connection_->client_ && core::RealClock::now() < firstWordsBy_;
 }
 
 void PacketReader::count(io::Endpoint::Census& census) const { census.busy |= awaitsFirstWords(); }

@@ -18,11 +18,10 @@ function say(text, tone) {
 
 function showVerdict({ phase, workers, bottlenecks }, { stages }) {
   const stuck = [...stages.values()].filter((stage) => stage.stuck > 0).map(({ name }) => name);
-  const trouble = workers.find((report) => report.trouble)?.trouble;
   const list = (names) => names.slice(0, 3).join(", ") + (names.length > 3 ? ` and ${names.length - 3} more` : "");
   if (stuck.length > 0) say(`Stuck: ${list(stuck)}`, "bad");
   else if (phase !== "running") say(phase === "starting" ? "Starting" : "Stopping", "unsure");
-  else if (trouble || workers.length === 0) say(trouble ?? "No worker answers", "bad");
+  else if (workers.length === 0) say("No worker answers", "bad");
   else if (bottlenecks.length > 0) say(`Bottleneck: ${list(bottlenecks)}`, "bad");
   else say("Every stage keeps up", "");
 }

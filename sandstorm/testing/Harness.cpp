@@ -1,0 +1,198 @@
+#include <sandstorm/core/runtime/Runtime.h>
+#include <sandstorm/testing/Harness.h>
+
+namespace seda::sandstorm::testing {
+namespace {
+
+/// Stands where a config needs a class, for a stage whose handler is given.
+const std::string kGivenClass = "(given)";
+
+class Keeper final : public api::EventHandlerIF {
+ public:
+  explicit Keeper(std::vector<api::EventPtr>& kept) : kept_(kept) {}
+  void handleEvent(api::EventPtr event) override { kept_.push_back(std::move(event)); }
+
+ private:
+  std::vector<api::EventPtr>& kept_;
+};
+
+struct RefuseAll final : api::EnqueuePredicateIF {
+  bool accept(const api::QueueElementIF& /*event*/) override { return false; }
+};
+
+/// Sockets log from their own thread, and loggers can outlive the harness.
+struct Transcript {
+  std::mutex mutex;
+  std::string text;
+};
+
+}  // namespace
+
+struct Harness::State {
+  explicit State(const core::SandstormConfig& given) : config(given) {}
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+  ~State() { driver->leave(); }
+
+  [[nodiscard]] bool isConfigured(const std::string& name) const {
+    return config.contains("stages." + name + ".class");
+  }
+
+  void rethrow() const {
+    if (const std::exception_ptr thrown = driver->takeException()) std::rethrow_exception(thrown);
+  }
+
+  int finish() {
+    if (!exitStatus) {
+      runtime->whenStopping([](int) {});
+      runtime->shutdown(0);
+      exitStatus = runtime->wait();
+      runtime->join();
+    }
+    return *exitStatus;
+  }
+
+  core::SandstormConfig config;
+  const std::shared_ptr<core::ManualDriver> driver = std::make_shared<core::ManualDriver>();
+  const std::shared_ptr<Transcript> transcript = std::make_shared<Transcript>();
+  std::map<std::string, api::HandlerPtr> handlers;
+  std::map<std::string, StandIn> standIns;
+  std::shared_ptr<core::Runtime> runtime;
+  std::atomic<std::optional<int>> shutdownStatus;
+  std::optional<int> exitStatus;
+};
+
+Harness::Harness() : Harness(core::SandstormConfig()) {}
+
+Harness::Harness(const std::string& file, const std::vector<std::string>& overrides)
+    : Harness(core::SandstormConfig(file, overrides)) {}
+
+Harness::Harness(const core::SandstormConfig& config) : state_(std::make_unique<State>(config)) {
+  state_->config.putInt("global.admin.port", -1);
+}
+
+Harness::~Harness() {
+  if (state_->runtime) state_->finish();
+}
+
+void Harness::add(const std::string& name, api::HandlerPtr handler,
+                  const std::vector<std::string>& initargs) {
+  if (!handler) throw std::invalid_argument("the stage " + name + " needs a handler");
+  if (state_->runtime) {
+    state_->runtime->createStage(name, std::move(handler), initargs);
+    return;
+  }
+  state_->config.addStage(name, kGivenClass, initargs);
+  state_->handlers[name] = std::move(handler);
+  // For a configured stage, an initarg without a dot is not a setting.
+  for (const std::string& text : initargs) {
+    constexpr std::string_view threshold = "queueThreshold=";
+    if (text.starts_with(threshold))
+      state_->config.putString("stages." + name + ".queueThreshold", text.substr(threshold.size()));
+  }
+}
+
+StandIn& Harness::standIn(const std::string& name) {
+  State& state = *state_;
+  if (state.standIns.contains(name)) return state.standIns.at(name);
+  if (state.runtime && state.isConfigured(name))
+    throw TestFailure("stage " + name + " has started; make its stand-in first");
+  StandIn& made = state.standIns[name];
+  made.name_ = name;
+  made.apply_ = [&state, &made] {
+    if (!state.runtime) return;
+    state.runtime->getStage(made.name_)
+        ->getSink()
+        ->setEnqueuePredicate(made.full_ ? std::make_shared<RefuseAll>() : nullptr);
+    if (made.closed_) state.runtime->closeStage(made.name_);
+  };
+  const auto keeper = std::make_shared<Keeper>(made.events_);
+  if (state.isConfigured(name)) {
+    state.handlers[name] = keeper;
+  } else {
+    add(name, keeper);
+  }
+  return made;
+}
+
+void Harness::start() {
+  State& state = *state_;
+  if (state.runtime) return;
+  const auto log = std::make_shared<core::LogSystem>(state.config);
+  log->listen([transcript = state.transcript](const std::string& line) {
+    const std::lock_guard lock(transcript->mutex);
+    transcript->text += line + "\n";
+  });
+  const auto applyStandIns = [&state] {
+    for (auto& [name, standIn] : state.standIns) standIn.apply_();
+  };
+  state.runtime = std::make_shared<core::Runtime>(
+      state.config, core::Logger(log, "Sandstorm"),
+      core::Runtime::Rehearsal{state.driver, std::move(state.handlers), applyStandIns});
+  state.driver->host = state.runtime.get();
+  state.runtime->whenStopping([&state](int status) { state.shutdownStatus = status; });
+  try {
+    state.runtime->start();
+  } catch (...) {
+    state.finish();
+    throw;
+  }
+}
+
+void Harness::send(const std::string& stage, api::EventPtr event) {
+  manager().getStage(stage)->getSink()->enqueue(std::move(event));
+}
+
+bool Harness::step() {
+  start();
+  const bool stepped = state_->driver->step();
+  state_->rethrow();
+  return stepped;
+}
+
+void Harness::runUntilIdle(int mostSteps) {
+  for (int steps = 0; step(); ++steps) {
+    if (steps >= mostSteps)
+      throw TestFailure("the stages are still busy after " + std::to_string(mostSteps) + " steps");
+  }
+}
+
+void Harness::advance(std::chrono::nanoseconds span) {
+  const core::TimePoint end = core::Clock::now() + span;
+  do {
+    runUntilIdle();
+  } while (state_->driver->skipTowards(end));
+}
+
+void Harness::runUntil(const std::function<bool()>& done, std::chrono::nanoseconds patience) {
+  start();
+  for (const core::TimePoint deadline = core::RealClock::now() + patience; !done();) {
+    if (core::RealClock::now() >= deadline) throw TestFailure("runUntil has waited in vain");
+    if (!step()) state_->driver->awaitWork(core::Millis(1));
+  }
+}
+
+std::optional<int> Harness::shutdownStatus() const { return state_->shutdownStatus; }
+
+int Harness::stop() {
+  start();
+  const int status = state_->finish();
+  state_->rethrow();
+  return status;
+}
+
+api::ManagerIF& Harness::manager() {
+  start();
+  return *state_->runtime;
+}
+
+api::EventCounts Harness::counts(const std::string& stage) {
+  return manager().getStage(stage)->getWrapper()->getStats()->getEventCounts();
+}
+
+std::string Harness::log() const {
+  const std::lock_guard lock(state_->transcript->mutex);
+  return state_->transcript->text;
+}
+
+}  // namespace seda::sandstorm::testing
