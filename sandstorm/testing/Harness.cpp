@@ -57,6 +57,7 @@ struct Harness::State {
   const std::shared_ptr<Transcript> transcript = std::make_shared<Transcript>();
   std::map<std::string, api::HandlerPtr> handlers;
   std::map<std::string, StandIn> standIns;
+  std::map<std::string, api::StagePtr> stages;  ///< For their counts, which outlast their names.
   std::shared_ptr<core::Runtime> runtime;
   std::atomic<std::optional<int>> shutdownStatus;
   std::optional<int> exitStatus;
@@ -79,7 +80,7 @@ void Harness::add(const std::string& name, api::HandlerPtr handler,
                   const std::vector<std::string>& initargs) {
   if (!handler) throw std::invalid_argument("the stage " + name + " needs a handler");
   if (state_->runtime) {
-    state_->runtime->createStage(name, std::move(handler), initargs);
+    state_->stages[name] = state_->runtime->createStage(name, std::move(handler), initargs);
     return;
   }
   state_->config.addStage(name, kGivenClass, initargs);
@@ -123,12 +124,14 @@ void Harness::start() {
     const std::lock_guard lock(transcript->mutex);
     transcript->text += line + "\n";
   });
-  const auto applyStandIns = [&state] {
+  const auto beforeInit = [&state] {
+    for (const api::StageDescr& stage : state.config.getStages())
+      state.stages[stage.stageName] = state.runtime->getStage(stage.stageName);
     for (auto& [name, standIn] : state.standIns) standIn.apply_();
   };
   state.runtime = std::make_shared<core::Runtime>(
       state.config, core::Logger(log, "Sandstorm"),
-      core::Runtime::Rehearsal{state.driver, std::move(state.handlers), applyStandIns});
+      core::Runtime::Rehearsal{state.driver, std::move(state.handlers), beforeInit});
   state.driver->host = state.runtime.get();
   state.runtime->whenStopping([&state](int status) { state.shutdownStatus = status; });
   try {
@@ -187,7 +190,10 @@ api::ManagerIF& Harness::manager() {
 }
 
 api::EventCounts Harness::counts(const std::string& stage) {
-  return manager().getStage(stage)->getWrapper()->getStats()->getEventCounts();
+  start();
+  const api::StagePtr found =
+      state_->stages.contains(stage) ? state_->stages.at(stage) : manager().getStage(stage);
+  return found->getWrapper()->getStats()->getEventCounts();
 }
 
 std::string Harness::log() const {

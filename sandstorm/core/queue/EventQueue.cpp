@@ -23,11 +23,13 @@ void EventQueue::updateQuickLimit() {
   }
 }
 
-void EventQueue::wait(WaitList& list, std::unique_lock<SpinLock>& lock, TimePoint deadline) {
+void EventQueue::wait(WaitList& list, std::unique_lock<SpinLock>& lock, TimePoint deadline,
+                      TimePoint lookAgain) {
+  lookAgain = std::min(lookAgain, deadline);
   ManualDriver* driver = ManualDriver::current();
-  if (driver == nullptr) return list.wait(lock, deadline);
+  if (driver == nullptr) return list.wait(lock, lookAgain);
   lock.unlock();
-  driver->standInForWait(deadline, consumer_);
+  driver->standInForWait(lookAgain, deadline, consumer_);
   lock.lock();
 }
 

@@ -208,7 +208,8 @@ class alignas(64) EventQueue final : public api::QueueIF {
   void store(api::EventBatch events, Notices& notices);
   void watchArrivals(std::size_t count);
   [[gnu::cold]] void watchDepartures();
-  void wait(WaitList& list, std::unique_lock<SpinLock>& lock, TimePoint deadline);
+  void wait(WaitList& list, std::unique_lock<SpinLock>& lock, TimePoint deadline,
+            TimePoint lookAgain = kNever);
   bool awaitEvents(std::unique_lock<SpinLock>& lock, int timeoutMillis);
   void noteWithdrawn(std::size_t count, WaitList::Wakeup& wakeup);
   void updateQuickLimit();

@@ -255,7 +255,7 @@ bool EventQueue::blocking_enqueue(api::EventPtr&& event, int timeoutMillis) {
       return false;
     }
     if (verdict == Verdict::Vetoed) {
-      wait(senders_, lock, std::min(*deadline, now + kPredicateRetry));
+      wait(senders_, lock, *deadline, now + kPredicateRetry);
     } else if (checkRoom(1) == Verdict::Full) {
       wait(senders_, lock, *deadline);
     }

@@ -12,8 +12,8 @@ constinit thread_local ManualDriver* driver = nullptr;
 /// So that a stop, whose only limit is a time, ends even if a stage keeps itself busy.
 constexpr std::chrono::microseconds kTurnInStop{10};
 
-/// A periodic timer would otherwise keep a hopeless wait going for ever.
-constexpr int kMostSkipsInWait = 100'000;
+/// A periodic timer, or asking a predicate again, would otherwise keep a hopeless wait going for ever.
+constexpr int kMostWaitsInTurn = 1'000'000;
 
 }  // namespace
 
@@ -54,7 +54,7 @@ std::pair<TimePoint, std::shared_ptr<ManualDriver::Alarms>> ManualDriver::earlie
 }
 
 bool ManualDriver::step(const Task* preferred) {
-  if (StageScope::currentHost() == nullptr) skipsInTurn_ = 0;
+  if (StageScope::currentHost() == nullptr) waitsInTurn_ = 0;
   std::unique_lock lock(mutex_);
   if (ready_.empty()) {
     lock.unlock();
@@ -80,8 +80,8 @@ bool ManualDriver::skipTowards(TimePoint limit) {
   return true;
 }
 
-void ManualDriver::standInForWait(TimePoint deadline, const Task* consumer) {
-  if (++skipsInTurn_ < kMostSkipsInWait && (step(consumer) || skipTowards(deadline))) return;
+void ManualDriver::standInForWait(TimePoint lookAgain, TimePoint deadline, const Task* consumer) {
+  if (++waitsInTurn_ < kMostWaitsInTurn && (step(consumer) || skipTowards(lookAgain))) return;
   if (deadline == kNever)
     throw std::logic_error("this wait would never end: under a test harness nothing else can run");
   now_ = std::max(now_, deadline);

@@ -49,7 +49,7 @@ class ManualDriver final : public Executor {
 
   /// What the thread does where it would block on the queue of `consumer`: one piece of whatever might end
   /// the wait. Throws std::logic_error if nothing can.
-  void standInForWait(TimePoint deadline, const Task* consumer);
+  void standInForWait(TimePoint lookAgain, TimePoint deadline, const Task* consumer);
 
   /// The same where it would sleep. That takes real time, for the sake of sockets.
   void standInForSleep(Nanos span);
@@ -77,7 +77,7 @@ class ManualDriver final : public Executor {
   TimePoint now_ = RealClock::now();
   std::exception_ptr thrown_;
   std::vector<std::weak_ptr<Alarms>> alarms_;
-  int skipsInTurn_ = 0;
+  int waitsInTurn_ = 0;
 
   std::mutex mutex_;
   std::condition_variable scheduled_;
