@@ -25,8 +25,12 @@ foreach(manager IN ITEMS TPPTM TPSTM)
 endforeach()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS api/*.cpp core/*.cpp lib/*.cpp testing/*.cpp plugins/*.cpp tools/*.cpp)
+if(NOT nats_FOUND)
+  list(FILTER sources EXCLUDE REGEX /plugins/nats/)
+endif()
 add_executable(unit_tests ${sources})
 target_link_libraries(unit_tests PRIVATE test_support GTest::gmock GTest::gtest_main nlohmann_json::nlohmann_json)
+target_link_libraries(unit_tests PRIVATE $<TARGET_NAME_IF_EXISTS:PkgConfig::nats>)
 add_dependencies(unit_tests sandstorm_runner test_fixtures)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 120)
 

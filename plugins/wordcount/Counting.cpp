@@ -1,6 +1,7 @@
 // The stages after the reader.
 #include <iomanip>
 #include <iostream>
+#include <set>
 
 #include "Pipeline.h"
 
@@ -19,19 +20,21 @@ class Splitter final : public PipelineStage {
       counts->words.add({word, after});
       word = after;
     }
-    event.reset();
+    counts->chunk = chunk->number;
+    counts->source = std::move(event);
     send(std::move(counts));
   }
 };
 
-/// Adds up the chunks' counts, and sends the total on when it has them all.
+/// Adds up the chunks' counts, and sends the total on when it has them all. A broker may deliver one twice.
 class Counter final : public PipelineStage, public api::SingleThreadedEventHandlerIF {
   void process(api::EventPtr event) override {
     if (const auto* counts = api::event_cast<Counts>(event)) {
+      if (counts->chunk < received_ || !early_.insert(counts->chunk).second) return;
       total_->words.merge(counts->words);
-      ++received_;
+      while (early_.erase(received_) > 0) ++received_;
     } else if (const auto* end = api::event_cast<EndOfFile>(event)) {
-      expected_ = end->chunks;
+      if (std::exchange(expected_, end->chunks)) return;
     } else {
       throw api::UnknownEventException(event->toString());
     }
@@ -39,7 +42,8 @@ class Counter final : public PipelineStage, public api::SingleThreadedEventHandl
   }
 
   std::shared_ptr<Counts> total_ = api::makeEvent<Counts>();
-  std::uint64_t received_ = 0;
+  std::uint64_t received_ = 0;  ///< All chunks below this number.
+  std::set<std::uint64_t> early_;
   std::optional<std::uint64_t> expected_;
 };
 

@@ -10,12 +10,17 @@ namespace seda::sandstorm::wordcount {
 
 /// Text that ends at the end of a word.
 struct Chunk final : api::QueueElementIF {
+  std::uint64_t number = 0;
   std::string text;
 };
 
 /// The counts of one chunk, or of the whole file.
 struct Counts final : api::QueueElementIF {
+  std::uint64_t chunk = 0;
   WordTable words;
+
+  /// If the chunk has come from a broker, this keeps it unacknowledged until its counts are safe in turn.
+  api::EventPtr source;
 };
 
 /// Chunks overtake each other in the splitter, so the end says how many there were.

@@ -31,6 +31,7 @@ class Reader final : public PipelineStage, public api::SingleThreadedEventHandle
     }
     finished_ = true;  // unless this chunk goes well
     auto chunk = api::makeEvent<Chunk>();
+    chunk->number = chunks_;
     chunk->text = readWholeWords();
     if (!chunk->text.empty()) {
       send(std::move(chunk));

@@ -22,7 +22,9 @@ class WordTable {
     std::uint64_t count;
   };
 
-  void add(std::string_view word) { add(word, std::hash<std::string_view>()(word), 1); }
+  void add(std::string_view word, std::uint64_t count = 1) {
+    add(word, std::hash<std::string_view>()(word), count);
+  }
 
   void merge(const WordTable& other) {
     for (const Entry& entry : other.entries_) add(other.wordOf(entry), entry.hash, entry.count);

@@ -4,9 +4,11 @@
 #include <sandstorm/core/BlockingScope.h>
 #include <sandstorm/core/BufferElement.h>
 #include <sandstorm/core/ClassLoader.h>
+#include <sandstorm/core/EventCodec.h>
 #include <sandstorm/core/FiniteQueue.h>
 #include <sandstorm/core/NullElement.h>
 #include <sandstorm/core/Predicates.h>
+#include <sandstorm/core/Receipt.h>
 #include <sandstorm/core/Sandstorm.h>
 #include <sandstorm/core/SandstormConfig.h>
 #include <sandstorm/core/SimpleSink.h>

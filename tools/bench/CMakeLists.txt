@@ -8,7 +8,7 @@ set_target_properties(sandstorm_bench PROPERTIES OUTPUT_NAME sandstorm-bench)
 target_include_directories(sandstorm_bench PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(sandstorm_bench SYSTEM PRIVATE ${MOODYCAMEL_INCLUDE})
 target_link_libraries(sandstorm_bench PRIVATE Sandstorm::sandstorm Boost::headers TBB::tbb ${CAF_CORE}
-                                              nlohmann_json::nlohmann_json Threads::Threads)
+                                              nlohmann_json::nlohmann_json PkgConfig::nats Threads::Threads)
 add_dependencies(sandstorm_bench sandstorm_runner)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 warns inside moodycamel's header, for a token whose allocation failed.

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from broker import nats
 from concurrency import models
 from conditioning import admission, batch, burst, overload, pool
 from measure import Bench
@@ -12,7 +13,7 @@ from web import web, webmix, webstress
 from wordcount import wordcount
 
 SUITES = {suite.__name__: suite for suite in (peers, scale, wordcount, overload, admission, burst, pool, batch,
-                                              models, web, webmix, webstress, admin, workers)}
+                                              models, web, webmix, webstress, admin, workers, nats)}
 DEFAULT = ["peers", "scale"]
 
 

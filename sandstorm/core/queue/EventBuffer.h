@@ -31,6 +31,8 @@ class EventBuffer {
     events_.push_back(std::move(event));
   }
 
+  api::EventBatch waiting() { return api::EventBatch(events_).subspan(head_); }
+
   void append(api::EventBatch events) {
     events_.insert(events_.end(), std::make_move_iterator(events.begin()),
                    std::make_move_iterator(events.end()));

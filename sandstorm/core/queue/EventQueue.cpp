@@ -1,5 +1,6 @@
 // The queue's consuming side and its life cycle. EventQueueAdmission.cpp has the sending side.
 #include <sandstorm/core/queue/EventQueue.h>
+#include <sandstorm/core/queue/Receipts.h>
 #include <sandstorm/core/scheduler/ManualDriver.h>
 
 #include <climits>
@@ -166,6 +167,7 @@ void EventQueue::discardAll() {
   EventBuffer dropped;
   const std::lock_guard lock(lock_);
   std::swap(dropped, buffer_);
+  Receipts::markAll(dropped.waiting(), Receipt::Fate::Discarded);
   size_ -= dropped.size();
   counts_.discarded += dropped.size() + (running_ == 0 ? std::exchange(lent_, 0) : 0);
 }

@@ -88,6 +88,12 @@ class alignas(64) EventQueue final : public api::QueueIF {
     std::uint32_t handled = 0;
     std::uint32_t failed = 0;
     std::uint32_t discarded = 0;
+
+    void operator+=(const Outcome& more) {
+      handled += more.handled;
+      failed += more.failed;
+      discarded += more.discarded;
+    }
   };
 
   enum class TurnStart {

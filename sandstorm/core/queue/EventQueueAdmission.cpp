@@ -2,6 +2,7 @@
 // the threshold applies; offer(), under one hold of the lock, when there is no predicate; and otherwise
 // reserve() then fill(), which is also what prepare and commit are.
 #include <sandstorm/core/queue/EventQueue.h>
+#include <sandstorm/core/queue/Receipts.h>
 
 #include <climits>
 
@@ -190,6 +191,7 @@ bool EventQueue::fill(api::EventBatch events, bool evenIfClosed) {
   if (evenIfClosed) {
     counts_.accepted += events.size();
     counts_.discarded += events.size();
+    Receipts::markAll(events, Receipt::Fate::Discarded);
     notices.tooLate = true;
   } else {
     counts_.refused += events.size();

@@ -1,4 +1,5 @@
 #include <sandstorm/core/profile/Profiler.h>
+#include <sandstorm/core/queue/Receipts.h>
 #include <sandstorm/core/stage/Stage.h>
 #include <sandstorm/core/stage/ThreadManager.h>
 #include <sandstorm/core/util/CurrentException.h>
@@ -163,6 +164,7 @@ void Stage::destroyHandler(bool initialised) {
   host_.forget(*this);
 
   // Dropping these breaks the cycles that handlers make by keeping each other's sinks.
+  const Receipts::Discarding discarding;
   api::HandlerPtr dropped;
   {
     const std::lock_guard lock(lifeMutex_);

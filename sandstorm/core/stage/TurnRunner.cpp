@@ -1,6 +1,7 @@
 #include <sandstorm/api/internal/BatchObserver.h>
 #include <sandstorm/core/BlockingScope.h>
 #include <sandstorm/core/profile/Profiler.h>
+#include <sandstorm/core/queue/Receipts.h>
 #include <sandstorm/core/stage/HandlerTraits.h>
 #include <sandstorm/core/stage/Stage.h>
 #include <sandstorm/core/util/CurrentException.h>
@@ -110,7 +111,25 @@ void TurnRunner::tickWatch(TimePoint now) {
   return {.handled = count - discarded - failed, .failed = failed, .discarded = discarded};
 }
 
+/// An event with a receipt is held until its handler has returned, since only then is its fate known.
+[[gnu::noinline]] TurnRunner::Outcome TurnRunner::deliverWithReceipts(api::EventBatch events) noexcept {
+  const std::size_t step = takesBatches_ ? events.size() : 1;
+  boost::container::small_vector<api::EventPtr, 1> held;
+  Outcome total;
+  for (; !events.empty(); events = events.subspan(step), held.clear()) {
+    std::ranges::copy_if(events.first(step), std::back_inserter(held), Receipts::has);
+    const Outcome outcome = takesBatches_ ? deliverWhole(events) : deliverEach(events.first(1));
+    if (outcome.failed + outcome.discarded > 0)
+      Receipts::markAll({held.data(), held.size()},
+                        outcome.failed > 0 ? Receipt::Fate::Failed : Receipt::Fate::Discarded);
+    total += outcome;
+  }
+  return total;
+}
+
 [[gnu::always_inline]] inline TurnRunner::Outcome TurnRunner::deliver(api::EventBatch events) noexcept {
+  if (Receipts::inUse.load(std::memory_order_relaxed)) [[unlikely]]
+    return deliverWithReceipts(events);
   if (takesBatches_) [[unlikely]]
     return deliverWhole(events);
   if (events.size() > 1) [[unlikely]]
@@ -146,9 +165,9 @@ TurnRunner::Outcome TurnRunner::deliverMeasured(api::EventBatch events, Response
     const Outcome outcome = deliver(events.first(step));
     const TimePoint now = Clock::now();
     controller.end(claims, now, now - std::exchange(start, now));
-    total = {total.handled + outcome.handled, total.failed + outcome.failed,
-             total.discarded + outcome.discarded};
+    total += outcome;
   }
+  Receipts::markAll(events, Receipt::Fate::Discarded);
   total.discarded += static_cast<std::uint32_t>(events.size());
   return total;
 }

@@ -62,6 +62,7 @@ class alignas(64) TurnRunner final : public QueueConsumer {
   Outcome deliver(api::EventBatch events) noexcept;
   Outcome deliverEach(api::EventBatch events) noexcept;
   Outcome deliverWhole(api::EventBatch events) noexcept;
+  Outcome deliverWithReceipts(api::EventBatch events) noexcept;
   bool deliverOne(api::EventPtr& event) noexcept;
 
   /// Call it in a catch block.

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <algorithm>
+#include <deque>
+
+#include "Settings.h"
+
+namespace seda::sandstorm::nats {
+
+/// Decides how many messages a receiver asks for: enough for the next tenth of a second, at the rate at which
+/// its stage has been taking them. A fast stage thus never runs dry, and a slow one leaves the work to other
+/// receivers.
+class Appetite {
+ public:
+  /// The broker forgets a request after this long.
+  static constexpr Millis kRequestLife{1000};
+
+  explicit Appetite(std::size_t most) : most_(most) {}
+
+  /// How many to ask for now, which then count as asked for. Of the `held` messages, `waiting` have not been
+  /// begun.
+  std::size_t nextRequest(Clock::time_point now, std::size_t held, std::size_t waiting) {
+    if (const std::chrono::duration<double> elapsed = now - measuredAt_; elapsed >= kMeasurePeriod) {
+      rate_ = (rate_ + static_cast<double>(std::exchange(handedOver_, 0)) / elapsed.count()) / 2;
+      measuredAt_ = now;
+    }
+    while (!requests_.empty() && requests_.front().expires <= now) requests_.pop_front();
+    std::size_t coming = 0;
+    for (const Request& request : requests_) coming += request.left;
+
+    const std::size_t ahead = std::min(std::max(static_cast<std::size_t>(rate_ / 10), kLeastAhead), most_);
+    const std::size_t count =
+        std::min(ahead - std::min(ahead, waiting + coming), most_ - std::min(most_, held + coming));
+    // Small requests are wasteful, except when nothing else would come.
+    if (count == 0 || (count < ahead / 4 && waiting + coming > 0)) return 0;
+    requests_.push_back({count, now + kRequestLife});
+    return count;
+  }
+
+  void arrived() {
+    if (!requests_.empty() && --requests_.front().left == 0) requests_.pop_front();
+  }
+
+  void handedOver(std::size_t count) { handedOver_ += count; }
+  void forgetRequests() { requests_.clear(); }
+
+ private:
+  struct Request {
+    std::size_t left;
+    Clock::time_point expires;
+  };
+
+  static constexpr Millis kMeasurePeriod{20};
+  static constexpr std::size_t kLeastAhead = 2;
+
+  const std::size_t most_;
+  std::deque<Request> requests_;
+  double rate_ = 0;
+  std::size_t handedOver_ = 0;
+  Clock::time_point measuredAt_;
+};
+
+}  // namespace seda::sandstorm::nats

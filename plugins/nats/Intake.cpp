@@ -1,0 +1,290 @@
+#include "Intake.h"
+
+#include <climits>
+
+namespace seda::sandstorm::nats {
+namespace {
+
+/// A full queue does not say when it has room, so it is asked this often.
+constexpr Millis kLookForRoom{2};
+constexpr Millis kIdleLook{100};
+
+/// A delivery also counts when a crash or a stop cuts it off. This many past `maxDeliver`, the message is
+/// taken for the cause.
+constexpr std::uint64_t kMostInterruptions = 20;
+
+constexpr const char* kCauseHeader = "Sandstorm-Cause";
+
+std::string nanosText(Millis span) { return std::to_string(std::chrono::nanoseconds(span).count()); }
+
+Millis delayAfterFailure(std::uint64_t delivery) {
+  return Millis(50 << std::min<std::uint64_t>(delivery, 7));
+}
+
+/// A cause may quote the message, and must stay one line of a header or the log.
+std::string oneLine(std::string text) {
+  text.resize(std::min<std::size_t>(text.size(), 200));
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return c < ' ' || c > '~'; }, '?');
+  return text;
+}
+
+}  // namespace
+
+Intake::Options::Options(const api::ConfigDataIF& config, const Settings& settings)
+    : next(config.getManager().getStage(config.requireString("next_handler"))->getSink()),
+      ackWait(readAtLeast(config, "ackWait", 10'000, 100)),
+      maxDeliver(readAtLeast(config, "maxDeliver", 5, 1)),
+      deadLetter(config.contains("deadLetter")
+                     ? checkedSubject("deadLetter", config.requireString("deadLetter"))
+                     : settings.subject + ".dead") {
+  if (deadLetter == settings.subject)
+    throw api::ConfigException("the initarg deadLetter must differ from subject");
+}
+
+void Intake::Mailbox::post(Verdict verdict) {
+  const std::lock_guard lock(mutex);
+  verdicts.push_back(std::move(verdict));
+  if (verdicts.size() == 1) changed.notify_one();
+}
+
+Intake::Intake(const Settings& settings, Options options, const api::LoggerIF& log)
+    : settings_(settings),
+      options_(std::move(options)),
+      log_(log),
+      ackWait_(options_.ackWait),
+      appetite_(settings.maxInFlight),
+      pump_([this] { pump(); }) {
+  link_.emplace(settings, log, static_cast<Owner&>(*this));
+}
+
+Intake::~Intake() {
+  enter(Phase::Closing);
+  pump_.join();
+  link_.reset();
+}
+
+void Intake::enter(Phase phase) {
+  const std::lock_guard lock(mailbox_->mutex);
+  phase_ = std::max(phase_, phase);
+  news_ = true;
+  mailbox_->changed.notify_one();
+}
+
+void Intake::startPulling() { enter(Phase::Pulling); }
+void Intake::stopPulling() { enter(Phase::Stopping); }
+
+bool Intake::isConnected() const {
+  const std::lock_guard lock(mailbox_->mutex);
+  return session_ != nullptr;
+}
+
+int Intake::held() const {
+  const std::lock_guard lock(mailbox_->mutex);
+  return static_cast<int>(held_.size());
+}
+
+void Intake::prepare(Session& session) {
+  stream_ = findWorkQueue(session, settings_, log_).name;
+  largestDeadLetter_ = session.findStream(options_.deadLetter, false).largestMessage;
+  consumer_ = session.findConsumer(stream_, options_.ackWait);
+  check(session);
+}
+
+void Intake::check(Session& session) {
+  const Session::ConsumerState state = session.lookAt(stream_, consumer_);
+  lag_ = static_cast<int>(std::min<std::uint64_t>(state.undelivered, INT_MAX));
+  ackWait_ = std::min(options_.ackWait, state.ackWait);
+}
+
+void Intake::useSession(std::shared_ptr<Session> session) {
+  const std::lock_guard lock(mailbox_->mutex);
+  session_.swap(session);
+  pullSubject_ = "$JS.API.CONSUMER.MSG.NEXT." + stream_ + "." + consumer_;
+  appetite_.forgetRequests();
+  news_ = true;
+  mailbox_->changed.notify_one();
+}
+
+void Intake::onMessage(Message message) {
+  jsMsgMetaData* parsed = nullptr;
+  // What has none is the broker's word that a request has expired.
+  if (natsMsg_GetReply(message.get()) == nullptr || natsMsg_GetMetaData(&parsed, message.get()) != NATS_OK)
+    return;
+  const Owned<jsMsgMetaData, jsMsgMetaData_Destroy> about(parsed);
+  if (about->NumDelivered > 1) ++redeliveries_;
+  auto delivery = std::make_shared<Delivery>(
+      Delivery{{about->Sequence.Stream, about->Timestamp}, std::move(message), about->NumDelivered});
+
+  const std::lock_guard lock(mailbox_->mutex);
+  appetite_.arrived();
+  // After an outage the broker sends again what is still being worked on here.
+  if (held_.try_emplace(held_.end(), delivery->key, delivery)->second == delivery)
+    arrived_.push_back(std::move(delivery));
+  if (!std::exchange(news_, true)) mailbox_->changed.notify_one();
+}
+
+void Intake::pump() {
+  Phase phase = Phase::Waiting;
+  bool heldBack = false;
+  while (phase != Phase::Closing) {
+    std::unique_lock lock(mailbox_->mutex);
+    mailbox_->changed.wait_for(lock, heldBack ? kLookForRoom : std::min(kIdleLook, ackWait_.load() / 8),
+                               [this] { return news_ || (session_ && !mailbox_->verdicts.empty()); });
+    news_ = false;
+    phase = phase_;
+    const std::shared_ptr<Session> session = session_;
+    std::ranges::move(arrived_, std::back_inserter(ready_));
+    arrived_.clear();
+    if (phase == Phase::Closing) {
+      for (const auto& entry : held_) mailbox_->verdicts.push_back({entry.first, Fate::Discarded});
+    }
+    lock.unlock();
+
+    heldBack = phase == Phase::Pulling && !handOver();
+    if (phase >= Phase::Stopping) giveBackUnbegun();
+    if (!session) continue;
+    settle(*session);
+    keepAlive(*session);
+    if (phase == Phase::Pulling && !heldBack) heldBack = !pull(*session);
+    try {
+      if (phase == Phase::Closing) session->flush();
+    } catch (const BrokerError& error) {
+      log_.warn("the last acknowledgements may be lost, and their messages come again: ", error.what());
+    }
+  }
+}
+
+/// Returns false if the stage has no room.
+bool Intake::handOver() {
+  std::size_t count = 0;
+  for (; !ready_.empty(); ready_.pop_front(), ++count) {
+    const Delivery& delivery = *ready_.front();
+    // A last chance goes in a batch of its own, where another event's exception cannot fail it.
+    const bool alone = delivery.number >= options_.maxDeliver && delivery.number > 1;
+    if ((alone || lastWentAlone_) && options_.next->size() > 0) break;
+    try {
+      if (!refused_) refused_ = eventFor(delivery);
+      if (!options_.next->enqueue_lossy(std::move(refused_)))
+        break;  // NOLINT(bugprone-use-after-move): a refused event stays
+      lastWentAlone_ = alone;
+    } catch (const std::exception& error) {
+      mailbox_->post({delivery.key, Fate::Failed, error.what()});
+    } catch (...) {
+      mailbox_->post({delivery.key, Fate::Failed, "its codec threw"});
+    }
+    refused_.reset();
+  }
+  if (!ready_.empty() && options_.next->isClosed()) stopPulling();
+  const std::lock_guard lock(mailbox_->mutex);
+  appetite_.handedOver(count);
+  return ready_.empty();
+}
+
+api::EventPtr Intake::eventFor(const Delivery& delivery) {
+  if (delivery.number > options_.maxDeliver + kMostInterruptions)
+    throw std::runtime_error("it has been delivered " + std::to_string(delivery.number) +
+                             " times and never finished");
+  return core::Receipt::attach(decode(*delivery.message),
+                               [mailbox = std::weak_ptr(mailbox_), key = delivery.key](Fate fate) {
+                                 if (const auto alive = mailbox.lock()) alive->post({key, fate});
+                               });
+}
+
+void Intake::giveBackUnbegun() {
+  if (refused_) {
+    core::Receipt::mark(std::exchange(refused_, nullptr), Fate::Discarded);
+    ready_.pop_front();
+  }
+  for (; !ready_.empty(); ready_.pop_front()) mailbox_->post({ready_.front()->key, Fate::Discarded});
+}
+
+void Intake::settle(Session& session) {
+  std::vector<std::pair<DeliveryPtr, Verdict>> decided;
+  {
+    // The first verdict on a message stands.
+    const std::lock_guard lock(mailbox_->mutex);
+    for (Verdict& verdict : mailbox_->verdicts) {
+      if (auto node = held_.extract(verdict.key))
+        decided.emplace_back(std::move(node.mapped()), std::move(verdict));
+    }
+    mailbox_->verdicts.clear();
+  }
+  for (const auto& [delivery, verdict] : decided) answer(session, *delivery, verdict);
+}
+
+void Intake::answer(Session& session, const Delivery& delivery, const Verdict& verdict) {
+  const std::string to = natsMsg_GetReply(delivery.message.get());
+  if (verdict.fate == Fate::Handled) return session.send(to, "+ACK");
+  if (verdict.fate == Fate::Discarded) return session.send(to, "-NAK");
+  const bool dead = !verdict.hopeless.empty() || delivery.number >= options_.maxDeliver;
+  const std::string cause = !verdict.hopeless.empty()
+                                ? verdict.hopeless
+                                : "a handler threw at delivery " + std::to_string(delivery.number);
+  if (dead && bury(session, delivery, oneLine(cause))) return session.send(to, "+ACK");
+  session.send(to, R"(-NAK {"delay":)" + nanosText(delayAfterFailure(delivery.number)) + "}");
+}
+
+/// Returns whether the dead letter has been stored.
+bool Intake::bury(Session& session, const Delivery& delivery, const std::string& cause) {
+  natsMsg& original = *delivery.message;
+  const Message letter = makeMessage(options_.deadLetter, nullptr, dataOf(original));
+  // Headers are left out where they would make it too large to store.
+  std::size_t size = dataOf(original).size() + 12;
+  const auto add = [&](const char* name, const std::string& value) {
+    const std::size_t grown = size + std::string_view(name).size() + value.size() + 4;
+    if (grown > largestDeadLetter_) return;
+    setHeader(*letter, name, value);
+    size = grown;
+  };
+  const char** names = nullptr;
+  int count = 0;
+  natsMsgHeader_Keys(&original, &names, &count);
+  for (const char* name : std::span(names, count)) {
+    if (!std::string_view(name).starts_with("Nats-")) add(name, headerOf(original, name));
+  }
+  std::free(names);
+  add(kIdHeader, std::to_string(delivery.key.second) + "-" + std::to_string(delivery.key.first));
+  add(kCauseHeader, cause);
+
+  try {
+    if (session.isBroken()) return false;
+    session.store(*letter);
+  } catch (const BrokerError& error) {
+    if (burials_.admit()) log_.error("a dead letter stays in its stream: ", error.what());
+    return false;
+  }
+  ++deadLetters_;
+  if (burials_.admit())
+    log_.warn("message ", delivery.key.first, " has gone to ", options_.deadLetter, ": ", cause);
+  return true;
+}
+
+void Intake::keepAlive(Session& session) {
+  if (Clock::now() - keptAliveAt_ < ackWait_.load() / 4) return;
+  keptAliveAt_ = Clock::now();
+  std::unique_lock lock(mailbox_->mutex);
+  const std::map<Key, DeliveryPtr> held = held_;
+  lock.unlock();
+  for (const auto& [key, delivery] : held) session.send(natsMsg_GetReply(delivery->message.get()), "+WPI");
+}
+
+/// Returns false if it is the stage's backlog that keeps it from asking.
+bool Intake::pull(Session& session) {
+  const auto queued = static_cast<std::size_t>(options_.next->size());
+  std::unique_lock lock(mailbox_->mutex);
+  if (session_.get() != &session) return true;
+  // Events from other senders do not count, or they could starve this one.
+  const std::size_t waiting = std::min(held_.size(), queued + arrived_.size());
+  const std::size_t count = appetite_.nextRequest(Clock::now(), held_.size(), waiting);
+  if (count == 0) return waiting == 0;
+  const std::string subject = pullSubject_;
+  lock.unlock();
+  session.send(
+      subject,
+      R"({"batch":)" + std::to_string(count) + R"(,"expires":)" + nanosText(Appetite::kRequestLife) + "}",
+      (session.inbox() + ".pull").c_str());
+  return waiting == 0;
+}
+
+}  // namespace seda::sandstorm::nats

@@ -1,0 +1,123 @@
+#pragma once
+
+#include <sandstorm/core/core.h>
+
+#include <map>
+
+#include "Appetite.h"
+#include "Link.h"
+
+namespace seda::sandstorm::nats {
+
+/// Takes messages from the broker for a stage, and keeps each alive there until its event's receipt says what
+/// has become of it. One thread does all the talking, so no stage ever waits for the broker.
+class Intake final : private Link::Owner {
+ public:
+  struct Options {
+    explicit Options(const api::ConfigDataIF& config, const Settings& settings);
+
+    api::SinkPtr next;
+    Millis ackWait;
+    std::uint64_t maxDeliver;
+    std::string deadLetter;
+  };
+
+  Intake(const Settings& settings, Options options, const api::LoggerIF& log);
+  Intake(const Intake&) = delete;
+  Intake& operator=(const Intake&) = delete;
+
+  /// Acknowledges what has been handled, and gives the rest back.
+  ~Intake() override;
+
+  void startPulling();
+
+  /// For good.
+  void stopPulling();
+
+  [[nodiscard]] bool isConnected() const;
+  [[nodiscard]] int held() const;
+  [[nodiscard]] int lag() const { return lag_; }
+  [[nodiscard]] int redeliveries() const { return redeliveries_; }
+  [[nodiscard]] int deadLetters() const { return deadLetters_; }
+
+ private:
+  using Fate = core::Receipt::Fate;
+
+  /// A message's number in the stream and the time at which it was stored. A stream that is made anew reuses
+  /// the numbers.
+  using Key = std::pair<std::uint64_t, std::int64_t>;
+
+  struct Delivery {
+    Key key;
+    Message message;
+    std::uint64_t number;  ///< Which delivery of the message this is, from 1.
+  };
+  using DeliveryPtr = std::shared_ptr<Delivery>;
+
+  struct Verdict {
+    Key key;
+    Fate fate;
+    std::string hopeless{};  ///< If it is set, why another delivery would not help.
+  };
+
+  /// What receipts write to. They may come when the intake has gone.
+  struct Mailbox {
+    std::mutex mutex;  ///< It guards the intake's shared fields too.
+    std::condition_variable changed;
+    std::vector<Verdict> verdicts;
+
+    void post(Verdict verdict);
+  };
+
+  enum class Phase { Waiting, Pulling, Stopping, Closing };
+
+  void prepare(Session& session) override;
+  void check(Session& session) override;
+  void useSession(std::shared_ptr<Session> session) override;
+  void onMessage(Message message) override;
+
+  void pump();
+  void enter(Phase phase);
+  bool handOver();
+  api::EventPtr eventFor(const Delivery& delivery);
+  void giveBackUnbegun();
+  void settle(Session& session);
+  void answer(Session& session, const Delivery& delivery, const Verdict& verdict);
+  bool bury(Session& session, const Delivery& delivery, const std::string& cause);
+  void keepAlive(Session& session);
+  bool pull(Session& session);
+
+  const Settings& settings_;
+  const Options options_;
+  const api::LoggerIF& log_;
+  std::atomic<int> lag_{0};
+  std::atomic<int> redeliveries_{0};
+  std::atomic<int> deadLetters_{0};
+  std::atomic<Millis> ackWait_;  ///< The consumer's, which another receiver may have changed.
+  std::atomic<std::size_t> largestDeadLetter_{0};
+
+  // The link's thread's.
+  std::string stream_;
+  std::string consumer_;
+
+  const std::shared_ptr<Mailbox> mailbox_ = std::make_shared<Mailbox>();
+  Phase phase_ = Phase::Waiting;
+  std::shared_ptr<Session> session_;
+  std::string pullSubject_;
+  std::map<Key, DeliveryPtr> held_;
+  std::vector<DeliveryPtr> arrived_;
+  Appetite appetite_;
+  bool news_ = false;
+
+  // The pump's.
+  std::deque<DeliveryPtr> ready_;
+  api::EventPtr refused_;  ///< The event of the first of those, if the stage has had no room for it.
+  bool lastWentAlone_ = false;
+  Clock::time_point keptAliveAt_;
+  Throttle burials_;
+
+  std::thread pump_;
+  std::optional<Link> link_;
+};
+
+}  // namespace seda::sandstorm::nats

@@ -1,0 +1,209 @@
+#include "Outbox.h"
+
+#include <array>
+#include <charconv>
+#include <cinttypes>
+#include <nlohmann/json.hpp>
+#include <random>
+
+namespace seda::sandstorm::nats {
+namespace {
+
+constexpr std::size_t kMostBytes = 8 << 20;
+constexpr Millis kPauseAfterRefusal{10};
+
+/// A cluster that is choosing a leader drops publishes and says nothing.
+constexpr Millis kLongestWaitForAck{5000};
+
+std::uint64_t randomNumber() {
+  std::random_device device;
+  return std::uniform_int_distribution<std::uint64_t>()(device);
+}
+
+template <class Event>
+void tellCompletionQueue(const api::SinkPtr& self, const api::EventPtr& event, const api::LoggerIF& log) {
+  const auto* buffer = api::event_cast<core::BufferElement>(event);
+  try {
+    if (buffer != nullptr && buffer->compQ) buffer->compQ->enqueue_signal(api::makeEvent<Event>(self, event));
+  } catch (const std::exception& error) {
+    log.error("a completion queue threw: ", error.what());
+  }
+}
+
+}  // namespace
+
+Outbox::Outbox(const Settings& settings, const api::LoggerIF& log, api::SinkPtr self)
+    : settings_(settings),
+      log_(log),
+      self_(std::move(self)),
+      origin_(randomNumber()),
+      window_(settings.maxInFlight),
+      pump_([this] { pump(); }) {
+  link_.emplace(settings, log, static_cast<Owner&>(*this));
+}
+
+Outbox::~Outbox() { close(); }
+
+std::size_t Outbox::close() {
+  {
+    const std::lock_guard lock(mutex_);
+    if (std::exchange(closing_, true)) return givenUp_;
+  }
+  toSend_.notify_all();
+  pump_.join();
+  link_.reset();
+  std::unique_lock lock(mutex_);
+  const Items left = std::exchange(unsent_, {});
+  lock.unlock();
+  for (const auto& [number, item] : left) giveUp(item->event, core::Receipt::Fate::Discarded);
+  return givenUp_;
+}
+
+bool Outbox::awaitRoom(Clock::time_point deadline) {
+  std::unique_lock lock(mutex_);
+  const auto hasRoom = [this] { return held_ < settings_.maxInFlight && heldBytes_ < kMostBytes; };
+  if (hasRoom()) return true;
+  const core::BlockingScope blocking;
+  return concluded_.wait_until(lock, deadline, hasRoom);
+}
+
+bool Outbox::awaitEmpty(Clock::time_point deadline) {
+  std::unique_lock lock(mutex_);
+  return concluded_.wait_until(lock, deadline, [this] { return held_ == 0; });
+}
+
+void Outbox::add(api::EventPtr event) {
+  auto item = std::make_shared<Item>(std::move(event), largestMessage_);
+  const std::lock_guard lock(mutex_);
+  ++held_;
+  heldBytes_ += item->encoded.size();
+  unsent_.emplace_hint(unsent_.end(), added_++, std::move(item));
+  if (unsent_.size() == 1) toSend_.notify_one();
+}
+
+void Outbox::giveUp(const api::EventPtr& event, core::Receipt::Fate fate) {
+  ++givenUp_;
+  core::Receipt::mark(event, fate);
+  tellCompletionQueue<api::SinkCloggedEvent>(self_, event, log_);
+}
+
+bool Outbox::isConnected() const {
+  const std::lock_guard lock(mutex_);
+  return session_ != nullptr;
+}
+
+int Outbox::unconfirmed() const {
+  const std::lock_guard lock(mutex_);
+  return static_cast<int>(held_);
+}
+
+void Outbox::prepare(Session& session) {
+  largestMessage_ = findWorkQueue(session, settings_, log_).largestMessage;
+}
+
+void Outbox::check(Session& session) {
+  session.flush();
+  const std::lock_guard lock(mutex_);
+  for (const auto& [number, item] : inFlight_) {
+    if (Clock::now() - item->sentAt > kLongestWaitForAck)
+      throw BrokerError("a publish has not been acknowledged");
+  }
+}
+
+void Outbox::useSession(std::shared_ptr<Session> session) {
+  const std::lock_guard lock(mutex_);
+  session_.swap(session);
+  retries_ += static_cast<int>(inFlight_.size());
+  unsent_.merge(inFlight_);
+  toSend_.notify_one();
+}
+
+void Outbox::pump() {
+  std::vector<Items::value_type> batch;
+  std::unique_lock lock(mutex_);
+  while (!closing_) {
+    const Clock::time_point now = Clock::now();
+    if (now < pausedUntil_) {
+      toSend_.wait_until(lock, pausedUntil_);
+      continue;
+    }
+    while (session_ && !unsent_.empty() && inFlight_.size() < window_) {
+      batch.push_back(*inFlight_.insert(inFlight_.end(), unsent_.extract(unsent_.begin())));
+      batch.back().second->sentAt = now;
+    }
+    if (batch.empty()) {
+      toSend_.wait(lock);
+      continue;
+    }
+    std::shared_ptr<Session> session = session_;
+    lock.unlock();
+    for (const auto& [number, item] : batch) publish(*session, number, *item);
+    batch.clear();
+    session.reset();
+    lock.lock();
+  }
+}
+
+void Outbox::publish(Session& session, std::uint64_t number, const Item& item) {
+  if (item.encoded.size() > largestMessage_) return conclude(number, "it is larger than this broker takes");
+  std::array<char, kIdLength + 1> id{};
+  std::snprintf(id.data(), id.size(), "%016" PRIx64 "%016" PRIx64, origin_, number);
+  session.send(
+      *item.encoded.toMessage(settings_.subject, session.inbox() + "." + std::to_string(number), id.data()));
+}
+
+void Outbox::onMessage(Message message) {
+  const std::string_view subject = natsMsg_GetSubject(message.get());
+  std::uint64_t number = 0;
+  if (std::from_chars(subject.begin() + subject.rfind('.') + 1, subject.end(), number).ec != std::errc())
+    return;
+
+  // Parsing every acknowledgement would cost as much as all the rest. A refusal begins with its "error".
+  const std::string_view text = dataOf(*message);
+  if (text.starts_with(R"({"stream":)") && text.find(R"("error":)") == std::string_view::npos)
+    return conclude(number, "");
+  const auto answer = nlohmann::json::parse(text, nullptr, false);
+  if (!answer.is_object()) return;  // from a plain subscriber that answers requests
+  const nlohmann::json error = answer.value("error", nlohmann::json());
+  if (!error.is_object()) return answer.contains("seq") ? conclude(number, "") : void();
+
+  const std::string cause = error.value("description", "no reason is given");
+  if (error.value("err_code", 0) == JSStreamMessageExceedsMaximumErr) return conclude(number, cause);
+  if (refusals_.admit()) log_.warn("events wait, because the stream refuses them: ", cause);
+  retry(number);
+}
+
+void Outbox::retry(std::uint64_t number) {
+  const std::lock_guard lock(mutex_);
+  if (!unsent_.insert(inFlight_.extract(number)).inserted) return;
+  ++retries_;
+  window_ = std::max<std::size_t>(1, window_ / 2);
+  pausedUntil_ = Clock::now() + kPauseAfterRefusal;
+  toSend_.notify_one();
+}
+
+/// With no `refusal`, the broker has stored it.
+void Outbox::conclude(std::uint64_t number, const std::string& refusal) {
+  std::unique_lock lock(mutex_);
+  auto node = inFlight_.extract(number);
+  if (!node) return;
+  lock.unlock();
+  const std::size_t bytes = node.mapped()->encoded.size();
+  if (refusal.empty()) {
+    tellCompletionQueue<api::SinkDrainedEvent>(self_, node.mapped()->event, log_);
+  } else {
+    log_.error("an event of ", bytes, " bytes cannot be stored: ", refusal);
+    giveUp(node.mapped()->event, core::Receipt::Fate::Failed);
+  }
+  node = {};
+
+  lock.lock();
+  --held_;
+  heldBytes_ -= bytes;
+  window_ = std::min(window_ + 1, settings_.maxInFlight);
+  if (!unsent_.empty()) toSend_.notify_one();
+  // Waking the stage for each single place would cost two context switches an event.
+  if (held_ <= settings_.maxInFlight * 3 / 4) concluded_.notify_all();
+}
+
+}  // namespace seda::sandstorm::nats

@@ -1,0 +1,125 @@
+#include "Outbox.h"
+
+namespace seda::sandstorm::nats {
+namespace {
+
+constexpr int kDefaultQueue = 1024;
+constexpr Millis kLookForClose{100};
+
+/// Refuses, at enqueue, what could never be sent, and bounds a queue that has no threshold.
+class Doorkeeper final : public api::EnqueuePredicateIF {
+ public:
+  Doorkeeper(const api::SinkIF& queue, int limit, const Outbox& outbox)
+      : queue_(queue), limit_(limit), outbox_(outbox) {}
+
+  bool accept(const api::QueueElementIF& event) override {
+    if (queue_.size() >= limit_) return false;
+    const Encoded trial(event, outbox_.largestMessage());
+    return true;
+  }
+
+ private:
+  const api::SinkIF& queue_;
+  const int limit_;
+  const Outbox& outbox_;
+};
+
+}  // namespace
+
+/// Stands where a stage stood that has moved to other machines.
+class Sender final : public api::EventHandlerIF,
+                     public api::SingleThreadedEventHandlerIF,
+                     public std::enable_shared_from_this<Sender> {
+ public:
+  void init(api::ConfigDataIF& config) override {
+    const api::StagePtr stage = config.getStage();
+    manager_ = &config.getManager();
+    self_ = stage->getSink();
+    patience_ = Millis(manager_->getConfig().getInt("global.shutdownTimeout"));
+    outbox_.emplace(settings_.emplace(config), stage->getLogger(), self_);
+
+    const int threshold = manager_->getConfig().getInt("stages." + stage->getName() + ".queueThreshold",
+                                                       config.getInt("queueThreshold"));
+    self_->setEnqueuePredicate(
+        std::make_shared<Doorkeeper>(*self_, threshold >= 0 ? threshold : kDefaultQueue, *outbox_));
+    onStop_ = core::makeSink([weak = weak_from_this()](const api::EventPtr&) {
+      if (const auto sender = weak.lock()) {
+        sender->beginStop();
+        sender->queueLastCall();
+      }
+    });
+    manager_->getSignalMgr().registerSignal(api::ShutdownSignal(), onStop_);
+
+    api::ProfilerIF& profiler = manager_->getProfiler();
+    profiler.add(stage->getName() + " NATS connected", [this] { return outbox_->isConnected() ? 1 : 0; });
+    profiler.add(stage->getName() + " NATS unconfirmed", [this] { return outbox_->unconfirmed(); });
+    profiler.add(stage->getName() + " NATS retries", [this] { return outbox_->retries(); });
+  }
+
+  void handleEvent(api::EventPtr event) override {
+    if (event == lastCall_) {
+      lastCallQueued_ = false;
+      await(&Outbox::awaitEmpty);
+    } else if (!await(&Outbox::awaitRoom)) {
+      outbox_->giveUp(event, core::Receipt::Fate::Discarded);
+    } else {
+      add(event);
+    }
+  }
+
+  void destroy() override {
+    manager_->getSignalMgr().deregisterSignal(api::ShutdownSignal(), onStop_);
+    await(&Outbox::awaitEmpty);
+    if (const std::size_t lost = outbox_->close(); lost > 0)
+      throw api::SinkException(std::to_string(lost) +
+                               " accepted events are unconfirmed: the broker may not have them");
+  }
+
+ private:
+  static constexpr Clock::time_point kNever = Clock::time_point::max();
+
+  void add(const api::EventPtr& event) {
+    try {
+      outbox_->add(event);
+    } catch (const api::BadQueueElementException&) {
+      // It came before `init`, as a signal, or past a predicate that has replaced ours.
+      outbox_->giveUp(event, core::Receipt::Fate::Failed);
+      throw;
+    }
+    if (deadline_.load() != kNever) queueLastCall();
+  }
+
+  /// In a stop the stage stays busy until all is confirmed. The stop then waits, and completion queues are
+  /// still open.
+  void queueLastCall() {
+    if (!lastCallQueued_.exchange(true)) self_->enqueue_signal(api::EventPtr(lastCall_));
+  }
+
+  void beginStop() {
+    Clock::time_point unset = kNever;
+    deadline_.compare_exchange_strong(unset, Clock::now() + patience_);
+  }
+
+  /// For as long as it takes, unless the runtime or this stage is stopping.
+  bool await(bool (Outbox::*condition)(Clock::time_point)) {
+    while (!(*outbox_.*condition)(std::min(deadline_.load(), Clock::now() + kLookForClose))) {
+      if (self_->isClosed()) beginStop();
+      if (Clock::now() >= deadline_.load()) return false;
+    }
+    return true;
+  }
+
+  api::ManagerIF* manager_ = nullptr;
+  api::SinkPtr self_;
+  Millis patience_{};
+  std::optional<Settings> settings_;
+  std::optional<Outbox> outbox_;
+  std::atomic<Clock::time_point> deadline_{kNever};
+  const api::EventPtr lastCall_ = api::makeEvent<core::NullElement>();
+  std::atomic<bool> lastCallQueued_{false};
+  api::SinkPtr onStop_;
+};
+
+}  // namespace seda::sandstorm::nats
+
+SANDSTORM_PLUGIN_CLASS(seda::sandstorm::nats::Sender, "sandstorm.nats.Sender")

@@ -1,0 +1,79 @@
+#include "Broker.h"
+
+#include <nlohmann/json.hpp>
+
+namespace test {
+namespace {
+
+void check(natsStatus status) {
+  if (status != NATS_OK)
+    throw std::runtime_error(std::string("the test's NATS client: ") + natsStatus_GetText(status));
+}
+
+struct Client {
+  explicit Client(const std::string& url) {
+    check(natsConnection_ConnectTo(&connection, url.c_str()));
+    check(natsConnection_JetStream(&jetStream, connection, nullptr));
+  }
+  Client(const Client&) = delete;
+  Client& operator=(const Client&) = delete;
+  ~Client() {
+    natsMsg_Destroy(message);
+    jsCtx_Destroy(jetStream);
+    natsConnection_Destroy(connection);
+  }
+
+  [[nodiscard]] std::string data() const {
+    return {natsMsg_GetData(message), static_cast<std::size_t>(natsMsg_GetDataLength(message))};
+  }
+
+  natsConnection* connection = nullptr;
+  jsCtx* jetStream = nullptr;
+  natsMsg* message = nullptr;
+};
+
+}  // namespace
+
+Broker::Broker(Strings options) : options_(std::move(options)) { start(); }
+
+void Broker::start() {
+  Strings command{"nats-server", "-a", "127.0.0.1", "-p", std::to_string(port_), "-js", "-sd", store_.path()};
+  command.insert(command.end(), options_.begin(), options_.end());
+  server_.emplace(command, Process::Options{});
+  server_->awaitLog("Server is ready");
+  port_ = server_->numberAfter("client connections on 127.0.0.1:");
+}
+
+void Broker::publish(const std::string& subject, const std::string& data, const Headers& headers) const {
+  Client client(url());
+  check(
+      natsMsg_Create(&client.message, subject.c_str(), nullptr, data.data(), static_cast<int>(data.size())));
+  for (const auto& [name, value] : headers)
+    check(natsMsgHeader_Set(client.message, name.c_str(), value.c_str()));
+  check(js_PublishMsg(nullptr, client.jetStream, client.message, nullptr, nullptr));
+}
+
+std::string Broker::request(const std::string& subject, const std::string& data) const {
+  Client client(url());
+  check(natsConnection_RequestString(&client.message, client.connection, subject.c_str(), data.c_str(),
+                                     kPatienceMillis));
+  return client.data();
+}
+
+Broker::Stored Broker::stored(const std::string& stream, std::uint64_t number) const {
+  Client client(url());
+  check(js_GetMsg(&client.message, client.jetStream, stream.c_str(), number, nullptr, nullptr));
+  Stored found{client.data(), {}};
+  for (const char* name : {"Sandstorm-Codec", "Sandstorm-Class", "Sandstorm-Cause"}) {
+    if (const char* value = nullptr; natsMsgHeader_Get(client.message, name, &value) == NATS_OK)
+      found.headers[name] = value;
+  }
+  return found;
+}
+
+int Broker::messagesIn(const std::string& stream) const {
+  return nlohmann::json::parse(request("$JS.API.STREAM.INFO." + stream))
+      .value("/state/messages"_json_pointer, -1);
+}
+
+}  // namespace test

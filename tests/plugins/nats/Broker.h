@@ -1,0 +1,43 @@
+#pragma once
+
+#include <nats/nats.h>
+
+#include "support/Process.h"
+
+namespace test {
+
+/// A real nats-server on loopback, with a store of its own, and a plain client of it.
+class Broker {
+ public:
+  explicit Broker(Strings options = {});
+
+  /// After kill(), on the same port and store.
+  void start();
+  void kill() { server_.reset(); }
+  void signal(int number) const { server_->signal(number); }
+
+  [[nodiscard]] std::string url() const { return "nats://127.0.0.1:" + std::to_string(port_); }
+  [[nodiscard]] int port() const { return port_; }
+
+  using Headers = std::map<std::string, std::string>;
+  struct Stored {
+    std::string data;
+    Headers headers;
+  };
+
+  /// These go through a connection of their own, as any NATS client's would.
+  void publish(const std::string& subject, const std::string& data, const Headers& headers = {}) const;
+  [[nodiscard]] std::string request(const std::string& subject, const std::string& data = "") const;
+  [[nodiscard]] Stored stored(const std::string& stream, std::uint64_t number) const;
+
+  /// -1 if there is no such stream.
+  [[nodiscard]] int messagesIn(const std::string& stream) const;
+
+ private:
+  const TempDir store_;
+  const Strings options_;
+  int port_ = -1;
+  std::optional<Process> server_;
+};
+
+}  // namespace test

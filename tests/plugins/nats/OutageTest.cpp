@@ -1,0 +1,154 @@
+#include <sstream>
+
+#include "NatsFixture.h"
+
+namespace test {
+namespace {
+
+TEST_F(Nats, AbsentBrokerIsLoggedOnceAndWaitedFor) {
+  broker.kill();
+  startReceiver(tally());
+  const SinkPtr sink = startSender({"maxInFlight=4"});
+  int accepted = 0;
+  while (sink->blocking_enqueue(bufferOf(std::to_string(accepted)), 300)) ++accepted;
+  EXPECT_LE(accepted, 4 + 2 * 1024);  // bounded, with no queueThreshold
+  awaitLog("is not available, and will be tried until it is: cannot connect", 2);
+  EXPECT_EQ(occurrences(log.text(), "is not available"), 2);
+
+  broker.start();
+  awaitDistinct(accepted);
+}
+
+TEST_F(Nats, StopReportsWhatIsUnconfirmed) {
+  broker.kill();
+  const SinkPtr sink = startSender({}, {"global.shutdownTimeout=100"});
+  for (int i = 0; i < 3; ++i) sink->enqueue(bufferOf("lost", out));
+  await([&] { return sink->size() == 0; });
+  EXPECT_EQ(sending->stop(), 1);
+  EXPECT_THAT(log.text(), HasSubstr("3 accepted events are unconfirmed"));
+  for (int i = 0; i < 3; ++i) next<SinkCloggedEvent>(*out);
+}
+
+TEST_F(Nats, StopWaitsForAcknowledgementsWhileCompletionQueuesAreOpen) {
+  const SinkPtr sink = startSender({}, {"global.shutdownTimeout=30000"});
+  const StagePtr completions = sending->getManager().createStage("Done", onEvent([](const EventPtr&) {}));
+  broker.kill();
+  for (int i = 0; i < 100; ++i) sink->enqueue(bufferOf("late", completions->getSink()));
+  sending->getManager().shutdown(0);
+  broker.start();
+  EXPECT_EQ(sending->wait(), 0);
+  EXPECT_EQ(countsOf(completions).handled, 100U);
+  EXPECT_EQ(broker.messagesIn(kStream), 100);
+}
+
+TEST_F(Nats, BrokerKilledFiveTimesLosesNothing) {
+  startReceiver(tally(50us), {"ackWait=1000"});
+  const SinkPtr sink = startSender();
+  for (int round = 0; round < 5; ++round) {
+    sendNumbers(*sink, 1000 * round, 1000 * (round + 1));
+    awaitDistinct(1000 * round + 100);
+    broker.kill();
+    broker.start();
+  }
+  awaitDistinct(5000);
+  EXPECT_EQ(sending->stop(), 0);
+}
+
+TEST_F(Nats, FrozenBrokerIsNoticedAndRetriesAreNotStoredTwice) {
+  const SinkPtr sink = startSender();
+  sendNumbers(*sink, 0, 100);
+  awaitMessages(kStream, 100);
+  broker.signal(SIGSTOP);
+  sendNumbers(*sink, 100, 600);
+  awaitLog("is not available");
+  broker.signal(SIGCONT);
+  EXPECT_EQ(sending->stop(), 0);
+  EXPECT_EQ(broker.messagesIn(kStream), 600);
+
+  startReceiver(tally(1ms), {"ackWait=1000"});
+  awaitDistinct(50);
+  broker.signal(SIGSTOP);
+  awaitLog("In: NATS at");
+  broker.signal(SIGCONT);
+  awaitDistinct(600);
+  awaitMessages(kStream, 0);
+}
+
+TEST_F(Nats, DeletedStreamIsMadeAgain) {
+  startReceiver(tally());
+  const SinkPtr sink = startSender();
+  sendNumbers(*sink, 0, 10);
+  awaitDistinct(10);
+  EXPECT_THAT(broker.request("$JS.API.STREAM.DELETE." + kStream), HasSubstr("success"));
+  sendNumbers(*sink, 10, 20);
+  awaitDistinct(20);
+}
+
+TEST_F(Nats, KilledReceiverLosesNothing) {
+  const TempDir dir;
+  const std::string file =
+      dir.write("app.cfg",
+                "<sandstorm>\n<stages>\n<In>\nclass sandstorm.nats.Receiver\n</In>\n<Print>\nclass "
+                "fixture.Printer\n</Print>\n</stages>\n</sandstorm>\n");
+  const Strings command = initargs({"next_handler=Print", "ackWait=1000"});
+  Strings arguments{"--plugin-path", buildPath("tests/fixtures/taker"), file};
+  arguments.insert(arguments.end(), command.begin(), command.end());
+  sendNumbers(*startSender(), 0, 1500);
+
+  for (const bool killed : {true, true, false}) {
+    Runner receiver(arguments);
+    if (killed) await([&] { return occurrences(receiver.out(), "\n") >= 300; });
+    if (!killed) awaitMessages(kStream, 0);
+    receiver.signal(killed ? SIGKILL : SIGTERM);
+    EXPECT_EQ(receiver.wait(), killed ? -SIGKILL : 0);
+    std::istringstream lines(receiver.out());
+    for (int value = 0; lines >> value;) seen.insert(value);
+  }
+  EXPECT_EQ(seen.size(), 1500U);
+}
+
+const std::string kSecret = "s3cr3t-w0rd";
+
+class NatsWithPassword : public Nats {
+ protected:
+  NatsWithPassword() : Nats({"--user", "me", "--pass", kSecret}) {}
+};
+
+TEST_F(NatsWithPassword, CredentialsWorkAndReachNoLog) {
+  const std::string address = "127.0.0.1:" + std::to_string(broker.port());
+  startSender({"user=me", "password=wrong-" + kSecret}, {"global.log.level=TRACE"});
+  awaitLog("Authentication");
+  startSender({"url=nats://me:" + kSecret + "@" + address + "x"});
+  awaitLog("is not available", 2);
+
+  startReceiver(tally(), {"url=nats://me:" + kSecret + "@" + address});
+  sendNumbers(*startSender({"user=me", "password=" + kSecret}), 0, 3);
+  awaitDistinct(3);
+  EXPECT_THAT(log.text(), Not(HasSubstr(kSecret)));
+}
+
+TEST(NatsOverTls, ServerMustBeTrustedAndHaveItsName) {
+  const Certificates certificates("DNS:localhost");
+  const TempDir dir;
+  const std::string key = dir.path("key.pem");
+  shell("openssl pkey -in " + certificates.keyfile() + " -passin pass:" + Certificates::kPassword + " -out " +
+        key);
+  const Broker broker({"--tls", "--tlscert", certificates.keyfile(), "--tlskey", key});
+
+  const auto outcome = [&](const std::string& host, const std::string& trust) {
+    const CapturedLog log;
+    SandstormConfig config = log.config();
+    config.addStage(
+        "Work", "sandstorm.nats.Sender",
+        {"url=tls://" + host + ":" + std::to_string(broker.port()), "subject=jobs", "caFile=" + trust});
+    const Sandstorm sandstorm(config);
+    await([&] { return mentions(log.text(), {"NATS at"}); });
+    return log.text();
+  };
+  EXPECT_THAT(outcome("localhost", certificates.root()), HasSubstr("connected to NATS"));
+  EXPECT_THAT(outcome("localhost", ""), HasSubstr("is not available"));
+  EXPECT_THAT(outcome("127.0.0.1", certificates.root()), HasSubstr("is not available"));
+}
+
+}  // namespace
+}  // namespace test

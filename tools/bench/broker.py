@@ -1,0 +1,48 @@
+"""The NATS plugin beside a bare nats.c program. docs/nats.md describes the method."""
+
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Sequence
+
+from measure import Bench, Figures, Rounds, medians, ratio, table, targets
+from servers import free_ports
+
+EVENTS = 100_000
+
+
+def with_fresh_broker(bench: Bench, variant: str) -> Figures:
+    measurement, *arguments = variant.split()
+    port = free_ports(1)[0]
+    with tempfile.TemporaryDirectory() as store, subprocess.Popen(
+            ["nats-server", "-a", "127.0.0.1", "-p", str(port), "-js", "-sd", store],
+            stderr=subprocess.DEVNULL) as server:
+        try:
+            while server.poll() is None:
+                with socket.socket() as probe:
+                    if probe.connect_ex(("127.0.0.1", port)) == 0:
+                        break
+                time.sleep(0.02)
+            return bench.once(measurement, f"nats://127.0.0.1:{port}", *arguments)
+        finally:
+            server.kill()
+
+
+def nats(bench: Bench) -> None:
+    """events of 256 bytes through NATS JetStream, beside a bare nats.c program"""
+    def run(variants: Sequence[str]) -> Rounds:
+        return bench.in_rounds(variants, lambda variant: with_fresh_broker(bench, variant))
+
+    ours = f"nats {EVENTS} 1 0"
+    names = {ours: "Sandstorm"} | {f"nats-bare {EVENTS} {size}": f"nats.c, fetching {size}" for size in (256, 1024)}
+    runs = run(list(names))
+    table(["", "events/s", "our CPU, us an event"],
+          ([name, medians(runs[variant])["rate"], medians(runs[variant])["cpu"]] for variant, name in names.items()))
+
+    one, two = "nats 300 1 10", "nats 300 2 10"
+    sharing = run([one, two])
+    few, many = (with_fresh_broker(bench, f"nats {count} 1 0")["kb"] for count in (EVENTS // 2, 5 * EVENTS))
+    targets(("ours / the better nats.c", min(ratio(runs, "rate", ours, other) for other in list(names)[1:]), ">=", 0.8),
+            ("a stage that sleeps 10 ms: two receivers / one", ratio(sharing, "rate", two, one), ">=", 1.8),
+            ("peak memory: 500,000 events / 50,000", many / few, "<=", 1.2))
