@@ -9,6 +9,9 @@ namespace {
 constexpr Millis kLookForRoom{2};
 constexpr Millis kIdleLook{100};
 
+/// Other senders may keep a queue from ever being empty.
+constexpr Millis kLongestWaitForQuiet{1000};
+
 /// A delivery also counts when a crash or a stop cuts it off. This many past `maxDeliver`, the message is
 /// taken for the cause.
 constexpr std::uint64_t kMostInterruptions = 20;
@@ -125,14 +128,13 @@ void Intake::onMessage(Message message) {
 }
 
 void Intake::pump() {
-  Phase phase = Phase::Waiting;
   bool heldBack = false;
-  while (phase != Phase::Closing) {
+  while (true) {
     std::unique_lock lock(mailbox_->mutex);
     mailbox_->changed.wait_for(lock, heldBack ? kLookForRoom : std::min(kIdleLook, ackWait_.load() / 8),
                                [this] { return news_ || (session_ && !mailbox_->verdicts.empty()); });
     news_ = false;
-    phase = phase_;
+    const Phase phase = phase_;
     const std::shared_ptr<Session> session = session_;
     std::ranges::move(arrived_, std::back_inserter(ready_));
     arrived_.clear();
@@ -143,15 +145,24 @@ void Intake::pump() {
 
     heldBack = phase == Phase::Pulling && !handOver();
     if (phase >= Phase::Stopping) giveBackUnbegun();
+    if (phase == Phase::Closing) return finish(session.get());
     if (!session) continue;
     settle(*session);
     keepAlive(*session);
     if (phase == Phase::Pulling && !heldBack) heldBack = !pull(*session);
-    try {
-      if (phase == Phase::Closing) session->flush();
-    } catch (const BrokerError& error) {
-      log_.warn("the last acknowledgements may be lost, and their messages come again: ", error.what());
-    }
+  }
+}
+
+void Intake::finish(Session* session) {
+  const int unanswered = held();
+  try {
+    if (session == nullptr) throw BrokerError("there is no connection");
+    settle(*session);
+    session->flush();
+  } catch (const BrokerError& error) {
+    if (unanswered > 0 || session != nullptr)
+      log_.warn(unanswered,
+                " messages or more are unacknowledged, and will be delivered again: ", error.what());
   }
 }
 
@@ -162,12 +173,15 @@ bool Intake::handOver() {
     const Delivery& delivery = *ready_.front();
     // A last chance goes in a batch of its own, where another event's exception cannot fail it.
     const bool alone = delivery.number >= options_.maxDeliver && delivery.number > 1;
-    if ((alone || lastWentAlone_) && options_.next->size() > 0) break;
+    if ((alone || lastWentAlone_) && options_.next->size() > 0 &&
+        Clock::now() < handedOverAt_ + kLongestWaitForQuiet)
+      break;
     try {
       if (!refused_) refused_ = eventFor(delivery);
       if (!options_.next->enqueue_lossy(std::move(refused_)))
         break;  // NOLINT(bugprone-use-after-move): a refused event stays
       lastWentAlone_ = alone;
+      handedOverAt_ = Clock::now();
     } catch (const std::exception& error) {
       mailbox_->post({delivery.key, Fate::Failed, error.what()});
     } catch (...) {
@@ -216,13 +230,16 @@ void Intake::settle(Session& session) {
 void Intake::answer(Session& session, const Delivery& delivery, const Verdict& verdict) {
   const std::string to = natsMsg_GetReply(delivery.message.get());
   if (verdict.fate == Fate::Handled) return session.send(to, "+ACK");
-  if (verdict.fate == Fate::Discarded) return session.send(to, "-NAK");
+  const auto giveBack = [&](Millis delay) { session.send(to, R"(-NAK {"delay":)" + nanosText(delay) + "}"); };
+  // Any sooner, and it could come straight back, again and again, on a request that this receiver made before
+  // its stop.
+  if (verdict.fate == Fate::Discarded) return giveBack(Appetite::kRequestLife);
   const bool dead = !verdict.hopeless.empty() || delivery.number >= options_.maxDeliver;
   const std::string cause = !verdict.hopeless.empty()
                                 ? verdict.hopeless
                                 : "a handler threw at delivery " + std::to_string(delivery.number);
   if (dead && bury(session, delivery, oneLine(cause))) return session.send(to, "+ACK");
-  session.send(to, R"(-NAK {"delay":)" + nanosText(delayAfterFailure(delivery.number)) + "}");
+  giveBack(delayAfterFailure(delivery.number));
 }
 
 /// Returns whether the dead letter has been stored.

@@ -77,6 +77,7 @@ class Intake final : private Link::Owner {
   void onMessage(Message message) override;
 
   void pump();
+  void finish(Session* session);
   void enter(Phase phase);
   bool handOver();
   api::EventPtr eventFor(const Delivery& delivery);
@@ -113,6 +114,7 @@ class Intake final : private Link::Owner {
   std::deque<DeliveryPtr> ready_;
   api::EventPtr refused_;  ///< The event of the first of those, if the stage has had no room for it.
   bool lastWentAlone_ = false;
+  Clock::time_point handedOverAt_;
   Clock::time_point keptAliveAt_;
   Throttle burials_;
 

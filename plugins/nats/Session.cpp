@@ -1,5 +1,8 @@
 #include "Session.h"
 
+#include <future>
+#include <thread>
+
 namespace seda::sandstorm::nats {
 namespace {
 
@@ -9,10 +12,11 @@ void check(natsStatus status, const std::string& action, bool detailed = false) 
   natsStatus last = NATS_OK;
   const char* detail = nats_GetLastError(&last);
   std::string text = natsStatus_GetText(status);
-  if ((detailed || status == NATS_SSL_ERROR) && last == status && detail != nullptr) {
-    text = detail;
+  if ((detailed || status == NATS_SSL_ERROR) && last == status && detail != nullptr ) {
+ text = detail;
     text.erase(0, text.starts_with('(') ? text.find("): ") + 3 : 0);  // its source file and line
   }
+  if (text.empty()) text = natsStatus_GetText(status);
   if (status == NATS_NO_RESPONDERS) text = "nothing answers; is JetStream enabled (nats-server -js)?";
   throw BrokerError(action + ": " + text);
 }
@@ -58,13 +62,29 @@ Options optionsFor(const Settings& settings) {
   return owned;
 }
 
+using Connection = Owned<natsConnection, natsConnection_Destroy>;
+
+/// nats.c's timeout does not cover a TLS handshake, so an attempt runs on a thread that can be left behind.
+Connection connect(const Settings& settings) {
+  std::packaged_task<Connection()> attempt([options = optionsFor(settings)] {
+    return make<Connection>("cannot connect", false, natsConnection_Connect, options.get());
+  });
+  std::future<Connection> result = attempt.get_future();
+  std::thread thread(std::move(attempt));
+  if (result.wait_for(Session::kPatience * (settings.servers.size() + 1)) != std::future_status::ready) {
+    thread.detach();
+    throw BrokerError("cannot connect: the handshake has stalled");
+  }
+  thread.join();
+  return result.get();
+}
+
 std::int64_t nanos(Millis span) { return std::chrono::nanoseconds(span).count(); }
 
 }  // namespace
 
 Session::Session(const Settings& settings) : settings_(settings) {
-  connection_ = make<decltype(connection_)>("cannot connect", false, natsConnection_Connect,
-                                            optionsFor(settings).get());
+  connection_ = connect(settings);
   jsOptions options;
   jsOptions_Init(&options);
   options.Wait = kPatience.count();

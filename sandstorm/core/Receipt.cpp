@@ -2,6 +2,7 @@
 #include <sandstorm/core/queue/Receipts.h>
 
 #include <algorithm>
+#include <exception>
 #include <stdexcept>
 #include <utility>
 
@@ -14,7 +15,10 @@ constinit thread_local int discarding = 0;
 struct Tracker {
   void operator()(api::QueueElementIF* /*event*/) {
     event.reset();
-    std::exchange(onRelease, nullptr)(discarding > 0 ? std::max(fate, Receipt::Fate::Discarded) : fate);
+    if (discarding > 0) fate = std::max(fate, Receipt::Fate::Discarded);
+    // A handler that had kept it from an earlier call has lost it to an exception.
+    if (std::uncaught_exceptions() > 0 && fate == Receipt::Fate::Handled) fate = Receipt::Fate::Failed;
+    std::exchange(onRelease, nullptr)(fate);
   }
 
   api::EventPtr event;

@@ -13,7 +13,7 @@ class Receipt {
   /// From best to worst. The worst that befalls the event counts.
   enum class Fate {
     Handled,    ///< Nothing went wrong.
-    Discarded,  ///< A stage was destroyed with the event in its queue, its sorter or its handler.
+    Discarded,  ///< A stop found it in a queue, a timer, a sorter or a handler, or kept it out of a queue.
     Failed,     ///< A handler threw for it, or for its batch.
   };
 

@@ -1,3 +1,4 @@
+#include <sandstorm/core/Receipt.h>
 #include <sandstorm/core/SandstormConfig.h>
 #include <sandstorm/core/ssTimer.h>
 #include <sandstorm/core/stage/StageHost.h>
@@ -48,6 +49,8 @@ class ssTimer::State : public std::enable_shared_from_this<State> {
     if (alarm) {
       *entry = {std::move(event), std::move(sink), clock, *alarm};
       pending_.insert(entry);
+    } else {
+      Receipt::mark(event, Receipt::Fate::Discarded);
     }
     return entry;
   }
@@ -61,12 +64,13 @@ class ssTimer::State : public std::enable_shared_from_this<State> {
     return wallClockLead_;
   }
 
-  bool cancel(const Handle& entry) {
+  bool cancel(const Handle& entry, Receipt::Fate fate = Receipt::Fate::Handled) {
     ssTimerEvent dropped;
     std::unique_lock lock(mutex_);
     if (offering_.contains(entry.get())) awaitOffers(lock);
     if (!pending_.contains(entry) || offering_.contains(entry.get())) return false;
     dropped = withdraw(entry);
+    Receipt::mark(dropped.event, fate);
     return true;
   }
 
@@ -121,7 +125,7 @@ class ssTimer::State : public std::enable_shared_from_this<State> {
 
   void ring(const Handle& entry, const LineKey& key, bool due) {
     if (!due) {
-      cancel(entry);
+      cancel(entry, Receipt::Fate::Discarded);
       return;
     }
     std::unique_lock lock(mutex_);
@@ -149,6 +153,8 @@ class ssTimer::State : public std::enable_shared_from_this<State> {
       offering_.emplace(entry.get(), std::this_thread::get_id());
       lock.unlock();
       const bool over = offer(contents) || !retryLater(contents, key, retry);
+      if (over)
+        Receipt::mark(contents.event, Receipt::Fate::Discarded);  // it is null if the sink has taken it
       lock.lock();
       offering_.erase(entry.get());
       offerOver_.notify_all();
@@ -163,6 +169,7 @@ class ssTimer::State : public std::enable_shared_from_this<State> {
     const auto clock = contents.clock.lock();
     try {
       contents.sink->enqueue(std::move(contents.event));
+      contents.event = nullptr;
     } catch (const api::SinkFullException&) {
       return false;
     } catch (const api::SinkClosedException& error) {

@@ -59,6 +59,43 @@ TEST_F(Receipts, WhatAStopFindsInAQueueOrAHandlerIsDiscarded) {
   EXPECT_EQ(fates, (std::map<int, Fate>{{1, Fate::Discarded}, {2, Fate::Discarded}, {3, Fate::Discarded}}));
 }
 
+TEST_F(Receipts, WhatAStopFindsInATimerOrKeepsOutOfAQueueIsDiscarded) {
+  Harness harness;
+  ssTimer timer;
+  SinkPtr self;
+  EventPtr kept;
+  harness.add("Later", handler({.init = [&](ConfigDataIF& config) { self = config.getStage()->getSink(); },
+                                .event =
+                                    [&](EventPtr event) {
+                                      if (valueOf(event) == 4) kept = event;
+                                      if (valueOf(event) < 4) timer.registerEvent(1h, std::move(event), self);
+                                    },
+                                .destroy = [&] { self->enqueue_lossy(std::exchange(kept, nullptr)); }}));
+  harness.send("Later", tracked(1));
+  harness.runUntilIdle();
+  timer.cancelAll();
+  for (const int value : {2, 4}) harness.send("Later", tracked(value));
+  harness.runUntilIdle();
+  harness.send("Later", tracked(3));
+  harness.stop();
+  EXPECT_EQ(fates,
+            (std::map<int, Fate>{
+                {1, Fate::Handled}, {2, Fate::Discarded}, {3, Fate::Discarded}, {4, Fate::Discarded}}));
+}
+
+TEST_F(Receipts, EventsKeptFromEarlierCallsFailWithTheCallThatLosesThem) {
+  Harness harness;
+  harness.add("Collector", onEvent([kept = std::vector<EventPtr>()](EventPtr event) mutable {
+                kept.push_back(std::move(event));
+                if (kept.size() < 2) return;
+                const auto batch = std::exchange(kept, {});
+                throw std::runtime_error("the write has failed");
+              }));
+  for (const int value : {1, 2}) harness.send("Collector", tracked(value));
+  EXPECT_THROW(harness.runUntilIdle(), std::runtime_error);
+  EXPECT_EQ(fates, (std::map<int, Fate>{{1, Fate::Failed}, {2, Fate::Failed}}));
+}
+
 TEST(EventCodecs, NameAndTypeAreTakenOnce) {
   struct One final : QueueElementIF {};
   struct Two final : QueueElementIF {};

@@ -137,6 +137,8 @@ TEST(Harness, BlockingLetsOthersRunAndTimePassButNeverHangs) {
 
   harness.send("Front", number(-1));
   EXPECT_THAT(messageOf<std::logic_error>([&] { harness.step(); }), HasSubstr("would never end"));
+  EXPECT_THROW(harness.manager().getStage("Next")->getSink()->blocking_enqueue(number(0), -1),
+               std::logic_error);
 }
 
 TEST(Harness, EndlessStageIsAFailureAndStillStops) {

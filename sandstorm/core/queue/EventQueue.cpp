@@ -146,6 +146,7 @@ void EventQueue::seal() {
   WaitList::Wakeup wakeup;
   const std::lock_guard lock(lock_);
   phase_ = std::max(phase_, Phase::Sealed);
+  inStop_ = true;
   updateQuickLimit();
   senders_.notify(wakeup);
 }

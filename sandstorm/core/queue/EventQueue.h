@@ -202,6 +202,7 @@ class alignas(64) EventQueue final : public api::QueueIF {
   void enqueueSlowly(api::EventPtr& event);
   bool enqueueLossySlowly(api::EventPtr& event);
   Verdict offer(api::EventBatch events, bool countRefusal);
+  Verdict admit(api::EventBatch events, bool countRefusal);
   Verdict reserve(api::EventBatch events, bool countRefusal);
   Verdict consultPredicate(api::EventBatch events);
   bool fill(api::EventBatch events, bool evenIfClosed);
@@ -262,6 +263,7 @@ class alignas(64) EventQueue final : public api::QueueIF {
   QueueWatch* watch_ = nullptr;
   int lingering_ = 0;  ///< Running turns of the previous epoch.
   bool alarmArmed_;
+  std::atomic<bool> inStop_{false};
   std::size_t lent_ = 0;
   std::size_t withheld_ = 0;
   std::weak_ptr<void> owner_;

@@ -117,6 +117,12 @@ void EventQueue::store(api::EventBatch events, Notices& notices) {
 }
 
 EventQueue::Verdict EventQueue::offer(api::EventBatch events, bool countRefusal) {
+  const Verdict verdict = admit(events, countRefusal);
+  if (verdict == Verdict::Closed && inStop_) Receipts::markAll(events, Receipt::Fate::Discarded);
+  return verdict;
+}
+
+inline EventQueue::Verdict EventQueue::admit(api::EventBatch events, bool countRefusal) {
   requireEvents(events);
   {
     Notices notices(consumer_);

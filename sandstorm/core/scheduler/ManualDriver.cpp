@@ -1,5 +1,4 @@
 #include <sandstorm/core/scheduler/ManualDriver.h>
-#include <sandstorm/core/util/StageScope.h>
 
 #include <algorithm>
 #include <stdexcept>
@@ -53,8 +52,12 @@ std::pair<TimePoint, std::shared_ptr<ManualDriver::Alarms>> ManualDriver::earlie
   return found;
 }
 
-bool ManualDriver::step(const Task* preferred) {
-  if (StageScope::currentHost() == nullptr) waitsInTurn_ = 0;
+bool ManualDriver::step() {
+  waitsInTurn_ = 0;
+  return runOne(nullptr);
+}
+
+bool ManualDriver::runOne(const Task* preferred) {
   std::unique_lock lock(mutex_);
   if (ready_.empty()) {
     lock.unlock();
@@ -81,7 +84,8 @@ bool ManualDriver::skipTowards(TimePoint limit) {
 }
 
 void ManualDriver::standInForWait(TimePoint lookAgain, TimePoint deadline, const Task* consumer) {
-  if (++waitsInTurn_ < kMostWaitsInTurn && (step(consumer) || skipTowards(lookAgain))) return;
+  if (++waitsInTurn_ < kMostWaitsInTurn && (runOne(consumer) || skipTowards(lookAgain))) return;
+  waitsInTurn_ = 0;
   if (deadline == kNever)
     throw std::logic_error("this wait would never end: under a test harness nothing else can run");
   now_ = std::max(now_, deadline);

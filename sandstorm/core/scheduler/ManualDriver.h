@@ -39,9 +39,9 @@ class ManualDriver final : public Executor {
 
   void adopt(std::weak_ptr<Alarms> alarms);
 
-  /// Runs one turn, that of `preferred` if it is ready, or else rings an alarm that is due. False if there is
+  /// Runs one turn, or else rings an alarm that is due. False if there is
   /// neither.
-  bool step(const Task* preferred = nullptr);
+  bool step();
 
   /// Moves the clock to the next alarm, or to `limit` if that is earlier. False if it has no later time to go
   /// to.
@@ -72,6 +72,7 @@ class ManualDriver final : public Executor {
   StageHost* host = nullptr;  ///< The runtime that it drives.
 
  private:
+  bool runOne(const Task* preferred);
   std::pair<TimePoint, std::shared_ptr<Alarms>> earliest();
 
   TimePoint now_ = RealClock::now();

@@ -1,4 +1,5 @@
 #include <sandstorm/api/SourceIF.h>
+#include <sandstorm/core/queue/Receipts.h>
 #include <sandstorm/core/stage/ForeignStage.h>
 #include <sandstorm/core/stage/ThreadManager.h>
 #include <sandstorm/core/util/CurrentException.h>
@@ -46,7 +47,9 @@ bool ForeignStage::tryFinish() {
     host_.noteFailure();
   }
   if (manager) manager->forget(*wrapper_);
-  if (const std::size_t left = source->dequeue_all().size(); left > 0) {
+  std::vector<api::EventPtr> discarded = source->dequeue_all();
+  Receipts::markAll(discarded, Receipt::Fate::Discarded);
+  if (const std::size_t left = discarded.size(); left > 0) {
     log_.error("stage ", name(), " discarded ", left, " events that it had accepted and not handled");
     host_.noteFailure();
   }

@@ -1,8 +1,11 @@
 #include <sandstorm/api/EventHandlerIF.h>
 #include <sandstorm/api/SourceIF.h>
+#include <sandstorm/core/queue/Receipts.h>
 #include <sandstorm/core/stage/ForeignStageThread.h>
 #include <sandstorm/core/util/CurrentException.h>
 #include <sandstorm/core/util/Threads.h>
+
+#include <algorithm>
 
 namespace seda::sandstorm::core {
 namespace {
@@ -32,11 +35,14 @@ void ForeignStageThread::run(api::StageWrapperIF& stage, const Logger& log, Flag
     const TimePoint asked = Clock::now();
     const bool polling = flags.watched;
     std::vector<api::EventPtr> events;
+    std::vector<api::EventPtr> withReceipts;
     flags.busy = true;
     try {
       events = stage.getSource()->blocking_dequeue_all(polling ? 0 : static_cast<int>(kWait.count()));
+      std::ranges::copy_if(events, std::back_inserter(withReceipts), Receipts::has);
       if (!events.empty()) stage.getEventHandler()->handleEvents(events);
     } catch (...) {
+      Receipts::markAll(withReceipts, Receipt::Fate::Failed);
       if (const auto more = exceptions.admit())
         log.error("the handler threw ", describeCurrentException(), *more);
     }

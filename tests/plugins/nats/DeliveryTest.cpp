@@ -105,16 +105,21 @@ TEST_F(Nats, FailureIsRetriedAndThenBecomesADeadLetter) {
 TEST_F(Nats, PoisonInABatchTakesNoOtherMessageWithIt) {
   sendNumbers(*startSender(), 0, 20);
   awaitMessages(kStream, 20);
-  startReceiver(
-      {.batch =
-           [&](EventBatch events) {
-             std::this_thread::sleep_for(5ms);
-             if (std::ranges::any_of(events, [](const EventPtr& event) { return textOf(event) == "1"; }))
-               throw std::runtime_error("poison");
-           }},
-      {"maxDeliver=2"});
+  const SandstormConfig config = log.config();
+  ManagerIF& manager = receiving.emplace(config).getManager();
+
+  manager.createStage(
+      "Work", handler({.batch = [&](EventBatch events) {
+        std::this_thread::sleep_for(20ms);
+        if (std::ranges::none_of(events, [](const EventPtr& event) { return textOf(event) == "15"; })) return;
+
+        throw std::runtime_error("poison");
+      }}));
+  manager.createStage("In", ClassLoader(config).create<EventHandlerIF>("sandstorm.nats.Receiver"),
+                      initargs({"next_handler=Work", "maxDeliver=2"}));
   awaitMessages(kStream, 0);
   EXPECT_EQ(broker.messagesIn(kDeadStream), 1);
+  EXPECT_EQ(broker.stored(kDeadStream, 1).data, "15");
 }
 
 TEST_F(Nats, WhatCannotBeDecodedIsADeadLetterAtOnce) {
@@ -148,6 +153,27 @@ TEST_F(Nats, WhatAStopDiscardsComesAgain) {
 
   startReceiver(tally());
   awaitDistinct(10);
+}
+
+TEST_F(Nats, StoppingReceiverDoesNotUseUpAMessagesDeliveries) {
+  const Script counting = tally();
+  startReceiver({.event = [&](const EventPtr& event) {
+    textOf(event) == "2000" ? gate.pass() : counting.event(event);
+  }});
+  const SinkPtr sink = startSender();
+  sendNumbers(*sink, 0, 2001);  // so that it has large requests open
+  gate.awaitArrivals(1);
+  receiving->getManager().shutdown(0);
+  await([&] { return countsOf(receiving->getManager().getStage("In")).handled == 2; });
+  sendNumbers(*sink, 2001, 2002);
+  awaitMessages(kStream, 2);
+  std::this_thread::sleep_for(200ms);  // time for hundreds of round trips
+  gate.open();
+  receiving->wait();
+
+  startReceiver(tally());
+  awaitMessages(kStream, 0);
+  EXPECT_EQ(broker.messagesIn(kDeadStream), 0);
 }
 
 TEST_F(Nats, FullStreamFillsTheQueueAndThenRefuses) {

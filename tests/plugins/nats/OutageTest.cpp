@@ -1,3 +1,6 @@
+#include <sandstorm/lib/aSocket/aSocket.h>
+
+#include <list>
 #include <sstream>
 
 #include "NatsFixture.h"
@@ -107,6 +110,41 @@ TEST_F(Nats, KilledReceiverLosesNothing) {
   EXPECT_EQ(seen.size(), 1500U);
 }
 
+/// For servers that have to be told each other's ports before they start.
+Strings freeRoutes() {
+  const Sandstorm sandstorm{SandstormConfig(Strings{kLoopbackOnly})};
+  Strings routes(3);
+  for (std::string& route : routes) {
+    const auto socket =
+        seda::sandstorm::lib::aSocket::ATcpServerSocket::create(0, std::make_shared<FiniteQueue>());
+    route = "nats://127.0.0.1:" + std::to_string(socket->getLocalPort());
+  }
+  return routes;
+}
+
+TEST_F(Nats, ClusterOutlivesOneOfItsServers) {
+  const Strings routes = freeRoutes();
+  std::list<Broker> cluster;
+  std::string urls = "url=";
+  for (const std::string& route : routes) {
+    urls += cluster
+                .emplace_back(Strings{"--name", std::to_string(cluster.size()), "--cluster_name", "main",
+                                      "--cluster", route, "--routes",
+                                      routes[0] + "," + routes[1] + "," + routes[2]})
+                .url() +
+            ",";
+  }
+  startReceiver(tally(100us), {urls, "replicas=3", "ackWait=1000"});
+  const SinkPtr sink = startSender({urls, "replicas=3"}, {"global.shutdownTimeout=30000"});
+  sendNumbers(*sink, 0, 1000);
+  awaitDistinct(100);
+  cluster.front().kill();
+  sendNumbers(*sink, 1000, 2000);
+  awaitDistinct(2000);
+  EXPECT_EQ(sending->stop(), 0);
+  receiving.reset();
+}
+
 const std::string kSecret = "s3cr3t-w0rd";
 
 class NatsWithPassword : public Nats {
@@ -125,6 +163,26 @@ TEST_F(NatsWithPassword, CredentialsWorkAndReachNoLog) {
   sendNumbers(*startSender({"user=me", "password=" + kSecret}), 0, 3);
   awaitDistinct(3);
   EXPECT_THAT(log.text(), Not(HasSubstr(kSecret)));
+}
+
+TEST(NatsOverTls, StalledHandshakeIsGivenUp) {
+  using namespace seda::sandstorm::lib::aSocket;
+  const CapturedLog log;
+  const auto events = std::make_shared<FiniteQueue>();
+  const Sandstorm silent{SandstormConfig(Strings{kLoopbackOnly})};
+  const int port = ATcpServerSocket::create(0, events)->getLocalPort();
+  next<ATcpListenSuccessEvent>(*events);
+
+  SandstormConfig config = log.config();
+  config.addStage("Work", "sandstorm.nats.Sender",
+                  {"url=tls://127.0.0.1:" + std::to_string(port), "subject=jobs"});
+  Sandstorm sandstorm(config);
+  const auto connection = next<ATcpConnection>(*events);
+  connection->enqueue(bufferOf("INFO {\"tls_required\":true}\r\n"));
+  await([&] { return mentions(log.text(), {"is not available"}); });
+  EXPECT_THAT(log.text(), HasSubstr("stalled"));
+  connection->close(nullptr);
+  EXPECT_EQ(sandstorm.stop(), 0);
 }
 
 TEST(NatsOverTls, ServerMustBeTrustedAndHaveItsName) {
