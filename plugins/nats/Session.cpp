@@ -12,8 +12,8 @@ void check(natsStatus status, const std::string& action, bool detailed = false) 
   natsStatus last = NATS_OK;
   const char* detail = nats_GetLastError(&last);
   std::string text = natsStatus_GetText(status);
-  if ((detailed || status == NATS_SSL_ERROR) && last == status && detail != nullptr ) {
- text = detail;
+  if ((detailed || status == NATS_SSL_ERROR) && last == status && detail != nullptr) {
+    text = detail;
     text.erase(0, text.starts_with('(') ? text.find("): ") + 3 : 0);  // its source file and line
   }
   if (text.empty()) text = natsStatus_GetText(status);

@@ -19,7 +19,8 @@ class Panel:
 
 def draw(file: Path, title: str, *panels: Panel) -> None:
     """The panels stand side by side next to one legend, so all must list their lines in the same order."""
-    script = [f"set terminal svg size {440 * len(panels) + 200},360 font 'sans-serif,12' background '#ffffff' noenhanced",
+    width = 440 * len(panels) + 200
+    script = [f"set terminal svg size {width},360 font 'sans-serif,12' background '#ffffff' noenhanced",
               "set border 3", "set tics nomirror out", "unset mxtics", "unset mytics", "set grid lc '#dddddd' lt 1",
               "set key at screen 0.99,0.88 right top vertical samplen 2 reverse Left",
               f"set multiplot layout 1,{len(panels)} margins 0.11,0.81,0.19,0.88 spacing 0.1 title '{title}'"]

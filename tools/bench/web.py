@@ -69,7 +69,7 @@ def write_mix(folder: Path) -> int:
     chosen = zip(chance.choices(directories, [1 / (rank + 1) for rank in directories], k=50_000),
                  chance.choices(range(4), [35, 50, 14, 1], k=50_000))
     (folder / "mix").write_text("".join(f"/{place}-{scale}-{chance.randint(1, 9)}\n" for place, scale in chosen))
-    return sum(sizes.values()) >> 20
+    return int(sum(sizes.values())) >> 20
 
 
 def fairness(server: Server) -> Figures:
