@@ -37,3 +37,16 @@ file(RELATIVE_PATH SANDSTORM_BIN_TO_LIB ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INS
 file(STRINGS ${PROJECT_SOURCE_DIR}/sandstorm/api/Plugin.h SANDSTORM_ABI_VERSION REGEX "^#define SANDSTORM_ABI_VERSION ")
 string(REGEX MATCH "[0-9]+" SANDSTORM_ABI_VERSION "${SANDSTORM_ABI_VERSION}")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/sandstorm/api/Plugin.h)
+
+# Under CMAKE_UNITY_BUILD, each folder of the target compiles as one file. Most of the time of a compiler or a linter
+# goes into headers, which are then read once. So private names must differ within a folder.
+function(sandstorm_unite_folders target)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH folder)
+    string(MAKE_C_IDENTIFIER "${folder}" group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+endfunction()

@@ -2,6 +2,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS api/*.cpp core/*.cpp lib/*.cpp testing/*.cpp)
 add_library(sandstorm SHARED ${sources})
 add_library(Sandstorm::sandstorm ALIAS sandstorm)
+sandstorm_unite_folders(sandstorm)
 set_target_properties(sandstorm PROPERTIES SOVERSION ${SANDSTORM_ABI_VERSION})
 target_compile_features(sandstorm PUBLIC cxx_std_20)
 target_include_directories(sandstorm PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
@@ -16,6 +17,10 @@ endif()
 target_link_options(sandstorm PRIVATE LINKER:-Bsymbolic-functions LINKER:-z,nodelete)
 target_link_libraries(sandstorm PRIVATE Boost::headers Boost::url log4cplus::log4cplus OpenSSL::SSL Threads::Threads
                                         nlohmann_json::nlohmann_json PkgConfig::prometheus ${CMAKE_DL_LIBS})
+
+# Beast 1.81 asserts that a last chunk comes with five bytes at once, though it copes with fewer. In a debug build any
+# client could end the process with that.
+set_source_files_properties(lib/http/detail/RequestParser.cpp PROPERTIES COMPILE_DEFINITIONS BOOST_DISABLE_ASSERTS)
 
 file(GLOB page_files CONFIGURE_DEPENDS lib/admin/page/*)
 set_source_files_properties(lib/admin/PageFiles.cpp PROPERTIES

@@ -7,14 +7,14 @@
 namespace haboob {
 namespace {
 
-using PagePtr = std::shared_ptr<http::httpRequestHandlerIF>;
+using PageHandlerPtr = std::shared_ptr<http::httpRequestHandlerIF>;
 
 /// A ClassLoader is for one thread at a time.
 class PageLoader {
  public:
   explicit PageLoader(const api::SandstormConfigIF& config) : loader_(config) {}
 
-  PagePtr create(const std::string& className) {
+  PageHandlerPtr create(const std::string& className) {
     const std::lock_guard lock(mutex_);
     return loader_.create<http::httpRequestHandlerIF>(className);
   }
@@ -45,7 +45,7 @@ class PageStage final : public api::EventHandlerIF {
     if (request == nullptr) throw api::UnknownEventException("a page got " + event->toString());
     if (missing_) return replier_.sendStatus(*request, 500, "This page is not installed.");
     try {
-      PagePtr page = takePage();
+      PageHandlerPtr page = takePage();
       http::ResponsePtr response = page->handleRequest(*request);
       if (!response) throw api::EventHandlerException(className_ + " returned no response");
       replier_.send(*request, std::move(response));
@@ -58,13 +58,13 @@ class PageStage final : public api::EventHandlerIF {
   }
 
  private:
-  PagePtr takePage() {
+  PageHandlerPtr takePage() {
     std::unique_lock lock(mutex_);
     if (idle_.empty()) {
       lock.unlock();
       return loader_->create(className_);
     }
-    PagePtr page = std::move(idle_.back());
+    PageHandlerPtr page = std::move(idle_.back());
     idle_.pop_back();
     return page;
   }
@@ -74,7 +74,7 @@ class PageStage final : public api::EventHandlerIF {
   Replier replier_;
   bool missing_ = false;
   std::mutex mutex_;
-  std::vector<PagePtr> idle_;
+  std::vector<PageHandlerPtr> idle_;
 };
 
 void collectSettings(const api::SandstormConfigIF& config, const std::string& section,

@@ -20,15 +20,15 @@ struct RefuseAll final : api::EnqueuePredicateIF {
   bool accept(const api::QueueElementIF& /*event*/) override { return false; }
 };
 
-/// Sockets log from their own thread, and loggers can outlive the harness.
-struct Transcript {
-  std::mutex mutex;
-  std::string text;
-};
-
 }  // namespace
 
 struct Harness::State {
+  /// Sockets log from their own thread, and loggers can outlive the harness.
+  struct Transcript {
+    std::mutex mutex;
+    std::string text;
+  };
+
   explicit State(const core::SandstormConfig& given) : config(given) {}
   State(const State&) = delete;
   State& operator=(const State&) = delete;

@@ -42,8 +42,6 @@ std::map<std::string, Script>& pendingScripts() {
   return scripts;
 }
 
-}  // namespace
-
 class ScriptedByName final : public Scripted {
  public:
   void init(ConfigDataIF& config) override {
@@ -51,6 +49,8 @@ class ScriptedByName final : public Scripted {
     Scripted::init(config);
   }
 };
+
+}  // namespace
 
 void addScriptedStage(SandstormConfig& config, const std::string& name, Script script,
                       const Strings& initargs) {

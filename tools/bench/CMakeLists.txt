@@ -4,7 +4,7 @@ find_path(MOODYCAMEL_INCLUDE concurrentqueue/blockingconcurrentqueue.h REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(sandstorm_bench ${sources})
-set_target_properties(sandstorm_bench PROPERTIES OUTPUT_NAME sandstorm-bench)
+set_target_properties(sandstorm_bench PROPERTIES OUTPUT_NAME sandstorm-bench UNITY_BUILD OFF)
 target_include_directories(sandstorm_bench PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(sandstorm_bench SYSTEM PRIVATE ${MOODYCAMEL_INCLUDE})
 target_link_libraries(sandstorm_bench PRIVATE Sandstorm::sandstorm Boost::headers TBB::tbb ${CAF_CORE}

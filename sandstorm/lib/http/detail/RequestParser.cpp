@@ -1,7 +1,3 @@
-// Beast 1.81 asserts that a last chunk comes with five bytes at once, though it copes with fewer. In a debug
-// build any client could end the process with that.
-#define BOOST_DISABLE_ASSERTS
-
 #include <sandstorm/api/EventPool.h>
 #include <sandstorm/api/internal/ConfigValues.h>
 #include <sandstorm/lib/http/detail/RequestParser.h>
