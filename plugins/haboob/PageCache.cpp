@@ -97,7 +97,7 @@ class PageCache : public api::EventHandlerIF,
     const Clock::duration age =
         entry != nullptr ? request.timestamp - entry->checkedAt : Clock::duration::max();
     ++(entry != nullptr ? hits : misses);
-    if (age < kStaleAge) sendPage(request, *entry->page);
+    if (entry != nullptr && age < kStaleAge) sendPage(request, *entry->page);
     if (age < kRecheckAge) return;
 
     const auto [waiters, isFirst] = lookups_.try_emplace(*name);

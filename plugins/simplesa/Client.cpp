@@ -82,7 +82,7 @@ class Client : public EventHandlerIF, public SingleThreadedEventHandlerIF {
   }
 
   std::discrete_distribution<int> classes_;
-  const std::vector<double> deadlines_;
+  std::vector<double> deadlines_;
   std::mt19937 random_;
   ManagerIF* manager_ = nullptr;
   SinkPtr self_;

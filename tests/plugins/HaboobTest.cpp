@@ -264,6 +264,9 @@ TEST_F(Haboob, MistakesInItsConfigEndItWithTheCause) {
 }
 
 TEST_F(Haboob, RunningOutOfDescriptorsNeitherSpinsNorEndsAccepting) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "UBSan needs a pipe to check an object, and takes the lack of one for a bad object";
+#endif
   start();
   // UBSan opens a pipe the first time that it meets a type.
   EXPECT_GT(statistic("Total requests"), 0);
@@ -287,6 +290,7 @@ TEST_F(Haboob, SigtermUnderLoadCutsNoReply) {
   start();
   std::atomic<int> replies{0};
   std::vector<std::jthread> clients;
+  clients.reserve(8);
   for (int i = 0; i < 8; ++i) {
     clients.emplace_back([&, large = i % 2 == 0, peer = Peer(port)]() mutable {
       for (bool open = true; open; ++replies) {

@@ -121,7 +121,7 @@ class CapturedLog {
   [[nodiscard]] std::string text() const { return readFile(dir_.path("log")); }
 
  private:
-  TempDir dir_;
+  TempDir dir_{};
 };
 
 std::string sourcePath(const std::string& relative);

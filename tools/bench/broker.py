@@ -37,7 +37,7 @@ def nats(bench: Bench) -> None:
     ours = f"nats {EVENTS} 1 0"
     names = {ours: "Sandstorm"} | {f"nats-bare {EVENTS} {size}": f"nats.c, fetching {size}" for size in (256, 1024)}
     runs = run(list(names))
-    table(["", "events/s", "our CPU, us an event"],
+    table(["", "events/s", "the client's CPU, us an event"],
           ([name, medians(runs[variant])["rate"], medians(runs[variant])["cpu"]] for variant, name in names.items()))
 
     one, two = "nats 300 1 10", "nats 300 2 10"

@@ -35,6 +35,7 @@ ThreadCounts readThreadCounts(const StageKeys& keys, bool singleThreaded) {
 /// not.
 std::vector<double> readByClass(const StageKeys& keys, const std::string& prefix, const std::string& suffix) {
   std::vector<double> values;
+  values.reserve(kRequestClasses);
   for (int requestClass = 0; requestClass < kRequestClasses; ++requestClass)
     values.push_back(keys.getDouble(prefix + std::to_string(requestClass) + suffix));
   while (!values.empty() && values.back() < 0) values.pop_back();

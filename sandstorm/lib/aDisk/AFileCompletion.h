@@ -41,7 +41,8 @@ class AFileIOExceptionOccurred final : public AFileCompletion {
  public:
   AFileIOExceptionOccurred(std::shared_ptr<AFile> file, std::shared_ptr<AFileRequest> request,
                            const std::system_error& error)
-      : AFileCompletion(std::move(file), std::move(request)), error_(error) {}
+      : AFileCompletion(std::move(file), std::move(request)),
+        error_(error) {}  // NOLINT(bugprone-throw-keyword-missing)
 
   [[nodiscard]] const std::system_error& getException() const { return error_; }
   [[nodiscard]] std::string toString() const override { return error_.what(); }

@@ -13,8 +13,8 @@ using aSocket::detail::ListenOptions;
 
 ListenOptions listenOptions(core::StageHost& host, api::SinkPtr sink, const httpServer::Options& options) {
   const auto adopt = [limits = detail::Limits(host.getConfig())](const auto& connection,
-                                                                 api::SinkPtr clientSink) {
-    detail::Session::start(connection, std::move(clientSink), limits);
+                                                                 const api::SinkPtr& clientSink) {
+    detail::Session::start(connection, clientSink, limits);
   };
   return {.reactor = host.service<io::Reactor>(),
           .port = options.port,

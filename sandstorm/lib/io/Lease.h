@@ -29,14 +29,14 @@ inline std::shared_ptr<void> leaseTag(std::weak_ptr<void> owner, std::any& tag) 
 
 /// An Event that holds `lease`.
 template <class Event, class... Arguments>
-api::EventPtr leased(std::shared_ptr<void> lease, Arguments&&... arguments) {
+api::EventPtr leased(const std::shared_ptr<void>& lease, Arguments&&... arguments) {
   struct Leased final : Event {
     using Event::Event;
     [[nodiscard]] std::string toString() const override { return api::typeName(typeid(Event)); }
     std::shared_ptr<void> lease;
   };
   const auto event = api::makeEvent<Leased>(std::forward<Arguments>(arguments)...);
-  event->lease = std::move(lease);
+  event->lease = lease;
   return event;
 }
 
