@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <utility>
 
 #include "Settings.h"
 
@@ -21,7 +22,9 @@ class Appetite {
   /// begun.
   std::size_t nextRequest(Clock::time_point now, std::size_t held, std::size_t waiting) {
     if (const std::chrono::duration<double> elapsed = now - measuredAt_; elapsed >= kMeasurePeriod) {
-      rate_ = (rate_ + static_cast<double>(std::exchange(handedOver_, 0)) / elapsed.count()) / 2;
+      // What has only joined the queue does not count, or asking for more would be a reason to ask for more.
+      const std::size_t offered = std::exchange(handedOver_, 0) + std::exchange(waitingThen_, waiting);
+      rate_ = (rate_ + static_cast<double>(offered - std::min(offered, waiting)) / elapsed.count()) / 2;
       measuredAt_ = now;
     }
     while (!requests_.empty() && requests_.front().expires <= now) requests_.pop_front();
@@ -57,6 +60,7 @@ class Appetite {
   std::deque<Request> requests_;
   double rate_ = 0;
   std::size_t handedOver_ = 0;
+  std::size_t waitingThen_ = 0;
   Clock::time_point measuredAt_;
 };
 
