@@ -14,7 +14,7 @@ using namespace seda::sandstorm::lib::aDisk;
 class Disk : public ::testing::Test {
  protected:
   const TempDir dir;
-  const CapturedLog log;
+  CapturedLog log;
   const std::shared_ptr<FiniteQueue> events = std::make_shared<FiniteQueue>();
 
   /// What a config sets for every stage must not make the disk refuse requests.

@@ -42,7 +42,7 @@ class HttpFixture : public ::testing::Test {
     events->dequeue_all();
   }
 
-  const CapturedLog log;
+  CapturedLog log;
   std::shared_ptr<FiniteQueue> events;
   std::optional<Sandstorm> sandstorm;
   int port = 0;

@@ -27,7 +27,7 @@ class Tls : public ::testing::Test {
 
   void TearDown() override { EXPECT_THAT(log.text(), Not(HasSubstr(Certificates::kPassword))); }
 
-  const CapturedLog log;
+  CapturedLog log;
   const std::shared_ptr<FiniteQueue> serverEvents = std::make_shared<FiniteQueue>();
   const std::shared_ptr<FiniteQueue> clientEvents = std::make_shared<FiniteQueue>();
   std::optional<Sandstorm> sandstorm;
