@@ -10,6 +10,7 @@
 
 #include <filesystem>
 #include <fstream>
+#include <sstream>
 
 namespace seda::sandstorm::core {
 namespace {
@@ -22,6 +23,20 @@ log4cplus::LogLevel toLog4cplus(api::LogLevel level) {
 
 /// log4cplus cannot be initialised again once its last Initializer has gone, so this one never goes.
 void initialiseLibrary() { [[maybe_unused]] static const auto* const kept = new log4cplus::Initializer; }
+
+/// PatternLayout writes a line piece by piece. On an unbuffered stream, another writer can then land in the
+/// middle.
+class WholeLines final : public log4cplus::PatternLayout {
+ public:
+  using PatternLayout::PatternLayout;
+
+  void formatAndAppend(log4cplus::tostream& output,
+                       const log4cplus::spi::InternalLoggingEvent& event) override {
+    std::ostringstream line;
+    PatternLayout::formatAndAppend(line, event);
+    output << line.str();
+  }
+};
 
 std::string& processTag() {
   static auto* const tag = new std::string;  // a static object's destructor may log
@@ -64,7 +79,7 @@ LogSystem::LogSystem(const SandstormConfig& config) {
   if (root.getAllAppenders().empty()) {
     const log4cplus::SharedAppenderPtr console(
         new log4cplus::ConsoleAppender(/*logToStdErr=*/true, /*immediateFlush=*/true));
-    console->setLayout(std::make_unique<log4cplus::PatternLayout>("%D{%Y-%m-%d %H:%M:%S.%q} %-5p %c: %m%n"));
+    console->setLayout(std::make_unique<WholeLines>("%D{%Y-%m-%d %H:%M:%S.%q} %-5p %c: %m%n"));
     root.addAppender(console);
   }
 }
