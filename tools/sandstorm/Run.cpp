@@ -45,11 +45,14 @@ int runStages(const core::SandstormConfig& config, const std::function<void(api:
               const std::function<void()>& onStopSignal) {
   const core::ThreadScope thread("");
   core::Sandstorm sandstorm(config);
-  onReady(sandstorm.getManager());
+
   const StopWatcher watcher([&] {
     sandstorm.getManager().shutdown(0);
     onStopSignal();
   });
+  // Only now: starting a thread blocks signals for a moment, and one that follows this news should find this
+  // thread.
+  onReady(sandstorm.getManager());
   const int status = sandstorm.wait();
   if (sandstorm.hasStuckHandler()) {
     // The handler may hold the stream's lock, so this must not wait for it.
