@@ -1,5 +1,6 @@
 #include "Signals.h"
 
+#include <poll.h>
 #include <sys/eventfd.h>
 
 #include <atomic>
@@ -45,6 +46,9 @@ void onReloadSignal(int /*signal*/) {
 void Signals::install(Role role) {
   wakeup = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
   if (wakeup < 0) throw std::system_error(errno, std::generic_category(), "cannot watch for signals");
+  // ThreadSanitizer loses a signal that comes during a thread's first blocking call, so that call is made
+  // now.
+  poll(nullptr, 0, 0);
   handle(SIGINT, onStopSignal);
   handle(SIGTERM, onStopSignal);
   // A write to a closed pipe should fail, not kill. Unlike SIG_IGN, a handler does not pass to children.
