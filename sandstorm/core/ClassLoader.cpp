@@ -1,8 +1,8 @@
 #include <sandstorm/core/ClassLoader.h>
+#include <sandstorm/core/base/NearestName.h>
 #include <sandstorm/core/loader/LibraryScan.h>
 #include <sandstorm/core/loader/LinkedClasses.h>
 #include <sandstorm/core/loader/PluginPath.h>
-#include <sandstorm/core/util/NearestName.h>
 
 #include <boost/core/demangle.hpp>
 #include <boost/dll/shared_library.hpp>

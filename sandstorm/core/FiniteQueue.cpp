@@ -1,5 +1,5 @@
 #include <sandstorm/core/FiniteQueue.h>
-#include <sandstorm/core/queue/EventQueue.h>
+#include <sandstorm/core/stage/EventQueue.h>
 
 namespace seda::sandstorm::core {
 namespace {

@@ -1,6 +1,6 @@
 #include <sandstorm/core/Predicates.h>
-#include <sandstorm/core/util/SpinLock.h>
-#include <sandstorm/core/util/TokenBucket.h>
+#include <sandstorm/core/base/SpinLock.h>
+#include <sandstorm/core/base/TokenBucket.h>
 
 #include <mutex>
 #include <vector>

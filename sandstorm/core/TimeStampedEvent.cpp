@@ -1,5 +1,5 @@
 #include <sandstorm/core/TimeStampedEvent.h>
-#include <sandstorm/core/util/Clock.h>
+#include <sandstorm/core/base/Clock.h>
 
 namespace seda::sandstorm::core {
 

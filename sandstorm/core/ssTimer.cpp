@@ -1,9 +1,9 @@
 #include <sandstorm/core/Receipt.h>
 #include <sandstorm/core/SandstormConfig.h>
+#include <sandstorm/core/base/CurrentException.h>
+#include <sandstorm/core/exec/AlarmClock.h>
 #include <sandstorm/core/ssTimer.h>
 #include <sandstorm/core/stage/StageHost.h>
-#include <sandstorm/core/timer/AlarmClock.h>
-#include <sandstorm/core/util/CurrentException.h>
 
 #include <condition_variable>
 #include <deque>

@@ -1,7 +1,7 @@
 #include "CrashReport.h"
 
 #include <execinfo.h>
-#include <sandstorm/core/watch/RunningCode.h>
+#include <sandstorm/core/observe/RunningCode.h>
 #include <unistd.h>
 
 #include <array>

@@ -3,7 +3,7 @@
 #include <poll.h>
 #include <sandstorm/api/api.h>
 #include <sandstorm/core/Sandstorm.h>
-#include <sandstorm/core/util/Threads.h>
+#include <sandstorm/core/base/Threads.h>
 #include <sys/resource.h>
 
 #include <atomic>

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <sandstorm/core/base/NearestName.h>
 #include <sandstorm/core/config/Origin.h>
-#include <sandstorm/core/util/NearestName.h>
 
 #include <string>
 #include <utility>

@@ -1,7 +1,7 @@
 #include <sandstorm/api/internal/ConfigValues.h>
+#include <sandstorm/core/base/NearestName.h>
 #include <sandstorm/core/config/ConfigParser.h>
 #include <sandstorm/core/config/ConfigReader.h>
-#include <sandstorm/core/util/NearestName.h>
 
 namespace seda::sandstorm::core {
 namespace {

@@ -1,7 +1,7 @@
 #include <sandstorm/api/internal/ConfigValues.h>
+#include <sandstorm/core/base/NearestName.h>
+#include <sandstorm/core/base/Threads.h>
 #include <sandstorm/core/config/ConfigSchema.h>
-#include <sandstorm/core/util/NearestName.h>
-#include <sandstorm/core/util/Threads.h>
 
 #include <boost/algorithm/string/join.hpp>
 #include <cmath>

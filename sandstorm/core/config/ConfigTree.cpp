@@ -1,6 +1,6 @@
 #include <sandstorm/api/internal/ConfigValues.h>
+#include <sandstorm/core/base/NearestName.h>
 #include <sandstorm/core/config/ConfigTree.h>
-#include <sandstorm/core/util/NearestName.h>
 
 namespace seda::sandstorm::core {
 namespace {

@@ -1,7 +1,7 @@
 // What response-time control knows of a stage. Spans of time are in seconds.
 #pragma once
 
-#include <sandstorm/core/util/Clock.h>
+#include <sandstorm/core/base/Clock.h>
 
 #include <algorithm>
 #include <cstdint>

@@ -1,6 +1,6 @@
 // The types that set the rate of a token bucket: `mm1` and `pid`.
+#include <sandstorm/core/base/TokenBucket.h>
 #include <sandstorm/core/control/SheddingPolicy.h>
-#include <sandstorm/core/util/TokenBucket.h>
 
 #include <numbers>
 

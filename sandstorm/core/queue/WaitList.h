@@ -1,8 +1,8 @@
 #pragma once
 
 #include <sandstorm/core/BlockingScope.h>
-#include <sandstorm/core/util/Futex.h>
-#include <sandstorm/core/util/SpinLock.h>
+#include <sandstorm/core/base/Futex.h>
+#include <sandstorm/core/base/SpinLock.h>
 
 #include <mutex>
 

@@ -1,6 +1,6 @@
+#include <sandstorm/core/base/CurrentException.h>
 #include <sandstorm/core/runtime/ConfiguredStages.h>
 #include <sandstorm/core/stage/StageSettings.h>
-#include <sandstorm/core/util/CurrentException.h>
 
 namespace seda::sandstorm::core {
 namespace {

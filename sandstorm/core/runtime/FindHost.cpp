@@ -1,7 +1,7 @@
 #include <sandstorm/core/Sandstorm.h>
+#include <sandstorm/core/exec/ManualDriver.h>
 #include <sandstorm/core/runtime/FindHost.h>
 #include <sandstorm/core/runtime/Runtime.h>
-#include <sandstorm/core/scheduler/ManualDriver.h>
 
 namespace seda::sandstorm::core {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sandstorm/core/scheduler/SharedPool.h>
+#include <sandstorm/core/exec/SharedPool.h>
 #include <sandstorm/core/stage/StageHost.h>
 
 namespace seda::sandstorm::core {

@@ -1,12 +1,12 @@
+#include <sandstorm/core/base/CurrentException.h>
 #include <sandstorm/core/config/Assignment.h>
+#include <sandstorm/core/observe/ProcessFigures.h>
 #include <sandstorm/core/runtime/ConfiguredStages.h>
 #include <sandstorm/core/runtime/Poller.h>
 #include <sandstorm/core/runtime/Runtime.h>
 #include <sandstorm/core/stage/ForeignStage.h>
 #include <sandstorm/core/stage/HandlerTraits.h>
 #include <sandstorm/core/stage/Stage.h>
-#include <sandstorm/core/util/CurrentException.h>
-#include <sandstorm/core/watch/ProcessFigures.h>
 #include <unistd.h>
 
 namespace seda::sandstorm::core {

@@ -12,12 +12,12 @@
 
 #include <sandstorm/api/internal/SystemManagerIF.h>
 #include <sandstorm/core/SandstormConfig.h>
-#include <sandstorm/core/profile/Profiler.h>
+#include <sandstorm/core/exec/ManualDriver.h>
+#include <sandstorm/core/observe/Admin.h>
+#include <sandstorm/core/observe/Profiler.h>
 #include <sandstorm/core/runtime/SignalMgr.h>
 #include <sandstorm/core/runtime/StageStopper.h>
-#include <sandstorm/core/scheduler/ManualDriver.h>
 #include <sandstorm/core/stage/ThreadManager.h>
-#include <sandstorm/core/watch/Admin.h>
 
 #include <condition_variable>
 

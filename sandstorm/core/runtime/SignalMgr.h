@@ -1,7 +1,7 @@
 #pragma once
 
 #include <sandstorm/api/SignalMgrIF.h>
-#include <sandstorm/core/log/LogSystem.h>
+#include <sandstorm/core/base/LogSystem.h>
 
 #include <map>
 #include <mutex>

@@ -1,5 +1,5 @@
+#include <sandstorm/core/base/Threads.h>
 #include <sandstorm/core/runtime/StageStopper.h>
-#include <sandstorm/core/util/Threads.h>
 
 namespace seda::sandstorm::core {
 namespace {

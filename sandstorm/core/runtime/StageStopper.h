@@ -1,8 +1,8 @@
 #pragma once
 
+#include <sandstorm/core/exec/AlarmClock.h>
 #include <sandstorm/core/runtime/ServiceTable.h>
 #include <sandstorm/core/runtime/StageTable.h>
-#include <sandstorm/core/timer/AlarmClock.h>
 
 namespace seda::sandstorm::core {
 

@@ -1,6 +1,6 @@
 #include <sandstorm/api/Exceptions.h>
+#include <sandstorm/core/base/NearestName.h>
 #include <sandstorm/core/runtime/StageTable.h>
-#include <sandstorm/core/util/NearestName.h>
 
 namespace seda::sandstorm::core {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <sandstorm/core/util/Clock.h>
-#include <sandstorm/core/util/SpinLock.h>
+#include <sandstorm/core/base/Clock.h>
+#include <sandstorm/core/base/SpinLock.h>
 
 #include <algorithm>
 #include <cstdint>

@@ -1,8 +1,8 @@
 #include <sandstorm/api/SourceIF.h>
+#include <sandstorm/core/base/CurrentException.h>
 #include <sandstorm/core/queue/Receipts.h>
 #include <sandstorm/core/stage/ForeignStage.h>
 #include <sandstorm/core/stage/ThreadManager.h>
-#include <sandstorm/core/util/CurrentException.h>
 
 namespace seda::sandstorm::core {
 

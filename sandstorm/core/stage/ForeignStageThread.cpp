@@ -1,9 +1,9 @@
 #include <sandstorm/api/EventHandlerIF.h>
 #include <sandstorm/api/SourceIF.h>
+#include <sandstorm/core/base/CurrentException.h>
+#include <sandstorm/core/base/Threads.h>
 #include <sandstorm/core/queue/Receipts.h>
 #include <sandstorm/core/stage/ForeignStageThread.h>
-#include <sandstorm/core/util/CurrentException.h>
-#include <sandstorm/core/util/Threads.h>
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <sandstorm/api/internal/StageWrapperIF.h>
-#include <sandstorm/core/log/LogSystem.h>
+#include <sandstorm/core/base/LogSystem.h>
 #include <sandstorm/core/stage/StageHost.h>
 
 #include <atomic>

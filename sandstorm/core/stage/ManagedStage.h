@@ -1,7 +1,7 @@
 #pragma once
 
 #include <sandstorm/api/StageIF.h>
-#include <sandstorm/core/watch/Report.h>
+#include <sandstorm/core/spi/Report.h>
 
 #include <cstdint>
 #include <optional>

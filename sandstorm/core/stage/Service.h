@@ -1,7 +1,7 @@
 #pragma once
 
-#include <sandstorm/core/util/Clock.h>
-#include <sandstorm/core/watch/Report.h>
+#include <sandstorm/core/base/Clock.h>
+#include <sandstorm/core/spi/Report.h>
 
 #include <cstdint>
 #include <optional>

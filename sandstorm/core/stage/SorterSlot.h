@@ -1,8 +1,8 @@
 #pragma once
 
 #include <sandstorm/api/internal/BatchSorterIF.h>
-#include <sandstorm/core/queue/EventQueue.h>
-#include <sandstorm/core/timer/AlarmClock.h>
+#include <sandstorm/core/exec/AlarmClock.h>
+#include <sandstorm/core/stage/EventQueue.h>
 
 namespace seda::sandstorm::core {
 

@@ -1,8 +1,8 @@
-#include <sandstorm/core/profile/Profiler.h>
+#include <sandstorm/core/base/CurrentException.h>
+#include <sandstorm/core/observe/Profiler.h>
 #include <sandstorm/core/queue/Receipts.h>
 #include <sandstorm/core/stage/Stage.h>
 #include <sandstorm/core/stage/ThreadManager.h>
-#include <sandstorm/core/util/CurrentException.h>
 
 namespace seda::sandstorm::core {
 namespace {

@@ -7,10 +7,10 @@
 #pragma once
 
 #include <sandstorm/api/internal/StageWrapperIF.h>
+#include <sandstorm/core/observe/StuckDetector.h>
 #include <sandstorm/core/stage/ConfigData.h>
 #include <sandstorm/core/stage/ManagedStage.h>
 #include <sandstorm/core/stage/TurnRunner.h>
-#include <sandstorm/core/watch/StuckDetector.h>
 
 namespace seda::sandstorm::core {
 

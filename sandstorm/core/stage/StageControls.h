@@ -1,10 +1,10 @@
 #pragma once
 
 #include <sandstorm/core/Predicates.h>
-#include <sandstorm/core/control/ResponseTimeController.h>
-#include <sandstorm/core/queue/EventQueue.h>
+#include <sandstorm/core/spi/Report.h>
+#include <sandstorm/core/stage/EventQueue.h>
+#include <sandstorm/core/stage/ResponseTimeController.h>
 #include <sandstorm/core/stage/StageSettings.h>
-#include <sandstorm/core/watch/Report.h>
 
 namespace seda::sandstorm::core {
 

@@ -2,7 +2,7 @@
 
 #include <sandstorm/api/ManagerIF.h>
 #include <sandstorm/core/stage/Service.h>
-#include <sandstorm/core/util/StageScope.h>
+#include <sandstorm/core/stage/StageScope.h>
 
 #include <functional>
 #include <memory>

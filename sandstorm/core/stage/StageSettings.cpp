@@ -1,6 +1,6 @@
 #include <sandstorm/core/config/ConfigSchema.h>
+#include <sandstorm/core/observe/Admin.h>
 #include <sandstorm/core/stage/StageSettings.h>
-#include <sandstorm/core/watch/Admin.h>
 
 #include <algorithm>
 #include <climits>

@@ -3,7 +3,7 @@
 #include <sandstorm/core/control/AdmissionControl.h>
 #include <sandstorm/core/control/BatchSizer.h>
 #include <sandstorm/core/control/PoolSizer.h>
-#include <sandstorm/core/scheduler/DedicatedPool.h>
+#include <sandstorm/core/exec/DedicatedPool.h>
 #include <sandstorm/core/stage/StageKeys.h>
 
 namespace seda::sandstorm::core {

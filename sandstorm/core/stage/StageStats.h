@@ -1,7 +1,7 @@
 #pragma once
 
 #include <sandstorm/api/internal/StageStatsIF.h>
-#include <sandstorm/core/queue/EventQueue.h>
+#include <sandstorm/core/stage/EventQueue.h>
 
 namespace seda::sandstorm::core {
 

@@ -1,4 +1,4 @@
-#include <sandstorm/core/scheduler/DedicatedPool.h>
+#include <sandstorm/core/exec/DedicatedPool.h>
 #include <sandstorm/core/stage/ForeignStageThread.h>
 #include <sandstorm/core/stage/Stage.h>
 #include <sandstorm/core/stage/ThreadManager.h>

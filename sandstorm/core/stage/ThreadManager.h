@@ -1,7 +1,7 @@
 #pragma once
 
 #include <sandstorm/api/internal/ThreadManagerIF.h>
-#include <sandstorm/core/scheduler/SharedPool.h>
+#include <sandstorm/core/exec/SharedPool.h>
 #include <sandstorm/core/stage/StageHost.h>
 #include <sandstorm/core/stage/StageSettings.h>
 

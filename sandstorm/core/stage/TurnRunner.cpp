@@ -1,11 +1,11 @@
 #include <sandstorm/api/internal/BatchObserver.h>
 #include <sandstorm/core/BlockingScope.h>
-#include <sandstorm/core/profile/Profiler.h>
+#include <sandstorm/core/base/CurrentException.h>
+#include <sandstorm/core/base/Threads.h>
+#include <sandstorm/core/observe/Profiler.h>
 #include <sandstorm/core/queue/Receipts.h>
 #include <sandstorm/core/stage/HandlerTraits.h>
 #include <sandstorm/core/stage/Stage.h>
-#include <sandstorm/core/util/CurrentException.h>
-#include <sandstorm/core/util/Threads.h>
 
 #include <boost/container/small_vector.hpp>
 

@@ -1,15 +1,15 @@
 #pragma once
 
 #include <sandstorm/api/EventHandlerIF.h>
-#include <sandstorm/core/log/LogSystem.h>
-#include <sandstorm/core/scheduler/Executor.h>
+#include <sandstorm/core/base/LogSystem.h>
+#include <sandstorm/core/exec/Executor.h>
 #include <sandstorm/core/stage/CostModel.h>
 #include <sandstorm/core/stage/SorterSlot.h>
 #include <sandstorm/core/stage/StageControls.h>
 #include <sandstorm/core/stage/StageHost.h>
+#include <sandstorm/core/stage/StageMeter.h>
 #include <sandstorm/core/stage/StageSettings.h>
 #include <sandstorm/core/stage/StageStats.h>
-#include <sandstorm/core/watch/StageWatch.h>
 
 namespace seda::sandstorm::core {
 

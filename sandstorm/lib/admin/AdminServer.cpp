@@ -1,5 +1,5 @@
 #include <sandstorm/api/api.h>
-#include <sandstorm/core/profile/Graphviz.h>
+#include <sandstorm/core/observe/Graphviz.h>
 #include <sandstorm/core/runtime/Runtime.h>
 #include <sandstorm/lib/admin/AdminServer.h>
 #include <sandstorm/lib/admin/Json.h>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <sandstorm/core/log/LogSystem.h>
-#include <sandstorm/core/watch/Admin.h>
+#include <sandstorm/core/base/LogSystem.h>
+#include <sandstorm/core/observe/Admin.h>
 #include <sandstorm/lib/admin/Overview.h>
 
 namespace seda::sandstorm::core {

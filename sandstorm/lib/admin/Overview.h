@@ -1,7 +1,7 @@
 #pragma once
 
 #include <sandstorm/api/ProfilerIF.h>
-#include <sandstorm/core/watch/Report.h>
+#include <sandstorm/core/spi/Report.h>
 
 namespace seda::sandstorm::lib::admin {
 

@@ -1,5 +1,5 @@
 #include <sandstorm/api/SourceIF.h>
-#include <sandstorm/core/util/CurrentException.h>
+#include <sandstorm/core/base/CurrentException.h>
 #include <sandstorm/lib/io/Endpoint.h>
 #include <sandstorm/lib/io/RoomWatcher.h>
 

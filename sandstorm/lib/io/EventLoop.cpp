@@ -1,4 +1,4 @@
-#include <sandstorm/core/util/CurrentException.h>
+#include <sandstorm/core/base/CurrentException.h>
 #include <sandstorm/lib/io/EventLoop.h>
 
 #include <boost/asio/executor_work_guard.hpp>

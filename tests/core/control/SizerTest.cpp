@@ -1,7 +1,7 @@
 // The controllers of pool and batch, on a simulated clock.
 #include <sandstorm/core/control/BatchSizer.h>
-#include <sandstorm/core/control/DelayedAllocation.h>
 #include <sandstorm/core/control/PoolSizer.h>
+#include <sandstorm/core/exec/DelayedAllocation.h>
 
 #include "SimulatedStage.h"
 #include "support/Testing.h"

@@ -1,9 +1,9 @@
 #include "workers/Worker.h"
 
 #include <fcntl.h>
-#include <sandstorm/core/log/LogSystem.h>
+#include <sandstorm/core/base/LogSystem.h>
+#include <sandstorm/core/observe/Admin.h>
 #include <sandstorm/core/runtime/Runtime.h>
-#include <sandstorm/core/watch/Admin.h>
 #include <sandstorm/lib/admin/Json.h>
 #include <sandstorm/lib/io/BoundPort.h>
 #include <sys/prctl.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sandstorm/core/util/Clock.h>
+#include <sandstorm/core/base/Clock.h>
 
 #include <memory>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <sandstorm/api/ConfigReaderIF.h>
-#include <sandstorm/core/util/Clock.h>
+#include <sandstorm/core/base/Clock.h>
 
 namespace seda::sandstorm::lib::http::detail {
 

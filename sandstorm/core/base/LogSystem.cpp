@@ -1,0 +1,129 @@
+#include <log4cplus/configurator.h>
+#include <log4cplus/consoleappender.h>
+#include <log4cplus/hierarchy.h>
+#include <log4cplus/initializer.h>
+#include <log4cplus/layout.h>
+#include <log4cplus/spi/loggingevent.h>
+#include <sandstorm/api/Exceptions.h>
+#include <sandstorm/core/SandstormConfig.h>
+#include <sandstorm/core/base/LogSystem.h>
+
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+
+namespace seda::sandstorm::core {
+namespace {
+
+log4cplus::LogLevel toLog4cplus(api::LogLevel level) {
+  static_assert(log4cplus::TRACE_LOG_LEVEL == 0 &&
+                log4cplus::FATAL_LOG_LEVEL == 5 * log4cplus::DEBUG_LOG_LEVEL);
+  return static_cast<int>(level) * log4cplus::DEBUG_LOG_LEVEL;
+}
+
+/// log4cplus cannot be initialised again once its last Initializer has gone, so this one never goes.
+void initialiseLibrary() { [[maybe_unused]] static const auto* const kept = new log4cplus::Initializer; }
+
+/// PatternLayout writes a line piece by piece. On an unbuffered stream, another writer can then land in the
+/// middle.
+class WholeLines final : public log4cplus::PatternLayout {
+ public:
+  using PatternLayout::PatternLayout;
+
+  void formatAndAppend(log4cplus::tostream& output,
+                       const log4cplus::spi::InternalLoggingEvent& event) override {
+    std::ostringstream line;
+    PatternLayout::formatAndAppend(line, event);
+    output << line.str();
+  }
+};
+
+std::string& processTag() {
+  static auto* const tag = new std::string;  // a static object's destructor may log
+  return *tag;
+}
+
+}  // namespace
+
+struct LogSystem::State {
+  log4cplus::Hierarchy hierarchy;
+  std::function<void(const std::string&)> listener;
+
+  log4cplus::Logger find(const std::string& name) {
+    return name.empty() ? hierarchy.getRoot() : hierarchy.getInstance(name);
+  }
+};
+
+std::optional<std::string> LogSystem::findProperties(const SandstormConfig& config) {
+  const std::string named = config.getString("global.log.config", "");
+  if (named.empty()) return std::nullopt;
+  std::string file = config.resolvePath(named);
+  if (!std::ifstream(file) || std::filesystem::is_directory(file)) {
+    throw api::ConfigException(config.getOrigin("global.log.config") + ": cannot read the log.config file " +
+                               file);
+  }
+  return file;
+}
+
+LogSystem::LogSystem(const SandstormConfig& config) {
+  initialiseLibrary();
+  state_ = std::make_unique<State>();
+  log4cplus::Logger root = state_->hierarchy.getRoot();
+  root.setLogLevel(log4cplus::INFO_LOG_LEVEL);
+  if (const auto properties = findProperties(config)) {
+    log4cplus::PropertyConfigurator(*properties, state_->hierarchy).configure();
+  }
+  if (const auto level = config.getString("global.log.level")) {
+    root.setLogLevel(log4cplus::getLogLevelManager().fromString(*level));
+  }
+  if (root.getAllAppenders().empty()) {
+    const log4cplus::SharedAppenderPtr console(
+        new log4cplus::ConsoleAppender(/*logToStdErr=*/true, /*immediateFlush=*/true));
+    console->setLayout(std::make_unique<WholeLines>("%D{%Y-%m-%d %H:%M:%S.%q} %-5p %c: %m%n"));
+    root.addAppender(console);
+  }
+}
+
+void LogSystem::listen(std::function<void(const std::string&)> listener) {
+  state_->listener = std::move(listener);
+}
+
+void LogSystem::setTag(std::string tag) { processTag() = std::move(tag); }
+
+LogSystem::~LogSystem() = default;
+
+// log4cplus keeps every logger that was ever asked for. Stages come and go, so a stage borrows the nearest
+// logger that the properties file made, and puts its own name on each message.
+Logger::Logger(std::shared_ptr<LogSystem> system, std::string name)
+    : system_(std::move(system)), name_(std::move(name)), configuredName_(name_) {
+  while (!configuredName_.empty() && !system_->state_->hierarchy.exists(configuredName_)) {
+    const auto dot = configuredName_.rfind('.');
+    configuredName_.resize(dot == std::string::npos ? 0 : dot);
+  }
+  configuredName_.shrink_to_fit();
+  threshold_ = system_->state_->find(configuredName_).getChainedLogLevel();
+}
+
+bool Logger::enabled(api::LogLevel level) const { return toLog4cplus(level) >= threshold_; }
+
+void Logger::write(api::LogLevel level, std::string_view message) const {
+  if (!enabled(level)) return;
+  if (const auto& listener = system_->state_->listener)
+    listener(log4cplus::getLogLevelManager().toString(toLog4cplus(level)) + " " + name_ + ": " +
+             std::string(message));
+  system_->state_->find(configuredName_)
+      .forcedLog(log4cplus::spi::InternalLoggingEvent(name_, toLog4cplus(level),
+                                                      processTag() + std::string(message), nullptr, -1));
+}
+
+std::optional<std::string> LogThrottle::admit() {
+  const std::lock_guard lock(mutex_);
+  if (!bucket_.take(Clock::now())) {
+    ++leftOut_;
+    return std::nullopt;
+  }
+  const std::uint64_t count = std::exchange(leftOut_, 0);
+  return count == 0 ? "" : " (and " + std::to_string(count) + " more since the last report)";
+}
+
+}  // namespace seda::sandstorm::core

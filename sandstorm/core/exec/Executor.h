@@ -1,0 +1,93 @@
+// What the two thread managers have in common: they run turns of tasks.
+#pragma once
+
+#include <sandstorm/api/Types.h>
+#include <sandstorm/core/base/Clock.h>
+
+#include <atomic>
+#include <vector>
+
+namespace seda::sandstorm::core {
+
+class Executor;
+class Task;
+
+/// What a thread lends to the turns that it runs.
+struct Turn {
+  /// The calling thread's, if it is a worker of a shared pool.
+  [[gnu::tls_model("initial-exec")]] static constinit inline thread_local Turn* current = nullptr;
+
+  /// The run-next slot. Only its thread fills it, with a task of `slotOpenTo`; the monitor may empty it.
+  std::atomic<Task*> next{nullptr};
+  std::atomic<const Executor*> slotOpenTo{nullptr};
+
+  /// Empty between turns.
+  std::vector<api::EventPtr> batch;
+
+  /// Each turn adds its measured or expected length.
+  Nanos spent{};
+
+  /// Set by the pool's monitor when it has found the thread in one turn at two ticks running.
+  std::atomic<bool> overran{false};
+};
+
+/// Finds threads for tickets. Any thread may call it, and no call runs a turn.
+class Executor {
+ public:
+  virtual ~Executor() = default;
+
+  /// Has some thread spend the ticket.
+  virtual void schedule(Task& task) noexcept = 0;
+
+  /// The calling thread's turn is going to be long, so nothing should wait for it to end.
+  virtual void expectLongTurn() noexcept = 0;
+
+  /// A task is about to run up to `limit` turns at once. Throws std::system_error if it could never run.
+  virtual void provide(int limit) = 0;
+
+  /// A controller has changed that limit.
+  virtual void setLimit(int limit) = 0;
+
+  /// A task has ended its last turn.
+  virtual void release() = 0;
+
+  /// The threads that serve a task with that limit.
+  [[nodiscard]] virtual int threadsFor(int limit) const = 0;
+
+  /// Whether a turn takes one event, unless the handler asks for batches.
+  [[nodiscard]] virtual bool stepsByEvent() const { return false; }
+
+  /// Called in the catch block.
+  virtual void handlerThrew() noexcept {}
+};
+
+/// Something that runs in turns, each of which needs a ticket (see EventQueue.h). A task has at most one
+/// ticket out, and stays alive until that is spent and its turns have ended.
+class Task {
+ public:
+  explicit Task(Executor& executor) : executor_(executor) {}
+  virtual ~Task() = default;
+
+  /// Spends a ticket. Returns whether the caller holds a new one; if not, the task may be gone.
+  virtual bool runTurn(Turn& turn) noexcept = 0;
+
+  /// Takes a ticket, and puts it in the calling thread's run-next slot if it can.
+  void turnDue() noexcept {
+    Turn* turn = Turn::current;
+    if (turn != nullptr && turn->slotOpenTo.load(std::memory_order_relaxed) == &executor_ &&
+        turn->next.load(std::memory_order_relaxed) == nullptr) [[likely]] {
+      turn->next.store(this, std::memory_order_release);
+    } else {
+      executor_.schedule(*this);
+    }
+  }
+
+ protected:
+  Executor& executor_;
+
+ private:
+  friend class RunQueue;
+  Task* nextInLine_ = nullptr;
+};
+
+}  // namespace seda::sandstorm::core

@@ -1,0 +1,14 @@
+#include <dlfcn.h>
+#include <sandstorm/core/observe/RunningCode.h>
+#include <sandstorm/core/stage/Stage.h>
+
+namespace seda::sandstorm::core {
+
+RunningCode RunningCode::now() noexcept {
+  const Stage* stage = StageScope::currentStage();
+  if (stage == nullptr) return {};
+  Dl_info info{};
+  return {stage->getName().c_str(), dladdr(&stage->handlerType(), &info) != 0 ? info.dli_fname : nullptr};
+}
+
+}  // namespace seda::sandstorm::core

@@ -1,0 +1,116 @@
+#include <sandstorm/core/stage/Stage.h>
+#include <sandstorm/core/stage/StageMeter.h>
+
+#include <cmath>
+
+namespace seda::sandstorm::core {
+namespace {
+
+constexpr double kSamplesPerSecond = 100;
+constexpr std::size_t kSamplesAtOnce = 256;
+constexpr double kMemorySeconds = 1;
+
+int widestGap(double arrivalRate) {
+  return static_cast<int>(std::min<double>(2 * arrivalRate / kSamplesPerSecond, QueueWatch::kWidestGap));
+}
+
+}  // namespace
+
+StageWatch::StageWatch(EventQueue& queue, const StageHost& host, bool keepsHistory)
+    : queue_(queue), host_(host), keepsHistory_(keepsHistory) {
+  queue.setWatch(*this);
+}
+
+void StageWatch::senderChanged(std::uint64_t accepted) {
+  Stage* stage = StageScope::currentStage();
+  const std::lock_guard lock(lock_);
+  if (current_ != nullptr) current_->events += accepted - currentSince_;
+  current_ = nullptr;
+  currentSince_ = accepted;
+  if (stage == nullptr) return;
+
+  auto known = senders_.find(stage);
+  if (known == senders_.end()) {
+    if (senders_.size() >= sweepAt_) dropDeadSenders();
+    const bool isOurs = StageScope::currentHost() == &host_;
+    known = senders_.emplace(stage, Sender{stage->weak_from_this(), isOurs ? stage->getName() : ""}).first;
+  }
+  current_ = &known->second;
+}
+
+void StageWatch::dropDeadSenders() {
+  std::erase_if(senders_, [&](const auto& entry) {
+    const Sender& sender = entry.second;
+    if (!sender.stage.expired()) return false;
+    if (keepsHistory_ && !sender.name.empty()) deadSenders_[sender.name] += sender.events;
+    return true;
+  });
+  sweepAt_ = 2 * senders_.size() + 8;
+}
+
+std::map<std::string, std::uint64_t> StageWatch::senders() const {
+  const std::uint64_t accepted = queue_.snapshot().counts.accepted;
+  const std::lock_guard lock(lock_);
+  std::map<std::string, std::uint64_t> all = deadSenders_;
+  for (const auto& [address, sender] : senders_) {
+    const std::uint64_t lately = &sender == current_ ? std::max(accepted, currentSince_) - currentSince_ : 0;
+    if (!sender.name.empty() && sender.events + lately > 0) all[sender.name] += sender.events + lately;
+  }
+  return all;
+}
+
+/// At random, so that no place in a burst is favoured.
+int StageWatch::drawGap() { return std::uniform_int_distribution(0, widestGap(arrivalRate_))(random_); }
+
+int StageWatch::sampleArrived(std::uint64_t position) {
+  const std::lock_guard lock(lock_);
+  if (samples_.size() < kSamplesAtOnce) samples_.push_back({position, Clock::now()});
+  return drawGap();
+}
+
+bool StageWatch::eventsLeft(std::uint64_t departures) {
+  const std::lock_guard lock(lock_);
+  for (; !samples_.empty() && samples_.front().position < departures; samples_.pop_front())
+    waiting_.add(toSeconds(Clock::now() - samples_.front().arrived));
+  return !samples_.empty();
+}
+
+void StageWatch::turnWasTimed(std::size_t events, Nanos elapsed) {
+  const std::lock_guard lock(lock_);
+  service_.add(toSeconds(elapsed) / static_cast<double>(events), events);
+}
+
+void StageWatch::tick(TimePoint now, Nanos perEvent) {
+  const EventQueue::Snapshot queue = queue_.snapshot();
+  std::unique_lock lock(lock_);
+  const api::EventCounts before = std::exchange(lastCounts_, queue.counts);
+  const double seconds = std::max(toSeconds(now - std::exchange(lastTick_, now)), 1e-3);
+  const double weight = 1 - std::exp(-seconds / kMemorySeconds);
+
+  const bool behind = queue.waiting > 0 && queue.running >= queue.concurrency;
+  saturation_ += weight * ((behind || queue.counts.refused > before.refused ? 1 : 0) - saturation_);
+  arrivalRate_ +=
+      weight * (static_cast<double>(queue.counts.accepted - before.accepted) / seconds - arrivalRate_);
+
+  if (const std::uint64_t done = queue.counts.handled + queue.counts.failed;
+      done > service_.count + untimedEvents_) {
+    untimedSeconds_ += toSeconds(perEvent) * static_cast<double>(done - service_.count - untimedEvents_);
+    untimedEvents_ = done - service_.count;
+  }
+
+  const int widest = widestGap(arrivalRate_);
+  const int gap = drawGap();
+  lock.unlock();
+  queue_.narrowSampleGap(widest, gap);  // the last was drawn for a rate that may since have fallen
+}
+
+void StageWatch::fill(StageReport& report) const {
+  report.senders = senders();
+  const std::lock_guard lock(lock_);
+  report.waiting = waiting_;
+  report.service = service_;
+  report.busySeconds = service_.sum + untimedSeconds_;
+  report.saturation = saturation_;
+}
+
+}  // namespace seda::sandstorm::core

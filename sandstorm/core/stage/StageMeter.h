@@ -1,0 +1,75 @@
+#pragma once
+
+#include <sandstorm/core/spi/Report.h>
+#include <sandstorm/core/stage/EventQueue.h>
+
+#include <boost/container/deque.hpp>
+#include <random>
+#include <unordered_map>
+
+namespace seda::sandstorm::core {
+
+/// Measures a stage for the admin server and the stage graph. A stage that neither needs has none.
+///
+/// Nothing is done for each event. A sender is credited only when another takes over, with all that the queue
+/// has accepted meanwhile. Waiting is timed for about a hundred events a second, chosen at random, and
+/// service in the turns that the scheduler times anyway.
+class StageWatch final : public QueueWatch {
+ public:
+  static constexpr Millis kPeriod{50};
+
+  /// With `keepsHistory` it remembers senders that no longer exist.
+  StageWatch(EventQueue& queue, const StageHost& host, bool keepsHistory);
+
+  void senderChanged(std::uint64_t accepted) override;
+  int sampleArrived(std::uint64_t position) override;
+  bool eventsLeft(std::uint64_t departures) override;
+
+  void turnWasTimed(std::size_t events, Nanos elapsed);
+
+  /// One thread calls it, every kPeriod or so. `perEvent` is the cost of those in turns that were not timed.
+  void tick(TimePoint now, Nanos perEvent);
+
+  [[nodiscard]] std::map<std::string, std::uint64_t> senders() const;
+  void fill(StageReport& report) const;
+
+ private:
+  struct Sender {
+    std::weak_ptr<Stage> stage;  ///< While this is held, no other stage can get its address.
+    std::string name;            ///< Empty if it belongs to another runtime.
+    std::uint64_t events = 0;
+  };
+
+  struct Sample {
+    std::uint64_t position;
+    TimePoint arrived;
+  };
+
+  void dropDeadSenders();
+  int drawGap();
+
+  EventQueue& queue_;
+  const StageHost& host_;
+  const bool keepsHistory_;
+
+  mutable SpinLock lock_;  ///< It comes after the queue's.
+  std::unordered_map<const Stage*, Sender> senders_;
+  std::map<std::string, std::uint64_t> deadSenders_;
+  std::size_t sweepAt_ = 0;
+  Sender* current_ = nullptr;
+  std::uint64_t currentSince_ = 0;
+
+  boost::container::deque<Sample> samples_;
+  std::minstd_rand random_;
+  double arrivalRate_ = 0;
+  Histogram waiting_;
+  Histogram service_;
+
+  TimePoint lastTick_ = Clock::now();
+  api::EventCounts lastCounts_;
+  std::uint64_t untimedEvents_ = 0;
+  double untimedSeconds_ = 0;
+  double saturation_ = 0;
+};
+
+}  // namespace seda::sandstorm::core
