@@ -45,7 +45,7 @@ Intake::Options::Options(const api::ConfigDataIF& config, const Settings& settin
     throw api::ConfigException("the initarg deadLetter must differ from subject");
 }
 
-void Intake::Mailbox::post(Verdict verdict) {
+void Intake::Shared::post(Verdict verdict) {
   const std::lock_guard lock(mutex);
   verdicts.push_back(std::move(verdict));
   if (verdicts.size() == 1) changed.notify_one();
@@ -56,7 +56,7 @@ Intake::Intake(const Settings& settings, Options options, const api::LoggerIF& l
       options_(std::move(options)),
       log_(log),
       ackWait_(options_.ackWait),
-      appetite_(settings.maxInFlight),
+      window_(settings.maxInFlight),
       pump_([this] { pump(); }) {
   link_.emplace(settings, log, static_cast<Owner&>(*this));
 }
@@ -68,22 +68,22 @@ Intake::~Intake() {
 }
 
 void Intake::enter(Phase phase) {
-  const std::lock_guard lock(mailbox_->mutex);
+  const std::lock_guard lock(shared_->mutex);
   phase_ = std::max(phase_, phase);
   news_ = true;
-  mailbox_->changed.notify_one();
+  shared_->changed.notify_one();
 }
 
 void Intake::startPulling() { enter(Phase::Pulling); }
 void Intake::stopPulling() { enter(Phase::Stopping); }
 
 bool Intake::isConnected() const {
-  const std::lock_guard lock(mailbox_->mutex);
+  const std::lock_guard lock(shared_->mutex);
   return session_ != nullptr;
 }
 
 int Intake::held() const {
-  const std::lock_guard lock(mailbox_->mutex);
+  const std::lock_guard lock(shared_->mutex);
   return static_cast<int>(held_.size());
 }
 
@@ -101,12 +101,12 @@ void Intake::check(Session& session) {
 }
 
 void Intake::useSession(std::shared_ptr<Session> session) {
-  const std::lock_guard lock(mailbox_->mutex);
+  const std::lock_guard lock(shared_->mutex);
   session_.swap(session);
   pullSubject_ = "$JS.API.CONSUMER.MSG.NEXT." + stream_ + "." + consumer_;
-  appetite_.forgetRequests();
+  window_.forgetRequests();
   news_ = true;
-  mailbox_->changed.notify_one();
+  shared_->changed.notify_one();
 }
 
 void Intake::onMessage(Message message) {
@@ -119,27 +119,27 @@ void Intake::onMessage(Message message) {
   auto delivery = std::make_shared<Delivery>(
       Delivery{{about->Sequence.Stream, about->Timestamp}, std::move(message), about->NumDelivered});
 
-  const std::lock_guard lock(mailbox_->mutex);
-  appetite_.arrived();
+  const std::lock_guard lock(shared_->mutex);
+  window_.arrived();
   // After an outage the broker sends again what is still being worked on here.
   if (held_.try_emplace(held_.end(), delivery->key, delivery)->second == delivery)
     arrived_.push_back(std::move(delivery));
-  if (!std::exchange(news_, true)) mailbox_->changed.notify_one();
+  if (!std::exchange(news_, true)) shared_->changed.notify_one();
 }
 
 void Intake::pump() {
   bool heldBack = false;
   while (true) {
-    std::unique_lock lock(mailbox_->mutex);
-    mailbox_->changed.wait_for(lock, heldBack ? kLookForRoom : std::min(kIdleLook, ackWait_.load() / 8),
-                               [this] { return news_ || (session_ && !mailbox_->verdicts.empty()); });
+    std::unique_lock lock(shared_->mutex);
+    shared_->changed.wait_for(lock, heldBack ? kLookForRoom : std::min(kIdleLook, ackWait_.load() / 8),
+                              [this] { return news_ || (session_ && !shared_->verdicts.empty()); });
     news_ = false;
     const Phase phase = phase_;
     const std::shared_ptr<Session> session = session_;
     std::ranges::move(arrived_, std::back_inserter(ready_));
     arrived_.clear();
     if (phase == Phase::Closing) {
-      for (const auto& entry : held_) mailbox_->verdicts.push_back({entry.first, Fate::Discarded});
+      for (const auto& entry : held_) shared_->verdicts.push_back({entry.first, Fate::Discarded});
     }
     lock.unlock();
 
@@ -183,15 +183,15 @@ bool Intake::handOver() {
       lastWentAlone_ = alone;
       handedOverAt_ = Clock::now();
     } catch (const std::exception& error) {
-      mailbox_->post({delivery.key, Fate::Failed, error.what()});
+      shared_->post({delivery.key, Fate::Failed, error.what()});
     } catch (...) {
-      mailbox_->post({delivery.key, Fate::Failed, "its codec threw"});
+      shared_->post({delivery.key, Fate::Failed, "its codec threw"});
     }
     refused_.reset();
   }
   if (!ready_.empty() && options_.next->isClosed()) stopPulling();
-  const std::lock_guard lock(mailbox_->mutex);
-  appetite_.handedOver(count);
+  const std::lock_guard lock(shared_->mutex);
+  window_.handedOver(count);
   return ready_.empty();
 }
 
@@ -200,8 +200,8 @@ api::EventPtr Intake::eventFor(const Delivery& delivery) {
     throw std::runtime_error("it has been delivered " + std::to_string(delivery.number) +
                              " times and never finished");
   return core::Receipt::attach(decode(*delivery.message),
-                               [mailbox = std::weak_ptr(mailbox_), key = delivery.key](Fate fate) {
-                                 if (const auto alive = mailbox.lock()) alive->post({key, fate});
+                               [shared = std::weak_ptr(shared_), key = delivery.key](Fate fate) {
+                                 if (const auto alive = shared.lock()) alive->post({key, fate});
                                });
 }
 
@@ -210,19 +210,19 @@ void Intake::giveBackUnbegun() {
     core::Receipt::mark(std::exchange(refused_, nullptr), Fate::Discarded);
     ready_.pop_front();
   }
-  for (; !ready_.empty(); ready_.pop_front()) mailbox_->post({ready_.front()->key, Fate::Discarded});
+  for (; !ready_.empty(); ready_.pop_front()) shared_->post({ready_.front()->key, Fate::Discarded});
 }
 
 void Intake::settle(Session& session) {
   std::vector<std::pair<DeliveryPtr, Verdict>> decided;
   {
     // The first verdict on a message stands.
-    const std::lock_guard lock(mailbox_->mutex);
-    for (Verdict& verdict : mailbox_->verdicts) {
+    const std::lock_guard lock(shared_->mutex);
+    for (Verdict& verdict : shared_->verdicts) {
       if (auto node = held_.extract(verdict.key))
         decided.emplace_back(std::move(node.mapped()), std::move(verdict));
     }
-    mailbox_->verdicts.clear();
+    shared_->verdicts.clear();
   }
   for (const auto& [delivery, verdict] : decided) answer(session, *delivery, verdict);
 }
@@ -233,7 +233,7 @@ void Intake::answer(Session& session, const Delivery& delivery, const Verdict& v
   const auto giveBack = [&](Millis delay) { session.send(to, R"(-NAK {"delay":)" + nanosText(delay) + "}"); };
   // Any sooner, and it could come straight back, again and again, on a request that this receiver made before
   // its stop.
-  if (verdict.fate == Fate::Discarded) return giveBack(Appetite::kRequestLife);
+  if (verdict.fate == Fate::Discarded) return giveBack(PullWindow::kRequestLife);
   const bool dead = !verdict.hopeless.empty() || delivery.number >= options_.maxDeliver;
   const std::string cause = !verdict.hopeless.empty()
                                 ? verdict.hopeless
@@ -280,7 +280,7 @@ bool Intake::bury(Session& session, const Delivery& delivery, const std::string&
 void Intake::keepAlive(Session& session) {
   if (Clock::now() - keptAliveAt_ < ackWait_.load() / 4) return;
   keptAliveAt_ = Clock::now();
-  std::unique_lock lock(mailbox_->mutex);
+  std::unique_lock lock(shared_->mutex);
   const std::map<Key, DeliveryPtr> held = held_;
   lock.unlock();
   for (const auto& [key, delivery] : held) session.send(natsMsg_GetReply(delivery->message.get()), "+WPI");
@@ -289,17 +289,17 @@ void Intake::keepAlive(Session& session) {
 /// Returns false if it is the stage's backlog that keeps it from asking.
 bool Intake::pull(Session& session) {
   const auto queued = static_cast<std::size_t>(options_.next->size());
-  std::unique_lock lock(mailbox_->mutex);
+  std::unique_lock lock(shared_->mutex);
   if (session_.get() != &session) return true;
   // Events from other senders do not count, or they could starve this one.
   const std::size_t waiting = std::min(held_.size(), queued + arrived_.size());
-  const std::size_t count = appetite_.nextRequest(Clock::now(), held_.size(), waiting);
+  const std::size_t count = window_.nextRequest(Clock::now(), held_.size(), waiting);
   if (count == 0) return waiting == 0;
   const std::string subject = pullSubject_;
   lock.unlock();
   session.send(
       subject,
-      R"({"batch":)" + std::to_string(count) + R"(,"expires":)" + nanosText(Appetite::kRequestLife) + "}",
+      R"({"batch":)" + std::to_string(count) + R"(,"expires":)" + nanosText(PullWindow::kRequestLife) + "}",
       (session.inbox() + ".pull").c_str());
   return waiting == 0;
 }

@@ -4,8 +4,8 @@
 
 #include <map>
 
-#include "Appetite.h"
 #include "Link.h"
+#include "PullWindow.h"
 
 namespace seda::sandstorm::nats {
 
@@ -61,7 +61,7 @@ class Intake final : private Link::Owner {
   };
 
   /// What receipts write to. They may come when the intake has gone.
-  struct Mailbox {
+  struct Shared {
     std::mutex mutex;  ///< It guards the intake's shared fields too.
     std::condition_variable changed;
     std::vector<Verdict> verdicts;
@@ -101,13 +101,13 @@ class Intake final : private Link::Owner {
   std::string stream_;
   std::string consumer_;
 
-  const std::shared_ptr<Mailbox> mailbox_ = std::make_shared<Mailbox>();
+  const std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
   Phase phase_ = Phase::Waiting;
   std::shared_ptr<Session> session_;
   std::string pullSubject_;
   std::map<Key, DeliveryPtr> held_;
   std::vector<DeliveryPtr> arrived_;
-  Appetite appetite_;
+  PullWindow window_;
   bool news_ = false;
 
   // The pump's.

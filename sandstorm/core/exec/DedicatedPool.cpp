@@ -64,7 +64,7 @@ void DedicatedPool::schedule(Task& task) noexcept {
 void DedicatedPool::dispatch() noexcept {
   if (!isUnattended()) return;
   if (!idle_.empty()) {
-    idle_.back()->roused = true;
+    idle_.back()->woken = true;
     idle_.back()->wakeup.notify_one();
     idle_.pop_back();
     ++coming_;
@@ -161,15 +161,15 @@ bool DedicatedPool::spendTicket(Turn& turn, std::unique_lock<std::mutex>& lock) 
 bool DedicatedPool::awaitTicket(Member& self, std::unique_lock<std::mutex>& lock) {
   while (ticket_ == nullptr) {
     if (released_ || options_.allocation == Allocation::OnDemand) return false;
-    self.roused = false;
+    self.woken = false;
     idle_.push_back(&self);
-    const auto called = [&] { return self.roused || released_; };
+    const auto called = [&] { return self.woken || released_; };
     if (size() > options_.minThreads) {
       self.wakeup.wait_for(lock, options_.idleTime, called);
     } else {
       self.wakeup.wait(lock, called);
     }
-    if (self.roused) {
+    if (self.woken) {
       --coming_;
       continue;
     }

@@ -46,7 +46,7 @@ class DedicatedPool final : public Executor, public std::enable_shared_from_this
  private:
   struct Member {
     std::condition_variable wakeup;
-    bool roused = false;
+    bool woken = false;
     std::thread thread;
   };
   using Members = std::list<Member>;
@@ -79,7 +79,7 @@ class DedicatedPool final : public Executor, public std::enable_shared_from_this
   Members leaving_;
   Members ended_;
   Task* ticket_ = nullptr;
-  int coming_ = 0;  ///< Threads that have been started or roused, and have yet to look for a ticket.
+  int coming_ = 0;  ///< Threads that have been started or woken, and have yet to look for a ticket.
   int limit_ = 0;
   DelayedAllocation delayed_;
   bool alarmSet_ = false;

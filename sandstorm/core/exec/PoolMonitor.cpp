@@ -24,11 +24,11 @@ PoolMonitor::PoolMonitor(SharedPool& pool) : pool_(pool), thread_([this] { run()
 PoolMonitor::~PoolMonitor() { thread_.join(); }
 
 void PoolMonitor::run() {
-  const ThreadScope thread("sandstorm-watch");
+  const ThreadScope thread("sandstorm-mon");
   Nanos tick = kFastestTick;
   TimePoint nextTick = Clock::now();
   TimePoint lastChange = nextTick;
-  std::uint64_t rousings = 0;
+  std::uint64_t wakeups = 0;
   bool quiet = false;
   while (true) {
     const std::uint32_t bell = pool_.monitorBell_.load(std::memory_order_relaxed);
@@ -50,12 +50,11 @@ void PoolMonitor::run() {
       continue;
     }
     if (pool_.workerWanted_ && pool_.queue_.size() == 0) pool_.workerWanted_ = false;
-    const bool unchanged =
-        pool_.active_.get() == 0 && pool_.queue_.size() == 0 && rousings == pool_.rousings_;
+    const bool unchanged = pool_.active_.get() == 0 && pool_.queue_.size() == 0 && wakeups == pool_.wakeups_;
     const bool asleep = quiet && unchanged;
     if (isTick) {
       quiet = unchanged;
-      rousings = pool_.rousings_;
+      wakeups = pool_.wakeups_;
     }
     const bool anySetAside = pool_.threads_ > std::ssize(pool_.idle_) + (pool_.awaited_ != nullptr ? 1 : 0);
     pool_.monitorAsleep_ = asleep;

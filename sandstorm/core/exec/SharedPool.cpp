@@ -5,8 +5,8 @@
 namespace seda::sandstorm::core {
 namespace {
 
-/// A worker that is roused this soon after parking takes a nap next time.
-constexpr std::chrono::microseconds kRestless{60};
+/// A worker that is woken this soon after parking takes a nap next time.
+constexpr std::chrono::microseconds kEarlyWake{60};
 constexpr std::chrono::microseconds kNap{150};
 
 /// How long a worker beyond the pool's CPUs stays idle before it ends.
@@ -25,9 +25,9 @@ class SharedPool::Wakeups {
     if (source_ != nullptr) source_->interrupt();
   }
 
-  void rouse(Worker& worker) {
-    worker.roused.store(1, std::memory_order_release);
-    worker_ = &worker.roused;
+  void wake(Worker& worker) {
+    worker.woken.store(1, std::memory_order_release);
+    worker_ = &worker.woken;
   }
 
   void interrupt(PollSource& source) { source_ = &source; }
@@ -61,7 +61,7 @@ void SharedPool::stop() {
   {
     const std::lock_guard lock(lock_);
     stopping_ = true;
-    for (Worker* worker : idle_) Wakeups().rouse(*worker);
+    for (Worker* worker : idle_) Wakeups().wake(*worker);
     idle_.clear();
     Wakeups().ringMonitor(*this);
   }
@@ -126,8 +126,8 @@ void SharedPool::recruit(Wakeups& wakeups) noexcept {
   if (napper_ == &worker) napper_ = nullptr;
   worker.state.set(Worker::State::Starting);
   active_ += 1;
-  ++rousings_;
-  wakeups.rouse(worker);
+  ++wakeups_;
+  wakeups.wake(worker);
 }
 
 void SharedPool::work(Worker& worker) noexcept {
@@ -191,18 +191,18 @@ bool SharedPool::park(Worker& worker, std::unique_lock<SpinLock>& lock) noexcept
   active_ -= 1;
   if (stopping_) return false;
   worker.state.set(Worker::State::Idle);
-  worker.roused.store(0, std::memory_order_relaxed);
+  worker.woken.store(0, std::memory_order_relaxed);
   idle_.push_back(&worker);
-  if (worker.restless && active_.get() > 0 && napper_ == nullptr && nap(worker, lock)) return !stopping_;
+  if (worker.wokenEarly && active_.get() > 0 && napper_ == nullptr && nap(worker, lock)) return !stopping_;
   while (true) {
     const bool spare = threads_ > cpus_;
     lock.unlock();
     const TimePoint parked = Clock::now();
     const TimePoint retirement = spare ? parked + kRetirement : kNever;
     do {
-      futexWait(worker.roused, 0, retirement);
-    } while (worker.roused.load(std::memory_order_acquire) == 0 && (!spare || Clock::now() < retirement));
-    worker.restless = Clock::now() - parked < kRestless;
+      futexWait(worker.woken, 0, retirement);
+    } while (worker.woken.load(std::memory_order_acquire) == 0 && (!spare || Clock::now() < retirement));
+    worker.wokenEarly = Clock::now() - parked < kEarlyWake;
     lock.lock();
     if (stopping_) return false;
     if (worker.state.get() == Worker::State::Starting) return true;
@@ -223,7 +223,7 @@ bool SharedPool::nap(Worker& worker, std::unique_lock<SpinLock>& lock) noexcept 
   do {
     pops = pops_;
     lock.unlock();
-    futexWait(worker.roused, 0, Clock::now() + kNap);
+    futexWait(worker.woken, 0, Clock::now() + kNap);
     lock.lock();
     if (stopping_ || worker.state.get() == Worker::State::Starting) return true;
   } while (pops != pops_ && active_.get() > 0);
@@ -280,7 +280,7 @@ void SharedPool::activate(Worker& worker, Wakeups& wakeups) noexcept {
   worker.state.set(Worker::State::Active);
   worker.turns += 1;
   active_ += 1;
-  ++rousings_;
+  ++wakeups_;
   if (monitorAsleep_) wakeups.ringMonitor(*this);
 }
 

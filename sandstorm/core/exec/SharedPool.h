@@ -82,9 +82,9 @@ class SharedPool final : public Executor {
     Published<std::uint64_t> turns;
     Published<State> state{State::Vacant};  ///< Written under lock_.
     int blockingDepth = 0;
-    bool restless = false;  ///< It was roused almost as soon as it last parked.
+    bool wokenEarly = false;  ///< It was woken almost as soon as it last parked.
     SharedPool& pool;
-    FutexWord roused{0};
+    FutexWord woken{0};
     ThreadProbe probe;   ///< Under lock_.
     std::thread thread;  ///< Belongs to the monitor.
   };
@@ -123,7 +123,7 @@ class SharedPool final : public Executor {
   Published<int> active_;  ///< Workers that are Starting or Active.
   int threads_ = 0;
   int ended_ = 0;
-  std::uint64_t rousings_ = 0;
+  std::uint64_t wakeups_ = 0;
   bool monitorAsleep_ = false;
   bool workerWanted_ = false;
   const Worker* napper_ = nullptr;

@@ -11,20 +11,20 @@ EdgeCounter::EdgeCounter(const api::SandstormConfigIF& config)
       fileName_(config.getString("global.profile.graphfilename", "")) {}
 
 void EdgeCounter::Followed::addTo(Counts& counts) const {
-  const auto alive = watch.lock();
+  const auto alive = meter.lock();
   if (!alive) return;
   for (const auto& [sender, events] : alive->senders()) counts[{sender, stage}] += events;
 }
 
-void EdgeCounter::follow(const std::string& stage, const std::shared_ptr<const StageWatch>& watch) {
+void EdgeCounter::follow(const std::string& stage, const std::shared_ptr<const StageMeter>& meter) {
   const std::lock_guard lock(mutex_);
-  followed_[watch.get()] = {stage, watch};
+  followed_[meter.get()] = {stage, meter};
 }
 
-void EdgeCounter::conclude(const StageWatch* watch) {
+void EdgeCounter::conclude(const StageMeter* meter) {
   if (!enabled_) return;
   const std::lock_guard lock(mutex_);
-  if (const auto entry = followed_.extract(watch)) entry.mapped().addTo(concluded_);
+  if (const auto entry = followed_.extract(meter)) entry.mapped().addTo(concluded_);
 }
 
 std::vector<api::StageGraphEdge> EdgeCounter::getEdges() const {

@@ -9,7 +9,7 @@
 
 namespace seda::sandstorm::core {
 
-class StageWatch;
+class StageMeter;
 
 /// The stage graph, as counts of enqueues between stage names.
 class EdgeCounter final : public api::StageGraph {
@@ -18,9 +18,9 @@ class EdgeCounter final : public api::StageGraph {
 
   [[nodiscard]] bool enabled() const { return enabled_; }
 
-  /// A stage's watch knows the edges that lead to it, until the stage has finished.
-  void follow(const std::string& stage, const std::shared_ptr<const StageWatch>& watch);
-  void conclude(const StageWatch* watch);
+  /// A stage's meter knows the edges that lead to it, until the stage has finished.
+  void follow(const std::string& stage, const std::shared_ptr<const StageMeter>& meter);
+  void conclude(const StageMeter* meter);
 
   [[nodiscard]] std::vector<api::StageGraphEdge> getEdges() const override;
   void dumpGraph() override;
@@ -30,7 +30,7 @@ class EdgeCounter final : public api::StageGraph {
 
   struct Followed {
     std::string stage;
-    std::weak_ptr<const StageWatch> watch;
+    std::weak_ptr<const StageMeter> meter;
 
     void addTo(Counts& counts) const;
   };
@@ -38,7 +38,7 @@ class EdgeCounter final : public api::StageGraph {
   const bool enabled_;
   const std::string fileName_;
   mutable std::mutex mutex_;
-  std::map<const StageWatch*, Followed> followed_;
+  std::map<const StageMeter*, Followed> followed_;
   Counts concluded_;
 };
 

@@ -49,7 +49,7 @@ void Runtime::start() {
   try {
     if (Admin::isWanted(config_)) admin_ = Admin::starter(config_, log_, [this] { return report(); });
     if (!driver)
-      housekeeping_.set(Clock::now() + StageWatch::kPeriod, [this](bool due) { inspectStages(due); });
+      housekeeping_.set(Clock::now() + StageMeter::kPeriod, [this](bool due) { inspectStages(due); });
     startConfiguredStages();
     profiler_.start();
     signals_.trigger(api::StagesInitializedSignal());
@@ -101,7 +101,7 @@ void Runtime::inspectStages(bool due) {
   if (!due) return;
   const TimePoint now = Clock::now();
   const std::vector<ManagedPtr> stages = stages_.unfinished();
-  Millis period = admin_ ? StageWatch::kPeriod : kLongestInspectionPeriod;
+  Millis period = admin_ ? StageMeter::kPeriod : kLongestInspectionPeriod;
   for (const ManagedPtr& stage : stages) period = std::min(period, stage->inspect(now));
   housekeeping_.set(now + std::max<Nanos>(period, std::ssize(stages) * kInspectionPeriodPerStage),
                     [this](bool stillDue) { inspectStages(stillDue); });

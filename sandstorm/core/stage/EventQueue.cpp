@@ -43,7 +43,7 @@ bool EventQueue::awaitEvents(std::unique_lock<SpinLock>& lock, int timeoutMillis
 
 void EventQueue::noteWithdrawn(std::size_t count, WaitList::Wakeup& wakeup) {
   size_ -= count;
-  if (holdsSample_) watchDepartures();
+  if (holdsSample_) meterDepartures();
   if (sorted_) {
     lent_ += count;
   } else {
@@ -135,7 +135,7 @@ bool EventQueue::hasLingeringTurn() {
   return false;
 }
 
-void EventQueue::watchDepartures() { holdsSample_ = watch_->eventsLeft(counts_.accepted - buffer_.size()); }
+void EventQueue::meterDepartures() { holdsSample_ = meter_->eventsLeft(counts_.accepted - buffer_.size()); }
 
 void EventQueue::narrowSampleGap(int widest, int gap) {
   const std::lock_guard lock(lock_);

@@ -54,11 +54,11 @@ class QueueGate {
 };
 
 /// Measures a queue. It is called under the queue's lock, and for few of its events.
-class QueueWatch {
+class QueueMeter {
  public:
   static constexpr int kWidestGap = UINT16_MAX - 1;
 
-  virtual ~QueueWatch() = default;
+  virtual ~QueueMeter() = default;
 
   /// The events after the first `accepted` come from the calling thread's stage, or from none.
   virtual void senderChanged(std::uint64_t accepted) = 0;
@@ -120,7 +120,7 @@ class alignas(64) EventQueue final : public api::QueueIF {
 
   /// Call these before the queue is shared.
   void setGate(QueueGate& gate);
-  void setWatch(QueueWatch& watch);
+  void setMeter(QueueMeter& meter);
 
   using SinkIF::blocking_enqueue;
   using SinkIF::enqueue;
@@ -158,7 +158,7 @@ class alignas(64) EventQueue final : public api::QueueIF {
   /// Whether a turn still runs that did when this last returned false.
   bool hasLingeringTurn();
 
-  /// If more than `widest` events are to pass before the watch's next sample, only `gap` will.
+  /// If more than `widest` events are to pass before the meter's next sample, only `gap` will.
   void narrowSampleGap(int widest, int gap);
 
   /// How many turns may run at once. It starts at 0, which runs none.
@@ -213,8 +213,8 @@ class alignas(64) EventQueue final : public api::QueueIF {
   [[nodiscard]] bool closedToCaller() const;
   [[nodiscard]] Verdict checkRoom(std::size_t count) const;
   void store(api::EventBatch events, Notices& notices);
-  void watchArrivals(std::size_t count);
-  [[gnu::cold]] void watchDepartures();
+  void meterArrivals(std::size_t count);
+  [[gnu::cold]] void meterDepartures();
   void wait(WaitList& list, std::unique_lock<SpinLock>& lock, TimePoint deadline,
             TimePoint lookAgain = kNever);
   bool awaitEvents(std::unique_lock<SpinLock>& lock, int timeoutMillis);
@@ -248,7 +248,7 @@ class alignas(64) EventQueue final : public api::QueueIF {
   QueueConsumer* const consumer_;
   [[no_unique_address]] WaitList takers_;  // so that its padding can hold what follows
   Epoch epoch_ = 0;
-  bool watched_ = false;
+  bool metered_ = false;
   bool holdsSample_ = false;
   [[no_unique_address]] WaitList senders_;
   std::uint16_t nextSample_ = 0;  ///< The low bits of its position.
@@ -260,7 +260,7 @@ class alignas(64) EventQueue final : public api::QueueIF {
   bool hasPredicate_ = false;  ///< Or a gate.
   int mostRunning_ = 0;        ///< Kept only while several may run.
   QueueGate* gate_ = nullptr;
-  QueueWatch* watch_ = nullptr;
+  QueueMeter* meter_ = nullptr;
   int lingering_ = 0;  ///< Running turns of the previous epoch.
   bool alarmArmed_;
   std::atomic<bool> inStop_{false};
@@ -295,7 +295,7 @@ class alignas(64) EventQueue final : public api::QueueIF {
   ++running_;
   size_ -= count;
   if (holdsSample_) [[unlikely]]
-    watchDepartures();
+    meterDepartures();
   senders_.notify(wakeup);
   return takeTicket() ? TurnStart::TakenWithTicket : TurnStart::Taken;
 }

@@ -67,14 +67,14 @@ EventQueue::Verdict EventQueue::checkRoom(std::size_t count) const {
   return fits ? Verdict::Admitted : Verdict::Full;
 }
 
-void EventQueue::watchArrivals(std::size_t count) {
+void EventQueue::meterArrivals(std::size_t count) {
   if (const Stage* sender = StageScope::currentStage(); sender != lastSender_) {
-    watch_->senderChanged(counts_.accepted);
+    meter_->senderChanged(counts_.accepted);
     lastSender_ = sender;
   }
   std::uint64_t position = counts_.accepted + sampleGap();
   for (; position < counts_.accepted + count; holdsSample_ = true)
-    position += 1 + watch_->sampleArrived(position);
+    position += 1 + meter_->sampleArrived(position);
   nextSample_ = static_cast<std::uint16_t>(position);
 }
 
@@ -82,7 +82,7 @@ void EventQueue::watchArrivals(std::size_t count) {
 void EventQueue::store(api::EventBatch events, Notices& notices) {
   if (events.empty()) return;
   buffer_.append(events);
-  if (watched_) watchArrivals(events.size());
+  if (metered_) meterArrivals(events.size());
   counts_.accepted += events.size();
   poked_ = sorted_;
   if (alarmArmed_ && buffer_.size() >= kAlarmingSize) {
@@ -103,7 +103,7 @@ void EventQueue::store(api::EventBatch events, Notices& notices) {
   const std::lock_guard lock(lock_, std::adopt_lock);
   const std::uint32_t size = size_.get();
   if (size >= quickLimit_ || takers_.occupied() || !buffer_.hasCapacity() ||
-      (watched_ && (lastSender_ != StageScope::currentStage() || sampleGap() == 0))) [[unlikely]] {
+      (metered_ && (lastSender_ != StageScope::currentStage() || sampleGap() == 0))) [[unlikely]] {
     if (!mayRefuse || size < static_cast<std::uint32_t>(options_.threshold)) return Push::Undecided;
     ++counts_.refused;
     return Push::Refused;
@@ -316,9 +316,9 @@ void EventQueue::setGate(QueueGate& gate) {
   setEnqueuePredicate(nullptr);
 }
 
-void EventQueue::setWatch(QueueWatch& watch) {
-  watch_ = &watch;
-  watched_ = true;
+void EventQueue::setMeter(QueueMeter& meter) {
+  meter_ = &meter;
+  metered_ = true;
 }
 
 api::PredicatePtr EventQueue::getEnqueuePredicate() const {

@@ -141,7 +141,7 @@ bool Stage::tryFinish() {
   threadManager_->forget(*this);
   executor_->release();
   destroyHandler(initialised);
-  host_.profiler().getGraphProfiler().conclude(runner_.watch());
+  host_.profiler().getGraphProfiler().conclude(runner_.meter());
   reportLosses();
   if (const std::uint64_t failed = queue_.snapshot().counts.failed; failed > 0) {
     log_.warn("the handler threw for ", countOfEvents(failed), " in all");
@@ -211,8 +211,8 @@ Millis Stage::inspect(TimePoint now) {
   }
   stuck_.look(now, call, log_);
   if (!settings_.reported) return stuck_.period();
-  runner_.tickWatch(now);
-  return std::min(stuck_.period(), StageWatch::kPeriod);
+  runner_.tickMeter(now);
+  return std::min(stuck_.period(), StageMeter::kPeriod);
 }
 
 std::optional<StageReport> Stage::report() const {
@@ -225,7 +225,7 @@ std::optional<StageReport> Stage::report() const {
   report.running = queue.running;
   report.concurrency = queue.concurrency;
   report.stuckSeconds = stuck_.stuckSeconds();
-  if (const StageWatch* watch = runner_.watch()) watch->fill(report);
+  if (const StageMeter* meter = runner_.meter()) meter->fill(report);
   if (const StageControls* controls = runner_.controls()) report.controllers = controls->figures();
   return report;
 }

@@ -50,7 +50,7 @@ void StageControls::returnTokens(api::EventBatch events) noexcept {
 }
 
 void StageControls::turnBegan() {
-  if (settings_.poolSize && !watchingPool_ && !watchingPool_.exchange(true)) resizePoolLater();
+  if (settings_.poolSize && !resizeAlarmSet_ && !resizeAlarmSet_.exchange(true)) resizePoolLater();
 }
 
 void StageControls::turnEnded(TimePoint now, std::size_t events, Nanos elapsed) {
@@ -72,7 +72,7 @@ void StageControls::resizePoolLater() {
 
 void StageControls::resizePool() {
   // Cleared first: a turn that begins after the snapshot then sets the alarm itself.
-  watchingPool_ = false;
+  resizeAlarmSet_ = false;
   const EventQueue::Snapshot queue = queue_.snapshot();
   if (queue.concurrency == 0) return;
   const std::size_t held = queue.lent - std::min(queue.lent, queue.withheld + queue.running);

@@ -57,7 +57,7 @@ class StageControls final : public QueueGate {
   mutable std::mutex mutex_;
   std::optional<PoolSizer> poolSizer_;
   std::optional<BatchSizer> batchSizer_;
-  std::atomic<bool> watchingPool_{false};  ///< An idle stage at its least size sets no alarm.
+  std::atomic<bool> resizeAlarmSet_{false};  ///< An idle stage at its least size sets no alarm.
 };
 
 }  // namespace seda::sandstorm::core

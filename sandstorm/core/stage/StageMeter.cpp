@@ -11,17 +11,17 @@ constexpr std::size_t kSamplesAtOnce = 256;
 constexpr double kMemorySeconds = 1;
 
 int widestGap(double arrivalRate) {
-  return static_cast<int>(std::min<double>(2 * arrivalRate / kSamplesPerSecond, QueueWatch::kWidestGap));
+  return static_cast<int>(std::min<double>(2 * arrivalRate / kSamplesPerSecond, QueueMeter::kWidestGap));
 }
 
 }  // namespace
 
-StageWatch::StageWatch(EventQueue& queue, const StageHost& host, bool keepsHistory)
+StageMeter::StageMeter(EventQueue& queue, const StageHost& host, bool keepsHistory)
     : queue_(queue), host_(host), keepsHistory_(keepsHistory) {
-  queue.setWatch(*this);
+  queue.setMeter(*this);
 }
 
-void StageWatch::senderChanged(std::uint64_t accepted) {
+void StageMeter::senderChanged(std::uint64_t accepted) {
   Stage* stage = StageScope::currentStage();
   const std::lock_guard lock(lock_);
   if (current_ != nullptr) current_->events += accepted - currentSince_;
@@ -38,7 +38,7 @@ void StageWatch::senderChanged(std::uint64_t accepted) {
   current_ = &known->second;
 }
 
-void StageWatch::dropDeadSenders() {
+void StageMeter::dropDeadSenders() {
   std::erase_if(senders_, [&](const auto& entry) {
     const Sender& sender = entry.second;
     if (!sender.stage.expired()) return false;
@@ -48,7 +48,7 @@ void StageWatch::dropDeadSenders() {
   sweepAt_ = 2 * senders_.size() + 8;
 }
 
-std::map<std::string, std::uint64_t> StageWatch::senders() const {
+std::map<std::string, std::uint64_t> StageMeter::senders() const {
   const std::uint64_t accepted = queue_.snapshot().counts.accepted;
   const std::lock_guard lock(lock_);
   std::map<std::string, std::uint64_t> all = deadSenders_;
@@ -60,27 +60,27 @@ std::map<std::string, std::uint64_t> StageWatch::senders() const {
 }
 
 /// At random, so that no place in a burst is favoured.
-int StageWatch::drawGap() { return std::uniform_int_distribution(0, widestGap(arrivalRate_))(random_); }
+int StageMeter::drawGap() { return std::uniform_int_distribution(0, widestGap(arrivalRate_))(random_); }
 
-int StageWatch::sampleArrived(std::uint64_t position) {
+int StageMeter::sampleArrived(std::uint64_t position) {
   const std::lock_guard lock(lock_);
   if (samples_.size() < kSamplesAtOnce) samples_.push_back({position, Clock::now()});
   return drawGap();
 }
 
-bool StageWatch::eventsLeft(std::uint64_t departures) {
+bool StageMeter::eventsLeft(std::uint64_t departures) {
   const std::lock_guard lock(lock_);
   for (; !samples_.empty() && samples_.front().position < departures; samples_.pop_front())
     waiting_.add(toSeconds(Clock::now() - samples_.front().arrived));
   return !samples_.empty();
 }
 
-void StageWatch::turnWasTimed(std::size_t events, Nanos elapsed) {
+void StageMeter::turnWasTimed(std::size_t events, Nanos elapsed) {
   const std::lock_guard lock(lock_);
   service_.add(toSeconds(elapsed) / static_cast<double>(events), events);
 }
 
-void StageWatch::tick(TimePoint now, Nanos perEvent) {
+void StageMeter::tick(TimePoint now, Nanos perEvent) {
   const EventQueue::Snapshot queue = queue_.snapshot();
   std::unique_lock lock(lock_);
   const api::EventCounts before = std::exchange(lastCounts_, queue.counts);
@@ -104,7 +104,7 @@ void StageWatch::tick(TimePoint now, Nanos perEvent) {
   queue_.narrowSampleGap(widest, gap);  // the last was drawn for a rate that may since have fallen
 }
 
-void StageWatch::fill(StageReport& report) const {
+void StageMeter::fill(StageReport& report) const {
   report.senders = senders();
   const std::lock_guard lock(lock_);
   report.waiting = waiting_;

@@ -14,12 +14,12 @@ namespace seda::sandstorm::core {
 /// Nothing is done for each event. A sender is credited only when another takes over, with all that the queue
 /// has accepted meanwhile. Waiting is timed for about a hundred events a second, chosen at random, and
 /// service in the turns that the scheduler times anyway.
-class StageWatch final : public QueueWatch {
+class StageMeter final : public QueueMeter {
  public:
   static constexpr Millis kPeriod{50};
 
   /// With `keepsHistory` it remembers senders that no longer exist.
-  StageWatch(EventQueue& queue, const StageHost& host, bool keepsHistory);
+  StageMeter(EventQueue& queue, const StageHost& host, bool keepsHistory);
 
   void senderChanged(std::uint64_t accepted) override;
   int sampleArrived(std::uint64_t position) override;

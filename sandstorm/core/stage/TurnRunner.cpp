@@ -61,12 +61,12 @@ void TurnRunner::setOwner(const std::shared_ptr<void>& owner) {
   }
   EdgeCounter& graph = host_.profiler().getGraphProfiler();
   if (graph.enabled() || settings_.reported)
-    watch_ = std::make_unique<StageWatch>(queue_, host_, graph.enabled());
-  if (graph.enabled()) graph.follow(log_.name(), {owner, watch_.get()});
+    meter_ = std::make_unique<StageMeter>(queue_, host_, graph.enabled());
+  if (graph.enabled()) graph.follow(log_.name(), {owner, meter_.get()});
 }
 
-void TurnRunner::tickWatch(TimePoint now) {
-  watch_->tick(now, cost_.perEvent());
+void TurnRunner::tickMeter(TimePoint now) {
+  meter_->tick(now, cost_.perEvent());
   cost_.timeNextTurn();  // or a quiet stage would have a sample only once in minutes
 }
 
@@ -195,7 +195,7 @@ TurnRunner::Outcome TurnRunner::runTimed(api::EventBatch events, Turn& turn) noe
     cost_.recordUsage(elapsed, after.cpuTime - before.cpuTime, after.sleeps - before.sleeps);
   }
   stats_.sampleTurn(events.size(), toMillis(elapsed));
-  if (watch_) watch_->turnWasTimed(events.size(), elapsed);
+  if (meter_) meter_->turnWasTimed(events.size(), elapsed);
   turn.spent += elapsed;
   turn.overran.store(false, std::memory_order_relaxed);
   return outcome;

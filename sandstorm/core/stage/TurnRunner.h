@@ -37,8 +37,8 @@ class alignas(64) TurnRunner final : public QueueConsumer {
   [[nodiscard]] const StageControls* controls() const { return controls_.get(); }
 
   /// Null unless the admin server or the stage graph is on.
-  [[nodiscard]] const StageWatch* watch() const { return watch_.get(); }
-  void tickWatch(TimePoint now);
+  [[nodiscard]] const StageMeter* meter() const { return meter_.get(); }
+  void tickMeter(TimePoint now);
 
   /// Running turns discard the events that they have not begun.
   void abandon() { abandoned_.store(true, std::memory_order_relaxed); }
@@ -83,7 +83,7 @@ class alignas(64) TurnRunner final : public QueueConsumer {
   StageStats stats_;
   std::optional<SorterSlot> sorter_;
   std::unique_ptr<StageControls> controls_;
-  std::unique_ptr<StageWatch> watch_;
+  std::unique_ptr<StageMeter> meter_;
 };
 
 }  // namespace seda::sandstorm::core

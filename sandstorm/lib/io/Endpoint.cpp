@@ -14,7 +14,7 @@ Endpoint::Guard::~Guard() {
 }
 
 Endpoint::Endpoint(std::shared_ptr<Reactor> reactor)
-    : reactor_(std::move(reactor)), watch_(reactor_->loop()) {}
+    : reactor_(std::move(reactor)), registration_(reactor_->loop()) {}
 
 Endpoint::~Endpoint() { reactor_->withdraw(*this); }
 
@@ -51,24 +51,24 @@ void Endpoint::wake(Cue cue) {
 
 void Endpoint::await(Cue direction) {
   if (!std::exchange(awaiting_.at(static_cast<std::size_t>(direction)), true))
-    watch_.await(direction, self());
+    registration_.await(direction, self());
 }
 
 void Endpoint::wakeBy(TimePoint time) {
   if (time >= alarm_) return;
   alarm_ = time;
-  watch_.setAlarm(time, self());
+  registration_.setAlarm(time, self());
 }
 
 void Endpoint::adopt(Descriptor descriptor) {
   awaiting_ = {};
-  watch_.assign(std::move(descriptor));
+  registration_.assign(std::move(descriptor));
 }
 
 Descriptor Endpoint::detach() {
   alarm_ = core::kNever;
-  watch_.cancelAlarm();
-  return watch_.release();
+  registration_.cancelAlarm();
+  return registration_.release();
 }
 
 void Endpoint::post(Guard& guard, const api::SinkPtr& sink, Parcel parcel) {

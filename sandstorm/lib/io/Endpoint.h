@@ -97,7 +97,7 @@ class Endpoint : public Waiter {
 
   /// Also cancels the alarm.
   Descriptor detach();
-  [[nodiscard]] int descriptor() const { return watch_.descriptor(); }
+  [[nodiscard]] int descriptor() const { return registration_.descriptor(); }
   void await(Cue direction);
 
   [[nodiscard]] std::shared_ptr<Endpoint> self() { return {owner_.lock(), this}; }
@@ -127,7 +127,7 @@ class Endpoint : public Waiter {
 
   std::mutex mutex_;
   std::weak_ptr<void> owner_;
-  Watch watch_;
+  Registration registration_;
   std::array<bool, 2> awaiting_{};
   TimePoint alarm_ = core::kNever;
   List<Lane> lanes_;

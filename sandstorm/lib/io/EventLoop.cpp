@@ -80,17 +80,17 @@ void EventLoop::resolve(const std::string& host, int port, Resolved then) {
       });
 }
 
-struct Watch::State {
+struct Registration::State {
   explicit State(asio::io_context& context) : descriptor(context), timer(context) {}
 
   asio::posix::basic_stream_descriptor<Executor> descriptor;
   asio::basic_waitable_timer<core::RealClock, asio::wait_traits<core::RealClock>, Executor> timer;
 };
 
-Watch::Watch(EventLoop& loop) : state_(std::make_unique<State>(loop.state_->context)) {}
-Watch::~Watch() = default;
+Registration::Registration(EventLoop& loop) : state_(std::make_unique<State>(loop.state_->context)) {}
+Registration::~Registration() = default;
 
-void Watch::assign(Descriptor descriptor) {
+void Registration::assign(Descriptor descriptor) {
   release();
   error_code error;
   state_->descriptor.assign(descriptor.get(), error);
@@ -99,21 +99,21 @@ void Watch::assign(Descriptor descriptor) {
 }
 
 /// Unlike Asio's close, this takes the socket out of epoll even if another process has it open too.
-Descriptor Watch::release() {
+Descriptor Registration::release() {
   return Descriptor(std::exchange(descriptor_, -1) >= 0 ? state_->descriptor.release() : -1);
 }
 
-void Watch::await(Cue direction, std::shared_ptr<Waiter> waiter) {
+void Registration::await(Cue direction, std::shared_ptr<Waiter> waiter) {
   using Base = asio::posix::descriptor_base;
   state_->descriptor.async_wait(direction == Cue::Readable ? Base::wait_read : Base::wait_write,
                                 waking(std::move(waiter), direction));
 }
 
-void Watch::setAlarm(core::TimePoint time, std::shared_ptr<Waiter> waiter) {
+void Registration::setAlarm(core::TimePoint time, std::shared_ptr<Waiter> waiter) {
   state_->timer.expires_at(time);
   state_->timer.async_wait(waking(std::move(waiter), Cue::Alarm));
 }
 
-void Watch::cancelAlarm() { state_->timer.cancel(); }
+void Registration::cancelAlarm() { state_->timer.cancel(); }
 
 }  // namespace seda::sandstorm::lib::io

@@ -42,17 +42,17 @@ class EventLoop final : public core::PollSource {
   void resolve(const std::string& host, int port, Resolved then);
 
  private:
-  friend class Watch;
+  friend class Registration;
   struct State;
   std::unique_ptr<State> state_;
 };
 
 /// A descriptor, if any, and an alarm. It needs its owner's lock, and a loop that outlives it. A wait that is
 /// pending keeps its waiter alive.
-class Watch {
+class Registration {
  public:
-  explicit Watch(EventLoop& loop);
-  ~Watch();
+  explicit Registration(EventLoop& loop);
+  ~Registration();
 
   /// Replaces the descriptor, and cancels the waits for the old one. Throws std::system_error.
   void assign(Descriptor descriptor);

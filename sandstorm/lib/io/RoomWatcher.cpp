@@ -19,7 +19,7 @@ void RoomWatcher::add(const api::SinkIF* sink, std::shared_ptr<Endpoint> endpoin
 
 void RoomWatcher::askAfter(core::Nanos pause) {
   pause_ = pause;
-  watch_.setAlarm(core::RealClock::now() + pause, shared_from_this());
+  registration_.setAlarm(core::RealClock::now() + pause, shared_from_this());
 }
 
 std::shared_ptr<Endpoint> RoomWatcher::takeNext(const api::SinkIF* sink) {
@@ -56,7 +56,7 @@ void RoomWatcher::stop() {
   const std::lock_guard lock(mutex_);
   stopped_ = true;
   dropped.swap(lines_);
-  watch_.cancelAlarm();
+  registration_.cancelAlarm();
 }
 
 }  // namespace seda::sandstorm::lib::io

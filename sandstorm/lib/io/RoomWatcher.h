@@ -15,7 +15,7 @@ class Endpoint;
 /// does not grow with the connections that wait, and they take turns. Any thread may call it.
 class RoomWatcher final : public Waiter, public std::enable_shared_from_this<RoomWatcher> {
  public:
-  explicit RoomWatcher(std::shared_ptr<EventLoop> loop) : loop_(std::move(loop)), watch_(*loop_) {}
+  explicit RoomWatcher(std::shared_ptr<EventLoop> loop) : loop_(std::move(loop)), registration_(*loop_) {}
 
   void add(const api::SinkIF* sink, std::shared_ptr<Endpoint> endpoint);
   void stop();
@@ -29,7 +29,7 @@ class RoomWatcher final : public Waiter, public std::enable_shared_from_this<Roo
 
   const std::shared_ptr<EventLoop> loop_;
   std::mutex mutex_;
-  Watch watch_;
+  Registration registration_;
   std::map<const api::SinkIF*, std::deque<std::shared_ptr<Endpoint>>> lines_;
   core::Nanos pause_{};
   bool stopped_ = false;

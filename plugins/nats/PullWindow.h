@@ -11,12 +11,12 @@ namespace seda::sandstorm::nats {
 /// Decides how many messages a receiver asks for: enough for the next tenth of a second, at the rate at which
 /// its stage has been taking them. A fast stage thus never runs dry, and a slow one leaves the work to other
 /// receivers.
-class Appetite {
+class PullWindow {
  public:
   /// The broker forgets a request after this long.
   static constexpr Millis kRequestLife{1000};
 
-  explicit Appetite(std::size_t most) : most_(most) {}
+  explicit PullWindow(std::size_t most) : most_(most) {}
 
   /// How many to ask for now, which then count as asked for. Of the `held` messages, `waiting` have not been
   /// begun.
