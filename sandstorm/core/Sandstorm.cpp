@@ -1,5 +1,6 @@
 #include <sandstorm/core/Sandstorm.h>
 #include <sandstorm/core/runtime/ConfiguredStages.h>
+#include <sandstorm/core/runtime/DefaultHost.h>
 #include <sandstorm/core/runtime/Runtime.h>
 
 namespace seda::sandstorm::core {
@@ -18,14 +19,24 @@ void withdraw(Sandstorm* instance) {
   std::erase(instances(), instance);
 }
 
+std::shared_ptr<Host> hostOf(const Sandstorm& instance) {
+  return dynamic_cast<StageHost&>(instance.getManager()).shared_from_this();
+}
+
+thread_local std::weak_ptr<Host> threadsDefaultHost;
+
 }  // namespace
 
 Sandstorm::Sandstorm() : Sandstorm(SandstormConfig()) {}
 
 Sandstorm::Sandstorm(const std::string& file) : Sandstorm(SandstormConfig(file)) {}
 
-Sandstorm::Sandstorm(const SandstormConfig& config) : runtime_(std::make_shared<Runtime>(config)) {
-  {
+Sandstorm::Sandstorm(const SandstormConfig& config) : Sandstorm(config, LaunchOptions()) {}
+
+Sandstorm::Sandstorm(const SandstormConfig& config, const LaunchOptions& options)
+    : runtime_(std::make_shared<Runtime>(config, options)) {
+  if (options.onCreated) options.onCreated(runtime_);
+  if (!options.unlisted) {
     const std::lock_guard lock(instancesMutex);
     instances().push_back(this);
   }
@@ -68,10 +79,26 @@ Sandstorm* Sandstorm::getSandstorm() {
   return instances().empty() ? nullptr : instances().front();
 }
 
+void setThreadsDefaultHost(std::weak_ptr<Host> host) { threadsDefaultHost = std::move(host); }
+
+std::shared_ptr<Host> findHost(api::ManagerIF* manager) {
+  if (auto* host = dynamic_cast<StageHost*>(manager)) return host->shared_from_this();
+  if (StageHost* host = StageScope::currentHost()) return host->shared_from_this();
+  if (auto host = threadsDefaultHost.lock()) return host;
+  {
+    // The reference is taken under the lock, because another thread may be destroying the oldest.
+    const std::lock_guard lock(instancesMutex);
+    if (!instances().empty()) return hostOf(*instances().front());
+  }
+  // If it were listed, it would be the oldest for ever and hide those that the program starts later.
+  static const Sandstorm spare(SandstormConfig(), {.unlisted = true});
+  return hostOf(spare);
+}
+
 void checkConfig(const SandstormConfig& config) {
   LogSystem::findProperties(config);
   ClassLoader loader(config);
-  checkStages(config, config.getStages(), loader);
+  for (const api::StageDescr& stage : config.getStages()) checkStage(config, stage, loader);
 }
 
 const char* version() { return SANDSTORM_VERSION; }

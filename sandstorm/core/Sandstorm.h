@@ -10,6 +10,7 @@
 namespace seda::sandstorm::core {
 
 class Runtime;
+struct LaunchOptions;
 
 /// A runtime, for embedding in a program. It starts when constructed and stops when destroyed. Any thread
 /// may use it, and a process may have several. It installs no handler for the operating system's signals.
@@ -22,6 +23,9 @@ class Sandstorm {
   /// throws api::ConfigException, api::ClassLoadException, api::StageInitException or std::system_error.
   explicit Sandstorm(const std::string& file);
   explicit Sandstorm(const SandstormConfig& config);
+
+  /// For the runner and the libraries.
+  Sandstorm(const SandstormConfig& config, const LaunchOptions& options);
 
   Sandstorm(const Sandstorm&) = delete;
   Sandstorm& operator=(const Sandstorm&) = delete;

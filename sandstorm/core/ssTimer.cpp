@@ -1,7 +1,7 @@
 #include <sandstorm/core/Receipt.h>
 #include <sandstorm/core/SandstormConfig.h>
-#include <sandstorm/core/base/CurrentException.h>
 #include <sandstorm/core/exec/AlarmClock.h>
+#include <sandstorm/core/spi/Log.h>
 #include <sandstorm/core/ssTimer.h>
 #include <sandstorm/core/stage/StageHost.h>
 

@@ -1,5 +1,7 @@
+#include <sandstorm/core/runtime/DefaultHost.h>
 #include <sandstorm/core/runtime/Runtime.h>
 #include <sandstorm/testing/Harness.h>
+#include <sandstorm/testing/detail/ManualDriver.h>
 
 namespace seda::sandstorm::testing {
 namespace {
@@ -32,7 +34,10 @@ struct Harness::State {
   explicit State(const core::SandstormConfig& given) : config(given) {}
   State(const State&) = delete;
   State& operator=(const State&) = delete;
-  ~State() { driver->leave(); }
+  ~State() {
+    driver->leave();
+    core::setThreadsDefaultHost({});
+  }
 
   [[nodiscard]] bool isConfigured(const std::string& name) const {
     return config.contains("stages." + name + ".class");
@@ -53,7 +58,7 @@ struct Harness::State {
   }
 
   core::SandstormConfig config;
-  const std::shared_ptr<core::ManualDriver> driver = std::make_shared<core::ManualDriver>();
+  const std::shared_ptr<detail::ManualDriver> driver = std::make_shared<detail::ManualDriver>();
   const std::shared_ptr<Transcript> transcript = std::make_shared<Transcript>();
   std::map<std::string, api::HandlerPtr> handlers;
   std::map<std::string, StandIn> standIns;
@@ -130,12 +135,11 @@ void Harness::start() {
     for (auto& [name, standIn] : state.standIns) standIn.apply_();
   };
   state.runtime = std::make_shared<core::Runtime>(
-      state.config, core::Logger(log, "Sandstorm"),
-      core::Runtime::Rehearsal{state.driver, std::move(state.handlers), beforeInit});
-  state.driver->host = state.runtime.get();
+      state.config, core::LaunchOptions{.log = core::Logger(log, "Sandstorm")}, state.driver);
+  core::setThreadsDefaultHost(state.runtime);
   state.runtime->whenStopping([&state](int status) { state.shutdownStatus = status; });
   try {
-    state.runtime->start();
+    state.runtime->start(std::move(state.handlers), beforeInit);
   } catch (...) {
     state.finish();
     throw;

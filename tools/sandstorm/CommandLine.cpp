@@ -1,6 +1,6 @@
 #include "CommandLine.h"
 
-#include <sandstorm/core/base/Threads.h>
+#include <sandstorm/core/spi/Process.h>
 
 #include <boost/program_options.hpp>
 #include <charconv>

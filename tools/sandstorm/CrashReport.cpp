@@ -1,7 +1,7 @@
 #include "CrashReport.h"
 
 #include <execinfo.h>
-#include <sandstorm/core/observe/RunningCode.h>
+#include <sandstorm/core/spi/Process.h>
 #include <unistd.h>
 
 #include <array>

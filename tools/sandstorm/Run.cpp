@@ -3,7 +3,7 @@
 #include <poll.h>
 #include <sandstorm/api/api.h>
 #include <sandstorm/core/Sandstorm.h>
-#include <sandstorm/core/base/Threads.h>
+#include <sandstorm/core/spi/Process.h>
 #include <sys/resource.h>
 
 #include <atomic>
@@ -41,10 +41,12 @@ class StopWatcher {
 
 }  // namespace
 
-int runStages(const core::SandstormConfig& config, const std::function<void(api::ManagerIF&)>& onReady,
-              const std::function<void()>& onStopSignal) {
+int runStages(const core::SandstormConfig& config, core::LaunchOptions options,
+              const std::function<void(core::Host&)>& onReady, const std::function<void()>& onStopSignal) {
   const core::ThreadScope thread("");
-  core::Sandstorm sandstorm(config);
+  std::shared_ptr<core::Host> host;
+  options.onCreated = [&](const std::shared_ptr<core::Host>& created) { host = created; };
+  core::Sandstorm sandstorm(config, options);
 
   const StopWatcher watcher([&] {
     sandstorm.getManager().shutdown(0);
@@ -52,7 +54,7 @@ int runStages(const core::SandstormConfig& config, const std::function<void(api:
   });
   // Only now: starting a thread blocks signals for a moment, and one that follows this news should find this
   // thread.
-  onReady(sandstorm.getManager());
+  onReady(*host);
   const int status = sandstorm.wait();
   if (sandstorm.hasStuckHandler()) {
     // The handler may hold the stream's lock, so this must not wait for it.

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <sandstorm/api/ManagerIF.h>
 #include <sandstorm/core/SandstormConfig.h>
+#include <sandstorm/core/spi/Launch.h>
 
 #include <exception>
 #include <functional>
@@ -13,8 +13,8 @@ inline constexpr int kUserError = 2;
 
 /// Runs the stages in this process until they or Signals stop them, and returns the exit status. If a handler
 /// never returns, it ends the process itself.
-int runStages(const core::SandstormConfig& config, const std::function<void(api::ManagerIF&)>& onReady,
-              const std::function<void()>& onStopSignal);
+int runStages(const core::SandstormConfig& config, core::LaunchOptions options,
+              const std::function<void(core::Host&)>& onReady, const std::function<void()>& onStopSignal);
 
 /// The exit status for an exception that has ended a run.
 int statusFor(const std::exception& error);

@@ -24,7 +24,7 @@ int run(const CommandLine& command) {
   const core::SandstormConfig config = command.loadConfig();
   Signals::install(Signals::Role::Single);
   return runStages(
-      config, [](api::ManagerIF&) { sayReady(); }, sayStopping);
+      config, {}, [](core::Host&) { sayReady(); }, sayStopping);
 }
 
 int perform(const CommandLine& command) {

@@ -1,36 +1,49 @@
 #pragma once
 
-#include <algorithm>
-#include <chrono>
+#include <sandstorm/core/spi/Time.h>
+
+#include <memory>
 
 namespace seda::sandstorm::core {
 
-using RealClock = std::chrono::steady_clock;
-using TimePoint = RealClock::time_point;
-
-/// The real clock, except on the thread of a test harness.
-struct Clock {
-  static TimePoint now() { return fake != nullptr ? *fake : RealClock::now(); }
-
-  [[gnu::tls_model("initial-exec")]] static constinit inline thread_local const TimePoint* fake = nullptr;
+/// Timed actions that have no thread to run them.
+class AlarmSource {
+ public:
+  virtual ~AlarmSource() = default;
+  [[nodiscard]] virtual TimePoint next() = 0;
+  virtual void ringNext() = 0;
 };
 
-using Nanos = std::chrono::nanoseconds;
-using Millis = std::chrono::milliseconds;
+/// Replaces the clock, and every way to wait for it, on one thread.
+class VirtualTime {
+ public:
+  /// The calling thread's, or null.
+  [[gnu::tls_model("initial-exec")]] static constinit inline thread_local VirtualTime* current = nullptr;
 
-inline constexpr TimePoint kNever = TimePoint::max();
+  virtual ~VirtualTime() = default;
+
+  [[nodiscard]] virtual TimePoint now() const = 0;
+
+  /// Takes on the ringing of these alarms.
+  virtual void adopt(std::weak_ptr<AlarmSource> alarms) = 0;
+
+  /// In place of blocking until `lookAgain`, in a wait that ends at `deadline`. It may return early. `task`
+  /// is the one most likely to end the wait, or null.
+  virtual void wait(TimePoint lookAgain, TimePoint deadline, const void* task) = 0;
+
+  virtual void sleep(Nanos span) = 0;
+};
+
+/// The real clock, unless the thread has a VirtualTime.
+struct Clock {
+  static TimePoint now() {
+    return VirtualTime::current != nullptr ? VirtualTime::current->now() : RealClock::now();
+  }
+};
 
 /// The API's convention for timeouts: negative means for ever.
 inline TimePoint deadlineAfter(int timeoutMillis) {
   return timeoutMillis < 0 ? kNever : Clock::now() + Millis(timeoutMillis);
 }
-
-/// Saturates at a century, so that the result can be added to a time.
-inline Nanos fromMillis(double millis) {
-  return Nanos(static_cast<Nanos::rep>(std::min(millis * 1e6, 3e18)));
-}
-
-inline double toSeconds(Nanos span) { return std::chrono::duration<double>(span).count(); }
-inline double toMillis(Nanos span) { return std::chrono::duration<double, std::milli>(span).count(); }
 
 }  // namespace seda::sandstorm::core

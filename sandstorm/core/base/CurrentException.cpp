@@ -1,6 +1,6 @@
 #include <cxxabi.h>
 #include <sandstorm/api/QueueElementIF.h>
-#include <sandstorm/core/base/CurrentException.h>
+#include <sandstorm/core/spi/Log.h>
 
 namespace seda::sandstorm::core {
 

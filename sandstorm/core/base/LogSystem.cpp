@@ -6,14 +6,19 @@
 #include <log4cplus/spi/loggingevent.h>
 #include <sandstorm/api/Exceptions.h>
 #include <sandstorm/core/SandstormConfig.h>
+#include <sandstorm/core/base/Clock.h>
 #include <sandstorm/core/base/LogSystem.h>
 
 #include <filesystem>
 #include <fstream>
 #include <sstream>
+#include <utility>
 
 namespace seda::sandstorm::core {
 namespace {
+
+constexpr std::chrono::seconds kMessageCost{1};
+constexpr int kMessagesAtOnce = 5;
 
 log4cplus::LogLevel toLog4cplus(api::LogLevel level) {
   static_assert(log4cplus::TRACE_LOG_LEVEL == 0 &&
@@ -88,7 +93,7 @@ void LogSystem::listen(std::function<void(const std::string&)> listener) {
   state_->listener = std::move(listener);
 }
 
-void LogSystem::setTag(std::string tag) { processTag() = std::move(tag); }
+void Logger::setProcessTag(std::string tag) { processTag() = std::move(tag); }
 
 LogSystem::~LogSystem() = default;
 
@@ -104,6 +109,9 @@ Logger::Logger(std::shared_ptr<LogSystem> system, std::string name)
   threshold_ = system_->state_->find(configuredName_).getChainedLogLevel();
 }
 
+Logger::Logger(const SandstormConfig& config, std::string name)
+    : Logger(std::make_shared<LogSystem>(config), std::move(name)) {}
+
 bool Logger::enabled(api::LogLevel level) const { return toLog4cplus(level) >= threshold_; }
 
 void Logger::write(api::LogLevel level, std::string_view message) const {
@@ -118,10 +126,12 @@ void Logger::write(api::LogLevel level, std::string_view message) const {
 
 std::optional<std::string> LogThrottle::admit() {
   const std::lock_guard lock(mutex_);
-  if (!bucket_.take(Clock::now())) {
+  const TimePoint now = Clock::now();
+  if (paidUntil_ > now + kMessageCost * (kMessagesAtOnce - 1)) {
     ++leftOut_;
     return std::nullopt;
   }
+  paidUntil_ = std::max(paidUntil_, now) + kMessageCost;
   const std::uint64_t count = std::exchange(leftOut_, 0);
   return count == 0 ? "" : " (and " + std::to_string(count) + " more since the last report)";
 }

@@ -1,6 +1,5 @@
 #include <pthread.h>
 #include <sandstorm/core/base/Threads.h>
-#include <sandstorm/core/exec/ManualDriver.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -57,7 +56,7 @@ ThreadScope::ThreadScope(std::string_view name) {
 ThreadScope::~ThreadScope() { sigaltstack(&previous_, nullptr); }
 
 void sleepFor(Nanos span) {
-  if (ManualDriver* driver = ManualDriver::current()) return driver->standInForSleep(span);
+  if (VirtualTime* time = VirtualTime::current) return time->sleep(span);
   std::this_thread::sleep_for(span);
 }
 

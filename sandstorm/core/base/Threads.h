@@ -2,34 +2,14 @@
 #pragma once
 
 #include <sandstorm/core/base/Clock.h>
+#include <sandstorm/core/spi/Process.h>
 #include <sys/types.h>
 
 #include <algorithm>
-#include <array>
-#include <csignal>
-#include <string_view>
 #include <thread>
 #include <utility>
 
 namespace seda::sandstorm::core {
-
-/// The CPUs this process may use: its affinity mask, capped by its cgroup's CPU quota.
-int usableCpus();
-
-/// Stands first in each of the runtime's threads. It names the thread for top and gdb, which show 15 bytes,
-/// and sets aside a stack for signal handlers, so that one can still run when the thread's has overflowed.
-class ThreadScope {
- public:
-  /// An empty name leaves the thread's as it is.
-  explicit ThreadScope(std::string_view name);
-  ThreadScope(const ThreadScope&) = delete;
-  ThreadScope& operator=(const ThreadScope&) = delete;
-  ~ThreadScope();
-
- private:
-  stack_t previous_{};
-  std::array<char, 65536> signalStack_;  ///< Untouched, so it takes no memory.
-};
 
 /// Lets one thread watch another. A probe of a thread that has ended reports no CPU time and not asleep.
 class ThreadProbe {
@@ -54,7 +34,7 @@ struct ThreadUsage {
   static ThreadUsage now();
 };
 
-/// On the thread of a test harness, stages run meanwhile.
+/// By the thread's VirtualTime, if it has one.
 void sleepFor(Nanos span);
 
 /// Polls `done` until it holds or `deadline` has passed, and returns its last result. Stopping polls, so

@@ -1,8 +1,8 @@
 #include <sandstorm/api/internal/ConfigValues.h>
 #include <sandstorm/core/base/NearestName.h>
-#include <sandstorm/core/config/ConfigFiles.h>
 #include <sandstorm/core/config/ConfigReader.h>
 #include <sandstorm/core/config/ConfigTree.h>
+#include <sandstorm/core/spi/Process.h>
 
 #include <array>
 #include <boost/algorithm/string/trim.hpp>

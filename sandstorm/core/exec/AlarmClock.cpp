@@ -1,7 +1,6 @@
-#include <sandstorm/core/base/CurrentException.h>
 #include <sandstorm/core/base/Threads.h>
 #include <sandstorm/core/exec/AlarmClock.h>
-#include <sandstorm/core/exec/ManualDriver.h>
+#include <sandstorm/core/spi/Log.h>
 
 #include <condition_variable>
 #include <map>
@@ -9,7 +8,7 @@
 namespace seda::sandstorm::core {
 
 /// Shared with the thread, because an action may destroy the clock.
-struct AlarmClock::State final : ManualDriver::Alarms, std::enable_shared_from_this<State> {
+struct AlarmClock::State final : AlarmSource, std::enable_shared_from_this<State> {
   State(std::string name, Logger logger) : threadName(std::move(name)), log(std::move(logger)) {}
 
   void perform(const Action& action, bool due) const noexcept {
@@ -60,7 +59,7 @@ struct AlarmClock::State final : ManualDriver::Alarms, std::enable_shared_from_t
 
   const std::string threadName;
   const Logger log;
-  const bool manual = ManualDriver::current() != nullptr;
+  const bool manual = VirtualTime::current != nullptr;
   std::mutex mutex;
   std::condition_variable changed;
   std::map<Alarm, Action> alarms;
@@ -71,7 +70,7 @@ struct AlarmClock::State final : ManualDriver::Alarms, std::enable_shared_from_t
 
 AlarmClock::AlarmClock(std::string threadName, Logger log)
     : state_(std::make_shared<State>(std::move(threadName), std::move(log))) {
-  if (state_->manual) ManualDriver::current()->adopt(state_);
+  if (state_->manual) VirtualTime::current->adopt(state_);
 }
 
 AlarmClock::~AlarmClock() { stop(); }

@@ -23,8 +23,8 @@
 #include <sandstorm/core/base/Futex.h>
 #include <sandstorm/core/base/LogSystem.h>
 #include <sandstorm/core/base/Threads.h>
-#include <sandstorm/core/exec/PollSource.h>
 #include <sandstorm/core/exec/RunQueue.h>
+#include <sandstorm/core/spi/PollSource.h>
 
 #include <deque>
 #include <mutex>

@@ -1,5 +1,5 @@
 #include <sandstorm/core/observe/EdgeCounter.h>
-#include <sandstorm/core/observe/Graphviz.h>
+#include <sandstorm/core/spi/Report.h>
 #include <sandstorm/core/stage/StageMeter.h>
 
 #include <fstream>
@@ -17,6 +17,7 @@ void EdgeCounter::Followed::addTo(Counts& counts) const {
 }
 
 void EdgeCounter::follow(const std::string& stage, const std::shared_ptr<const StageMeter>& meter) {
+  if (!enabled_) return;
   const std::lock_guard lock(mutex_);
   followed_[meter.get()] = {stage, meter};
 }

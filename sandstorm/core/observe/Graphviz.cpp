@@ -1,4 +1,4 @@
-#include <sandstorm/core/observe/Graphviz.h>
+#include <sandstorm/core/spi/Report.h>
 
 namespace seda::sandstorm::core {
 namespace {

@@ -1,7 +1,7 @@
 #include <malloc.h>
-#include <sandstorm/core/base/CurrentException.h>
-#include <sandstorm/core/observe/Admin.h>
 #include <sandstorm/core/observe/Profiler.h>
+#include <sandstorm/core/spi/Launch.h>
+#include <sandstorm/core/spi/Log.h>
 #include <sandstorm/core/stage/StageHost.h>
 
 #include <iomanip>

@@ -1,5 +1,5 @@
 #include <dlfcn.h>
-#include <sandstorm/core/observe/RunningCode.h>
+#include <sandstorm/core/spi/Process.h>
 #include <sandstorm/core/stage/Stage.h>
 
 namespace seda::sandstorm::core {

@@ -1,5 +1,5 @@
-#include <sandstorm/core/base/CurrentException.h>
 #include <sandstorm/core/runtime/ConfiguredStages.h>
+#include <sandstorm/core/spi/Log.h>
 #include <sandstorm/core/stage/StageSettings.h>
 
 namespace seda::sandstorm::core {
@@ -15,15 +15,12 @@ std::string locate(const SandstormConfig& config, const api::StageDescr& stage) 
 
 }  // namespace
 
-void checkStages(const SandstormConfig& config, const std::vector<api::StageDescr>& stages,
-                 ClassLoader& loader) {
-  for (const api::StageDescr& stage : stages) {
-    const StageSettings checked(config, StageKeys(config, stage, true), false);
-    try {
-      loader.find(stage.className, libraryOf(config, stage));
-    } catch (const api::ClassLoadException& error) {
-      throw api::ClassLoadException(locate(config, stage) + error.what());
-    }
+void checkStage(const SandstormConfig& config, const api::StageDescr& stage, ClassLoader& loader) {
+  const StageSettings checked(config, StageKeys(config, stage, true), false);
+  try {
+    loader.find(stage.className, libraryOf(config, stage));
+  } catch (const api::ClassLoadException& error) {
+    throw api::ClassLoadException(locate(config, stage) + error.what());
   }
 }
 

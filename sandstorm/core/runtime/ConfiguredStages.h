@@ -7,10 +7,9 @@
 
 namespace seda::sandstorm::core {
 
-/// Checks each stage's settings and finds its class, running no plugin's code. Throws ConfigException or
+/// Checks the stage's settings and finds its class, running no plugin's code. Throws ConfigException or
 /// ClassLoadException.
-void checkStages(const SandstormConfig& config, const std::vector<api::StageDescr>& stages,
-                 ClassLoader& loader);
+void checkStage(const SandstormConfig& config, const api::StageDescr& stage, ClassLoader& loader);
 
 /// Throws ClassLoadException, or StageInitException if the constructor throws.
 api::HandlerPtr constructHandler(const SandstormConfig& config, const api::StageDescr& stage,

@@ -1,9 +1,9 @@
-#include <sandstorm/core/base/CurrentException.h>
 #include <sandstorm/core/config/Assignment.h>
 #include <sandstorm/core/observe/ProcessFigures.h>
 #include <sandstorm/core/runtime/ConfiguredStages.h>
 #include <sandstorm/core/runtime/Poller.h>
 #include <sandstorm/core/runtime/Runtime.h>
+#include <sandstorm/core/spi/Log.h>
 #include <sandstorm/core/stage/ForeignStage.h>
 #include <sandstorm/core/stage/HandlerTraits.h>
 #include <sandstorm/core/stage/Stage.h>
@@ -20,13 +20,12 @@ constexpr std::chrono::microseconds kInspectionPeriodPerStage{30};
 
 }  // namespace
 
-Runtime::Runtime(const SandstormConfig& config)
-    : Runtime(config, Logger(std::make_shared<LogSystem>(config), "Sandstorm")) {}
-
-Runtime::Runtime(const SandstormConfig& config, Logger log, Rehearsal rehearsal)
-    : rehearsal_(std::move(rehearsal)),
+Runtime::Runtime(const SandstormConfig& config, const LaunchOptions& options,
+                 std::shared_ptr<Executor> executor)
+    : givenExecutor_(std::move(executor)),
+      startAdmin_(options.startAdmin),
       config_(config),
-      log_(std::move(log)),
+      log_(options.log ? *options.log : Logger(config, "Sandstorm")),
       signals_(log_),
       profiler_(config_, log_),
       timers_(std::make_shared<AlarmClock>("sandstorm-timer", log_)),
@@ -34,23 +33,23 @@ Runtime::Runtime(const SandstormConfig& config, Logger log, Rehearsal rehearsal)
       pool_(std::make_shared<SharedPool>(config_.getInt("global.TPPTM.numCpus"),
                                          config_.getInt("global.TPPTM.maxThreads"), log_)),
       stopper_(stages_, services_, Millis(config_.getInt("global.shutdownTimeout")), log_) {
-  if (ManualDriver::current() != rehearsal_.driver.get())
+  if (VirtualTime::current != nullptr && !givenExecutor_)
     throw std::logic_error("a Sandstorm cannot start on a thread that has a test harness");
 }
 
-void Runtime::start() {
-  const std::shared_ptr<Executor> driver = rehearsal_.driver;
-  sharedManager_ = std::make_shared<ThreadManager>(shared_from_this(), driver ? driver : pool_, log_);
-  dedicatedManager_ = std::make_shared<ThreadManager>(shared_from_this(), driver, log_);
+void Runtime::start(Handlers given, const std::function<void()>& beforeFirstInit) {
+  sharedManager_ =
+      std::make_shared<ThreadManager>(shared_from_this(), givenExecutor_ ? givenExecutor_ : pool_, log_);
+  dedicatedManager_ = std::make_shared<ThreadManager>(shared_from_this(), givenExecutor_, log_);
   addThreadManager(SandstormConfig::THREADMGR_TPPTM, sharedManager_);
   addThreadManager(SandstormConfig::THREADMGR_TPSTM, dedicatedManager_);
   for (const std::string& warning : config_.getWarnings()) log_.warn(warning);
 
   try {
-    if (Admin::isWanted(config_)) admin_ = Admin::starter(config_, log_, [this] { return report(); });
-    if (!driver)
+    if (Admin::isWanted(config_)) admin_ = startAdmin_(config_, log_, [this] { return report(); });
+    if (VirtualTime::current == nullptr)
       housekeeping_.set(Clock::now() + StageMeter::kPeriod, [this](bool due) { inspectStages(due); });
-    startConfiguredStages();
+    startConfiguredStages(std::move(given), beforeFirstInit);
     profiler_.start();
     signals_.trigger(api::StagesInitializedSignal());
     if (admin_) admin_->announce();
@@ -70,14 +69,13 @@ void Runtime::start() {
   if (stopWanted_) launchStop();
 }
 
-void Runtime::startConfiguredStages() {
+void Runtime::startConfiguredStages(Handlers given, const std::function<void()>& beforeFirstInit) {
   std::vector<api::StageDescr> descrs = config_.getStages();
   if (descrs.empty()) return;
   ClassLoader loader(config_);
-  auto given = std::exchange(rehearsal_.handlers, {});
-  std::vector<api::StageDescr> toLoad = descrs;
-  std::erase_if(toLoad, [&](const api::StageDescr& descr) { return given.contains(descr.stageName); });
-  checkStages(config_, toLoad, loader);
+  for (const api::StageDescr& descr : descrs) {
+    if (!given.contains(descr.stageName)) checkStage(config_, descr, loader);
+  }
 
   std::vector<ManagedPtr> stages;
   for (api::StageDescr& descr : descrs) {
@@ -86,7 +84,7 @@ void Runtime::startConfiguredStages() {
     const api::HandlerPtr handler = ready ? ready.mapped() : constructHandler(config_, descr, loader);
     stages.push_back(bind(std::move(descr), handler, true));
   }
-  if (rehearsal_.beforeInit) rehearsal_.beforeInit();
+  if (beforeFirstInit) beforeFirstInit();
   for (const ManagedPtr& stage : stages) {
     try {
       stage->start();
@@ -101,8 +99,9 @@ void Runtime::inspectStages(bool due) {
   if (!due) return;
   const TimePoint now = Clock::now();
   const std::vector<ManagedPtr> stages = stages_.unfinished();
-  Millis period = admin_ ? StageMeter::kPeriod : kLongestInspectionPeriod;
-  for (const ManagedPtr& stage : stages) period = std::min(period, stage->inspect(now));
+  const Millis period =
+      std::min(watchdog_.look(stages, now), admin_ ? StageMeter::kPeriod : kLongestInspectionPeriod);
+  for (const ManagedPtr& stage : stages) stage->tickMeter(now);
   housekeeping_.set(now + std::max<Nanos>(period, std::ssize(stages) * kInspectionPeriodPerStage),
                     [this](bool stillDue) { inspectStages(stillDue); });
 }
@@ -116,7 +115,10 @@ Report Runtime::report() const {
   report.time = toSeconds(Clock::now().time_since_epoch());
   report.process = getpid();
   for (const ManagedPtr& stage : stages_.unfinished()) {
-    if (auto described = stage->report()) report.stages.push_back(std::move(*described));
+    std::optional<StageReport> described = stage->report();
+    if (!described) continue;
+    described->stuckSeconds = watchdog_.stuckSeconds(stage);
+    report.stages.push_back(std::move(*described));
   }
   services_.describe(report);
   profiler_.describe(report);
@@ -128,12 +130,14 @@ ManagedPtr Runtime::bind(api::StageDescr descr, const api::HandlerPtr& handler, 
   const StageSettings settings(config_, StageKeys(config_, descr, configured), isSingleThreaded(*handler));
   const auto ifTaken = configured ? StageTable::IfTaken::Fail : StageTable::IfTaken::Rename;
   return stages_.add(descr.stageName, ifTaken, [&](const std::string& name) {
-    return Stage::create({.host = shared_from_this(),
-                          .threadManager = settings.sharedPool ? sharedManager_ : dedicatedManager_,
-                          .log = log_.named(name),
-                          .handler = handler,
-                          .initargs = std::move(descr.initargs),
-                          .settings = settings});
+    auto stage = Stage::create({.host = shared_from_this(),
+                                .threadManager = settings.sharedPool ? sharedManager_ : dedicatedManager_,
+                                .log = log_.named(name),
+                                .handler = handler,
+                                .initargs = std::move(descr.initargs),
+                                .settings = settings});
+    profiler_.getGraphProfiler().follow(name, {stage, stage->meter()});
+    return stage;
   });
 }
 
@@ -176,8 +180,18 @@ void Runtime::retire(const ManagedPtr& stage) {
   stopper_.retire(stage, StageScope::currentHost() == nullptr);
 }
 
-void Runtime::forget(Stage& stage) {
+void Runtime::beforeInit(Stage& stage) {
+  if (!profiler_.writesFile()) return;
+  for (StageControls::Gauge& gauge : stage.gauges())
+    profiler_.addToFile(gauge.name,
+                        [read = std::move(gauge.read)] { return static_cast<int>(std::min(read(), 2e9)); });
+}
+
+void Runtime::beforeDestroy(Stage& stage) { profiler_.endSeriesOf(&stage); }
+
+void Runtime::afterDestroy(Stage& stage) {
   profiler_.endSeriesOf(&stage);
+  profiler_.getGraphProfiler().conclude(stage.meter());
   signals_.forget(*stage.getSink());
 }
 
@@ -198,10 +212,10 @@ void Runtime::addThreadManager(const std::string& name, std::shared_ptr<api::Thr
   }
 }
 
-std::unique_ptr<Poller> Runtime::startPolling(std::shared_ptr<PollSource> source) {
-  const bool ownThread = rehearsal_.driver ||
-                         config_.getString("global.defaultThreadManager") == SandstormConfig::THREADMGR_TPSTM;
-  return std::make_unique<Poller>(*this, std::move(source), *pool_, ownThread);
+Polling Runtime::startPolling(std::shared_ptr<PollSource> source) {
+  const bool ownThread =
+      givenExecutor_ || config_.getString("global.defaultThreadManager") == SandstormConfig::THREADMGR_TPSTM;
+  return std::make_shared<Poller>(*this, std::move(source), *pool_, ownThread);
 }
 
 std::shared_ptr<Service> Runtime::findService(const std::type_info& type, const ServiceMaker& make) {
@@ -232,7 +246,7 @@ void Runtime::whenStopping(std::function<void(int)> listener) {
 void Runtime::launchStop() {
   stopBegan_ = Clock::now();
   changed_.notify_all();
-  if (rehearsal_.driver) return;  // wait() does it
+  if (givenExecutor_) return;  // wait() does it
   try {
     stopThread_ = std::thread([this] {
       const ThreadScope thread("sandstorm-stop");
@@ -281,7 +295,10 @@ void Runtime::performStop(std::unique_lock<std::mutex>& lock) {
 }
 
 void Runtime::endThreads() {
-  stopper_.stopServices();
+  {
+    const StageScope scope(*this, nullptr);
+    stopper_.stopServices();
+  }
   std::unique_lock lock(mutex_);
   const auto managers = threadManagers_;
   lock.unlock();

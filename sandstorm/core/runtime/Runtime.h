@@ -12,33 +12,30 @@
 
 #include <sandstorm/api/internal/SystemManagerIF.h>
 #include <sandstorm/core/SandstormConfig.h>
-#include <sandstorm/core/exec/ManualDriver.h>
-#include <sandstorm/core/observe/Admin.h>
 #include <sandstorm/core/observe/Profiler.h>
+#include <sandstorm/core/observe/Watchdog.h>
 #include <sandstorm/core/runtime/SignalMgr.h>
 #include <sandstorm/core/runtime/StageStopper.h>
+#include <sandstorm/core/spi/Launch.h>
 #include <sandstorm/core/stage/ThreadManager.h>
 
 #include <condition_variable>
 
 namespace seda::sandstorm::core {
 
-class Runtime final : public StageHost,
-                      public api::SystemManagerIF,
-                      public std::enable_shared_from_this<Runtime> {
+class Runtime final : public StageHost, public api::SystemManagerIF {
  public:
-  /// What a test harness changes.
-  struct Rehearsal {
-    std::shared_ptr<ManualDriver> driver;
-    std::map<std::string, api::HandlerPtr> handlers;  ///< For configured stages, in place of their classes.
-    std::function<void()> beforeInit;
-  };
+  /// With an `executor`, the runtime runs every stage on that and starts no thread for them or for its stop.
+  /// A thread with a VirtualTime needs one.
+  Runtime(const SandstormConfig& config, const LaunchOptions& options,
+          std::shared_ptr<Executor> executor = nullptr);
 
-  explicit Runtime(const SandstormConfig& config);
-  Runtime(const SandstormConfig& config, Logger log, Rehearsal rehearsal = {});
+  /// Handlers for configured stages, by name, in place of their classes.
+  using Handlers = std::map<std::string, api::HandlerPtr>;
 
   /// Creates and initialises the configured stages. If it throws, the runtime still has to be stopped.
-  void start();
+  /// `beforeFirstInit` is called when all of them exist.
+  void start(Handlers given = {}, const std::function<void()>& beforeFirstInit = nullptr);
 
   /// Blocks until shutdown() has been called and the stop is over, and returns the exit status.
   int wait();
@@ -51,10 +48,6 @@ class Runtime final : public StageHost,
 
   /// Refuses all further events for the stage, but leaves it its name.
   void closeStage(const std::string& name);
-
-  /// Calls `listener` with the status at the first shutdown(), or now if that has been. It is called under
-  /// the runtime's lock.
-  void whenStopping(std::function<void(int)> listener);
 
   /// Any thread may call it. It waits for nothing that a handler can hold.
   [[nodiscard]] Report report() const;
@@ -80,18 +73,22 @@ class Runtime final : public StageHost,
   // StageHost
   [[nodiscard]] std::shared_ptr<AlarmClock> timerClock() const override { return timers_; }
   AlarmClock& housekeeping() override { return housekeeping_; }
-  Profiler& profiler() override { return profiler_; }
   void retire(const ManagedPtr& stage) override;
-  void forget(Stage& stage) override;
+  void beforeInit(Stage& stage) override;
+  void beforeDestroy(Stage& stage) override;
+  void afterDestroy(Stage& stage) override;
+
+  // Host
+  void whenStopping(std::function<void(int)> listener) override;
   void noteFailure() override;
   [[nodiscard]] const Logger& log() const override { return log_; }
-  std::unique_ptr<Poller> startPolling(std::shared_ptr<PollSource> source) override;
+  Polling startPolling(std::shared_ptr<PollSource> source) override;
 
  private:
   enum class Phase { Starting, Running, Stopping, Stopped };
 
   std::shared_ptr<Service> findService(const std::type_info& type, const ServiceMaker& make) override;
-  void startConfiguredStages();
+  void startConfiguredStages(Handlers given, const std::function<void()>& beforeFirstInit);
   void inspectStages(bool due);
   ManagedPtr bind(api::StageDescr descr, const api::HandlerPtr& handler, bool configured);
   api::StagePtr startCreated(const ManagedPtr& stage);
@@ -101,11 +98,13 @@ class Runtime final : public StageHost,
   void performStop(std::unique_lock<std::mutex>& lock);
   void endThreads();
 
-  Rehearsal rehearsal_;
+  const std::shared_ptr<Executor> givenExecutor_;
+  const decltype(LaunchOptions::startAdmin) startAdmin_;
   const SandstormConfig config_;
   Logger log_;
   SignalMgr signals_;
   Profiler profiler_;
+  Watchdog watchdog_;
   const std::shared_ptr<AlarmClock> timers_;
   AlarmClock housekeeping_;
   const std::shared_ptr<SharedPool> pool_;

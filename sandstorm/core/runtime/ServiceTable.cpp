@@ -1,3 +1,4 @@
+#include <sandstorm/core/base/Threads.h>
 #include <sandstorm/core/runtime/ServiceTable.h>
 
 #include <stdexcept>
@@ -52,7 +53,11 @@ void ServiceTable::stop(TimePoint deadline) {
   stopped_ = true;
   Entries left = std::exchange(entries_, {});
   lock.unlock();
-  for (; !left.empty(); left.pop_back()) left.back().second->stop(deadline);
+  for (; !left.empty(); left.pop_back()) {
+    Service& service = *left.back().second;
+    pollUntil(deadline, [&] { return service.restingCount().has_value(); });
+    service.stop();
+  }
 }
 
 }  // namespace seda::sandstorm::core

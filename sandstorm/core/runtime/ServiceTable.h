@@ -18,7 +18,7 @@ class ServiceTable {
   void seal();
   void describe(Report& report) const;
 
-  /// The last made stops first.
+  /// Each has until `deadline` to come to rest. The last made stops first.
   void stop(TimePoint deadline);
 
  private:

@@ -1,6 +1,6 @@
 #include <sandstorm/api/SinkIF.h>
-#include <sandstorm/core/base/CurrentException.h>
 #include <sandstorm/core/runtime/SignalMgr.h>
+#include <sandstorm/core/spi/Log.h>
 
 namespace seda::sandstorm::core {
 

@@ -10,8 +10,6 @@
 
 namespace seda::sandstorm::core {
 
-using ManagedPtr = std::shared_ptr<ManagedStage>;
-
 /// A runtime's stages: their names, and every stage that has not finished, in the order in which they
 /// started. Any thread may use it.
 class StageTable {

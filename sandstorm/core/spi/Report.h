@@ -3,8 +3,9 @@
 // What a runtime tells an operator about itself. It holds no config value but names and limits, so that
 // nothing which shows it can give away a secret.
 
+#include <sandstorm/api/ProfilerIF.h>
 #include <sandstorm/api/internal/StageStatsIF.h>
-#include <sandstorm/core/base/Clock.h>
+#include <sandstorm/core/spi/Time.h>
 
 #include <algorithm>
 #include <array>
@@ -63,5 +64,9 @@ struct Report {
   std::vector<StageReport> stages;
   std::vector<Figure> figures;
 };
+
+/// The graph as Java Sandstorm writes it. `loners` are stages to be drawn though they have no edge.
+std::string toGraphviz(const std::vector<api::StageGraphEdge>& edges,
+                       const std::vector<std::string>& loners = {});
 
 }  // namespace seda::sandstorm::core

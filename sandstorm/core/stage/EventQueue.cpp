@@ -1,5 +1,4 @@
 // The queue's consuming side and its life cycle. EventQueueAdmission.cpp has the sending side.
-#include <sandstorm/core/exec/ManualDriver.h>
 #include <sandstorm/core/queue/Receipts.h>
 #include <sandstorm/core/stage/EventQueue.h>
 
@@ -27,10 +26,10 @@ void EventQueue::updateQuickLimit() {
 void EventQueue::wait(WaitList& list, std::unique_lock<SpinLock>& lock, TimePoint deadline,
                       TimePoint lookAgain) {
   lookAgain = std::min(lookAgain, deadline);
-  ManualDriver* driver = ManualDriver::current();
-  if (driver == nullptr) return list.wait(lock, lookAgain);
+  VirtualTime* time = VirtualTime::current;
+  if (time == nullptr) return list.wait(lock, lookAgain);
   lock.unlock();
-  driver->standInForWait(lookAgain, deadline, consumer_);
+  time->wait(lookAgain, deadline, consumer_);
   lock.lock();
 }
 

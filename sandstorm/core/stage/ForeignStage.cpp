@@ -1,6 +1,6 @@
 #include <sandstorm/api/SourceIF.h>
-#include <sandstorm/core/base/CurrentException.h>
 #include <sandstorm/core/queue/Receipts.h>
+#include <sandstorm/core/spi/Log.h>
 #include <sandstorm/core/stage/ForeignStage.h>
 #include <sandstorm/core/stage/ThreadManager.h>
 

@@ -15,7 +15,7 @@ class ForeignStage final : public ManagedStage {
  public:
   ForeignStage(std::shared_ptr<api::StageWrapperIF> wrapper, StageHost& host, const Logger& log);
 
-  [[nodiscard]] const std::string& name() const override { return log_.name(); }
+  [[nodiscard]] const Logger& log() const override { return log_; }
   api::StagePtr handle() override { return handle_; }
   void start() override;
   [[nodiscard]] std::optional<std::uint64_t> restingCount() const override;

@@ -1,8 +1,8 @@
 #include <sandstorm/api/EventHandlerIF.h>
 #include <sandstorm/api/SourceIF.h>
-#include <sandstorm/core/base/CurrentException.h>
 #include <sandstorm/core/base/Threads.h>
 #include <sandstorm/core/queue/Receipts.h>
+#include <sandstorm/core/spi/Log.h>
 #include <sandstorm/core/stage/ForeignStageThread.h>
 
 #include <algorithm>

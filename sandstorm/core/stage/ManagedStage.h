@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sandstorm/api/StageIF.h>
+#include <sandstorm/core/spi/Log.h>
 #include <sandstorm/core/spi/Report.h>
 
 #include <cstdint>
@@ -13,7 +14,8 @@ class ManagedStage {
  public:
   virtual ~ManagedStage() = default;
 
-  [[nodiscard]] virtual const std::string& name() const = 0;
+  [[nodiscard]] virtual const Logger& log() const = 0;
+  [[nodiscard]] const std::string& name() const { return log().name(); }
   virtual api::StagePtr handle() = 0;
 
   /// Runs the handler's `init`, and passes on what that throws.
@@ -42,11 +44,20 @@ class ManagedStage {
   /// Discards what waits, and logs that and, once, that the stage could not be finished.
   virtual void reportStuck() = 0;
 
-  /// Looks for a stuck handler and takes samples, and returns how soon it should again. One thread calls it.
-  virtual Millis inspect(TimePoint /*now*/) { return Millis::max(); }
+  struct Activity {
+    const char* call =
+        nullptr;       ///< What the handler has been in ever since the last time of asking, if anything.
+    Millis timeout{};  ///< `watchdog.timeout`
+  };
 
-  /// Like inspect(), it runs none of the application's code. Nullopt if nothing can be known that way.
+  // These three run none of the application's code. One thread calls the first two, at intervals.
+  virtual Activity activity() { return {}; }
+  virtual void tickMeter(TimePoint /*now*/) {}
+
+  /// Nullopt if nothing can be known that way.
   [[nodiscard]] virtual std::optional<StageReport> report() const { return std::nullopt; }
 };
+
+using ManagedPtr = std::shared_ptr<ManagedStage>;
 
 }  // namespace seda::sandstorm::core

@@ -1,6 +1,5 @@
-#include <sandstorm/core/base/CurrentException.h>
-#include <sandstorm/core/observe/Profiler.h>
 #include <sandstorm/core/queue/Receipts.h>
+#include <sandstorm/core/spi/Log.h>
 #include <sandstorm/core/stage/Stage.h>
 #include <sandstorm/core/stage/ThreadManager.h>
 
@@ -71,7 +70,7 @@ void Stage::start() {
   std::exception_ptr failure;
   try {
     const StageScope scope(host_, this);
-    addProfileSeries();
+    host_.beforeInit(*this);
     handler_->init(config_);
     reached = State::Started;
     threadManager_->registerStage(shared_from_this());
@@ -86,17 +85,14 @@ void Stage::start() {
   if (failure) std::rethrow_exception(failure);
 }
 
-void Stage::addProfileSeries() {
-  Profiler& profiler = host_.profiler();
-  if (!profiler.writesFile()) return;
-  profiler.addToFile(getName() + " queueLength", [this] { return queue_.size(); });
-  profiler.addToFile("ThreadPool <" + getName() + ">",
-                     [this] { return executor_->threadsFor(queue_.snapshot().concurrency); });
-  if (runner_.controls() == nullptr) return;
-  for (StageControls::Gauge& gauge : runner_.controls()->gauges(getName())) {
-    profiler.addToFile(gauge.name,
-                       [read = std::move(gauge.read)] { return static_cast<int>(std::min(read(), 2e9)); });
-  }
+std::vector<StageControls::Gauge> Stage::gauges() {
+  std::vector<StageControls::Gauge> all{{getName() + " queueLength", [this] { return queue_.size(); }},
+                                        {"ThreadPool <" + getName() + ">", [this] {
+                                           return executor_->threadsFor(queue_.snapshot().concurrency);
+                                         }}};
+  if (StageControls* controls = runner_.controls())
+    std::ranges::move(controls->gauges(getName()), std::back_inserter(all));
+  return all;
 }
 
 void Stage::resume() {
@@ -141,7 +137,6 @@ bool Stage::tryFinish() {
   threadManager_->forget(*this);
   executor_->release();
   destroyHandler(initialised);
-  host_.profiler().getGraphProfiler().conclude(runner_.meter());
   reportLosses();
   if (const std::uint64_t failed = queue_.snapshot().counts.failed; failed > 0) {
     log_.warn("the handler threw for ", countOfEvents(failed), " in all");
@@ -154,14 +149,14 @@ bool Stage::tryFinish() {
 
 void Stage::destroyHandler(bool initialised) {
   const StageScope scope(host_, this);
-  host_.profiler().endSeriesOf(this);
+  host_.beforeDestroy(*this);
   try {
     if (initialised) handler_->destroy();
   } catch (...) {
     log_.error("destroy threw ", describeCurrentException());
     host_.noteFailure();
   }
-  host_.forget(*this);
+  host_.afterDestroy(*this);
 
   // Dropping these breaks the cycles that handlers make by keeping each other's sinks.
   const Receipts::Discarding discarding;
@@ -199,7 +194,7 @@ void Stage::reportStuck() {
   reportLosses();
 }
 
-Millis Stage::inspect(TimePoint now) {
+Stage::Activity Stage::activity() {
   std::unique_lock lock(lifeMutex_);
   const State state = state_;
   lock.unlock();
@@ -209,10 +204,11 @@ Millis Stage::inspect(TimePoint now) {
     if (state == State::Starting) call = "init";
     if (state == State::Finishing) call = "destroy";
   }
-  stuck_.look(now, call, log_);
-  if (!settings_.reported) return stuck_.period();
-  runner_.tickMeter(now);
-  return std::min(stuck_.period(), StageMeter::kPeriod);
+  return {call, settings_.stuckAfter};
+}
+
+void Stage::tickMeter(TimePoint now) {
+  if (settings_.reported) runner_.tickMeter(now);
 }
 
 std::optional<StageReport> Stage::report() const {
@@ -224,7 +220,6 @@ std::optional<StageReport> Stage::report() const {
   report.queueThreshold = settings_.queueThreshold;
   report.running = queue.running;
   report.concurrency = queue.concurrency;
-  report.stuckSeconds = stuck_.stuckSeconds();
   if (const StageMeter* meter = runner_.meter()) meter->fill(report);
   if (const StageControls* controls = runner_.controls()) report.controllers = controls->figures();
   return report;

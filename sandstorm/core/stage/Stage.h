@@ -7,7 +7,6 @@
 #pragma once
 
 #include <sandstorm/api/internal/StageWrapperIF.h>
-#include <sandstorm/core/observe/StuckDetector.h>
 #include <sandstorm/core/stage/ConfigData.h>
 #include <sandstorm/core/stage/ManagedStage.h>
 #include <sandstorm/core/stage/TurnRunner.h>
@@ -19,7 +18,6 @@ class ThreadManager;
 class Stage final : public api::StageIF,
                     public api::StageWrapperIF,
                     public ManagedStage,
-
                     public std::enable_shared_from_this<Stage> {
  public:
   struct Parts {
@@ -55,7 +53,7 @@ class Stage final : public api::StageIF,
   void init() override { start(); }
 
   // ManagedStage
-  [[nodiscard]] const std::string& name() const override { return getName(); }
+  [[nodiscard]] const Logger& log() const override { return log_; }
   api::StagePtr handle() override { return shared_from_this(); }
   void start() override;
   [[nodiscard]] std::optional<std::uint64_t> restingCount() const override;
@@ -65,7 +63,8 @@ class Stage final : public api::StageIF,
   bool tryFinish() override;
   [[nodiscard]] bool isInHandler() const override;
   void reportStuck() override;
-  Millis inspect(TimePoint now) override;
+  Activity activity() override;
+  void tickMeter(TimePoint now) override;
   [[nodiscard]] std::optional<StageReport> report() const override;
 
   /// Unlike close(), it lets a stage that has not started still do so.
@@ -78,12 +77,17 @@ class Stage final : public api::StageIF,
   /// Logs the events discarded since the last call.
   void reportLosses();
 
+  /// Its series in the profile file. They may be read until it has finished.
+  std::vector<StageControls::Gauge> gauges();
+
+  /// Null unless the admin server or the stage graph is on.
+  [[nodiscard]] const StageMeter* meter() const { return runner_.meter(); }
+
   [[nodiscard]] const std::type_info& handlerType() const { return handlerType_; }
 
  private:
   enum class State { Created, Starting, Started, Dead, Finishing, Finished };
 
-  void addProfileSeries();
   void destroyHandler(bool initialised);
 
   StageHost& host_;
@@ -103,7 +107,6 @@ class Stage final : public api::StageIF,
   std::uint64_t reportedDiscards_ = 0;
   std::atomic<bool> reportedStuck_{false};
   State inspectedState_ = State::Created;
-  StuckDetector stuck_{settings_.stuckAfter};
 };
 
 }  // namespace seda::sandstorm::core

@@ -17,27 +17,13 @@ class StageScope {
   StageScope& operator=(const StageScope&) = delete;
   ~StageScope() { current_ = outer_; }
 
-  /// While one exists the thread works for the same runtime, but for none of its stages.
-  class Unstaged {
-   public:
-    Unstaged() noexcept
-        : scope_(current_), stage_(scope_ != nullptr ? std::exchange(scope_->stage_, nullptr) : nullptr) {}
-    Unstaged(const Unstaged&) = delete;
-    Unstaged& operator=(const Unstaged&) = delete;
-    ~Unstaged() {
-      if (scope_ != nullptr) scope_->stage_ = stage_;
-    }
-
-   private:
-    const StageScope* scope_;
-    Stage* stage_;
-  };
-
   /// Null outside any scope.
   static StageHost* currentHost() noexcept { return current_ != nullptr ? &current_->host_ : nullptr; }
   static Stage* currentStage() noexcept { return current_ != nullptr ? current_->stage_ : nullptr; }
 
  private:
+  friend class OutsideStage;
+
   [[gnu::tls_model("initial-exec")]] static constinit inline thread_local const StageScope* current_ =
       nullptr;
 

@@ -1,5 +1,5 @@
 #include <sandstorm/core/config/ConfigSchema.h>
-#include <sandstorm/core/observe/Admin.h>
+#include <sandstorm/core/spi/Launch.h>
 #include <sandstorm/core/stage/StageSettings.h>
 
 #include <algorithm>
@@ -89,6 +89,7 @@ StageSettings::StageSettings(const api::SandstormConfigIF& config, const StageKe
       blockTime(keys.getInt("threadPool.blockTime")),
       crashOnException(config.getBoolean("global.crashOnException")),
       reported(Admin::isWanted(config)),
+      graphed(config.getBoolean("global.profile.graph")),
       stuckAfter(keys.getInt("watchdog.timeout")),
       responseTime(readResponseTime(keys)),
       rateLimits(readRateLimits(keys)),

@@ -31,6 +31,7 @@ struct StageSettings {
   std::size_t maxBatch;
   bool crashOnException;
   bool reported;  ///< To the admin server.
+  bool graphed;   ///< For the profiler's stage graph.
   Millis stuckAfter;
 
   // Each is empty if it is off.

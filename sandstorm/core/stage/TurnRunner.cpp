@@ -1,9 +1,8 @@
 #include <sandstorm/api/internal/BatchObserver.h>
 #include <sandstorm/core/BlockingScope.h>
-#include <sandstorm/core/base/CurrentException.h>
 #include <sandstorm/core/base/Threads.h>
-#include <sandstorm/core/observe/Profiler.h>
 #include <sandstorm/core/queue/Receipts.h>
+#include <sandstorm/core/spi/Log.h>
 #include <sandstorm/core/stage/HandlerTraits.h>
 #include <sandstorm/core/stage/Stage.h>
 
@@ -59,10 +58,8 @@ void TurnRunner::setOwner(const std::shared_ptr<void>& owner) {
     controls_ =
         std::make_unique<StageControls>(settings_, queue_, executor_, stats_, host_.housekeeping(), owner);
   }
-  EdgeCounter& graph = host_.profiler().getGraphProfiler();
-  if (graph.enabled() || settings_.reported)
-    meter_ = std::make_unique<StageMeter>(queue_, host_, graph.enabled());
-  if (graph.enabled()) graph.follow(log_.name(), {owner, meter_.get()});
+  if (settings_.graphed || settings_.reported)
+    meter_ = std::make_unique<StageMeter>(queue_, host_, settings_.graphed);
 }
 
 void TurnRunner::tickMeter(TimePoint now) {

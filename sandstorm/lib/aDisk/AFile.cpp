@@ -1,6 +1,6 @@
 #include <fcntl.h>
 #include <sandstorm/api/EventPool.h>
-#include <sandstorm/core/runtime/FindHost.h>
+#include <sandstorm/core/spi/Host.h>
 #include <sandstorm/lib/aDisk/detail/OpenFile.h>
 
 namespace seda::sandstorm::lib::aDisk {
@@ -23,7 +23,7 @@ std::shared_ptr<AFile> AFile::create(const std::string& name, api::SinkPtr compQ
 std::shared_ptr<AFile> AFile::adopt(int descriptor, const std::string& name, api::SinkPtr compQ) {
   io::Descriptor owned(descriptor);
   auto file = std::make_shared<AFile>(std::make_unique<detail::OpenFile>(
-      core::findHost().service<detail::DiskPool>(), std::move(owned), name, std::move(compQ)));
+      core::findHost()->service<detail::DiskPool>(), std::move(owned), name, std::move(compQ)));
   file->file_->setFace(file);
   if (file->stat().isDirectory)
     throw FileIsDirectoryException(EISDIR, std::generic_category(), "cannot open " + name);

@@ -1,4 +1,4 @@
-#include <sandstorm/core/runtime/FindHost.h>
+#include <sandstorm/core/spi/Host.h>
 #include <sandstorm/lib/aSocket/detail/Connector.h>
 
 namespace seda::sandstorm::lib::aSocket {
@@ -6,7 +6,7 @@ namespace seda::sandstorm::lib::aSocket {
 std::shared_ptr<ATcpClientSocket> ATcpClientSocket::create(const std::string& host, int port,
                                                            api::SinkPtr compQ, int writeClogThreshold,
                                                            int connectClogTries) {
-  return detail::Connector::open<ATcpClientSocket>({core::findHost().service<io::Reactor>(), host, port,
+  return detail::Connector::open<ATcpClientSocket>({core::findHost()->service<io::Reactor>(), host, port,
                                                     std::move(compQ), writeClogThreshold, connectClogTries});
 }
 

@@ -1,11 +1,11 @@
-#include <sandstorm/core/runtime/FindHost.h>
+#include <sandstorm/core/spi/Host.h>
 #include <sandstorm/lib/aSocket/detail/Listener.h>
 
 namespace seda::sandstorm::lib::aSocket {
 
 std::shared_ptr<ATcpServerSocket> ATcpServerSocket::create(int port, api::SinkPtr compQ,
                                                            int writeClogThreshold) {
-  return detail::Listener::open<ATcpServerSocket>({.reactor = core::findHost().service<io::Reactor>(),
+  return detail::Listener::open<ATcpServerSocket>({.reactor = core::findHost()->service<io::Reactor>(),
                                                    .port = port,
                                                    .sink = std::move(compQ),
                                                    .clogThreshold = writeClogThreshold});

@@ -1,4 +1,4 @@
-#include <sandstorm/core/runtime/FindHost.h>
+#include <sandstorm/core/spi/Host.h>
 #include <sandstorm/lib/aSocket/detail/Datagrams.h>
 
 namespace seda::sandstorm::lib::aSocket {
@@ -7,7 +7,7 @@ std::shared_ptr<AUdpSocket> AUdpSocket::create(const std::string& localAddress, 
                                                api::SinkPtr compQ, int maxPacketSize,
                                                int writeClogThreshold) {
   if (maxPacketSize < 1) throw std::invalid_argument("maxPacketSize must be at least 1");
-  const auto reactor = core::findHost().service<io::Reactor>();
+  const auto reactor = core::findHost()->service<io::Reactor>();
   const std::string& host = localAddress.empty() ? reactor->settings().bindAddress : localAddress;
   auto socket = std::make_shared<AUdpSocket>(std::make_unique<detail::Datagrams>(
       reactor, host, localPort, std::move(compQ), maxPacketSize, writeClogThreshold));

@@ -1,4 +1,4 @@
-#include <sandstorm/core/runtime/FindHost.h>
+#include <sandstorm/core/spi/Host.h>
 #include <sandstorm/lib/aSocket/detail/Connector.h>
 #include <sandstorm/lib/aSocket/detail/Listener.h>
 #include <sandstorm/lib/aTLS/aTLS.h>
@@ -8,22 +8,22 @@ namespace seda::sandstorm::lib::aTLS {
 
 std::shared_ptr<aTLSServerSocket> aTLSServerSocket::create(api::ManagerIF& manager, api::SinkPtr sink,
                                                            int port, int writeClogThreshold) {
-  core::StageHost& host = core::findHost(&manager);
+  const auto host = core::findHost(&manager);
   return aSocket::detail::Listener::open<aTLSServerSocket>(
-      {.reactor = host.service<io::Reactor>(),
+      {.reactor = host->service<io::Reactor>(),
        .port = port,
        .sink = std::move(sink),
        .clogThreshold = writeClogThreshold,
-       .maker = host.service<detail::Credentials>()->forServer()});
+       .maker = host->service<detail::Credentials>()->forServer()});
 }
 
 std::shared_ptr<aTLSClientSocket> aTLSClientSocket::create(const std::string& host, int port,
                                                            api::SinkPtr sink, int writeClogThreshold,
                                                            int connectClogTries) {
-  core::StageHost& runtime = core::findHost();
+  const auto runtime = core::findHost();
   return aSocket::detail::Connector::open<aTLSClientSocket>(
-      {runtime.service<io::Reactor>(), host, port, std::move(sink), writeClogThreshold, connectClogTries,
-       runtime.service<detail::Credentials>()->forClientOf(host)});
+      {runtime->service<io::Reactor>(), host, port, std::move(sink), writeClogThreshold, connectClogTries,
+       runtime->service<detail::Credentials>()->forClientOf(host)});
 }
 
 }  // namespace seda::sandstorm::lib::aTLS

@@ -1,6 +1,5 @@
 #include <sandstorm/api/api.h>
-#include <sandstorm/core/observe/Graphviz.h>
-#include <sandstorm/core/runtime/Runtime.h>
+#include <sandstorm/core/spi/Report.h>
 #include <sandstorm/lib/admin/AdminServer.h>
 #include <sandstorm/lib/admin/Json.h>
 #include <sandstorm/lib/admin/Metrics.h>
@@ -87,54 +86,41 @@ core::SandstormConfig ownConfig() {
                                "global.http.maxBodySize=65536", "global.watchdog.timeout=0"});
 }
 
-std::unique_ptr<core::Admin> startForOneProcess(const core::SandstormConfig& config, const core::Logger& log,
-                                                core::Admin::Source source) {
-  return std::make_unique<AdminServer>(config, log, [source = std::move(source)] {
-    Overview overview;
-    overview.workers.push_back(decodeReport(encodeReport(source())));
+}  // namespace
+
+AdminServer::AdminServer(const api::SandstormConfigIF& config, const core::Logger& log,
+                         std::function<Overview()> look)
+    : log_(log.named("admin")), runtime_(ownConfig(), {.log = log_, .unlisted = true}) {
+  const auto pages = std::make_shared<Pages>(std::move(look));
+  const api::StagePtr stage = runtime_.getManager().createStage("admin", pages, {"queueThreshold=1024"});
+  const auto server = http::httpServer::create(runtime_.getManager(), stage->getSink(),
+                                               {.port = config.getInt("global.admin.port"),
+                                                .maxConnections = kMostConnections,
+                                                .bindAddress = config.getString("global.admin.bindAddress")});
+  const aSocket::ATcpServerSocket& socket = *server->getServerSocket();
+  if (const auto failure = socket.getFailure()) {
+    throw std::runtime_error("the admin server " + *failure +
+                             "; set global.admin.port to another, or to -1 for none");
+  }
+  const std::string authority = io::hostAndPort(socket.getLocalAddress(), socket.getLocalPort());
+  pages->localOnly = isLoopback(authority);
+  url_ = "http://" + authority + "/";
+}
+
+void AdminServer::announce() { log_.info("the stages can be watched at ", url_); }
+
+}  // namespace seda::sandstorm::lib::admin
+
+namespace seda::sandstorm::core {
+
+std::unique_ptr<Admin> startAdminServer(const SandstormConfig& config, const Logger& log,
+                                        Admin::Source source) {
+  return std::make_unique<lib::admin::AdminServer>(config, log, [source = std::move(source)] {
+    lib::admin::Overview overview;
+    overview.workers.push_back(lib::admin::decodeReport(lib::admin::encodeReport(source())));
     overview.phase = overview.workers.front().phase;
     return overview;
   });
 }
 
-[[maybe_unused]] const core::Admin::Starter kRegistered = core::Admin::starter = startForOneProcess;
-
-}  // namespace
-
-AdminServer::AdminServer(const api::SandstormConfigIF& config, const core::Logger& log,
-                         std::function<Overview()> look)
-    : log_(log.named("admin")), runtime_(std::make_shared<core::Runtime>(ownConfig(), log_)) {
-  try {
-    runtime_->start();
-    const auto pages = std::make_shared<Pages>(std::move(look));
-    const api::StagePtr stage = runtime_->createStage("admin", pages, {"queueThreshold=1024"});
-    const auto server =
-        http::httpServer::create(*runtime_, stage->getSink(),
-                                 {.port = config.getInt("global.admin.port"),
-                                  .maxConnections = kMostConnections,
-                                  .bindAddress = config.getString("global.admin.bindAddress")});
-    const aSocket::ATcpServerSocket& socket = *server->getServerSocket();
-    if (const auto failure = socket.getFailure()) {
-      throw std::runtime_error("the admin server " + *failure +
-                               "; set global.admin.port to another, or to -1 for none");
-    }
-    const std::string authority = io::hostAndPort(socket.getLocalAddress(), socket.getLocalPort());
-    pages->localOnly = isLoopback(authority);
-    url_ = "http://" + authority + "/";
-  } catch (...) {
-    stop();
-    throw;
-  }
-}
-
-AdminServer::~AdminServer() { stop(); }
-
-void AdminServer::announce() { log_.info("the stages can be watched at ", url_); }
-
-void AdminServer::stop() {
-  runtime_->shutdown(0);
-  runtime_->wait();
-  runtime_->join();
-}
-
-}  // namespace seda::sandstorm::lib::admin
+}  // namespace seda::sandstorm::core

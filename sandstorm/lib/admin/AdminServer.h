@@ -1,12 +1,9 @@
 #pragma once
 
-#include <sandstorm/core/base/LogSystem.h>
-#include <sandstorm/core/observe/Admin.h>
+#include <sandstorm/core/Sandstorm.h>
+#include <sandstorm/core/spi/Launch.h>
+#include <sandstorm/core/spi/Log.h>
 #include <sandstorm/lib/admin/Overview.h>
-
-namespace seda::sandstorm::core {
-class Runtime;
-}
 
 namespace seda::sandstorm::lib::admin {
 
@@ -16,17 +13,12 @@ class AdminServer final : public core::Admin {
  public:
   /// One thread calls `look`. Throws std::runtime_error if the port cannot be had.
   AdminServer(const api::SandstormConfigIF& config, const core::Logger& log, std::function<Overview()> look);
-  AdminServer(const AdminServer&) = delete;
-  AdminServer& operator=(const AdminServer&) = delete;
-  ~AdminServer() override;
 
   void announce() override;
 
  private:
-  void stop();
-
   const core::Logger log_;
-  const std::shared_ptr<core::Runtime> runtime_;
+  const core::Sandstorm runtime_;
   std::string url_;
 };
 

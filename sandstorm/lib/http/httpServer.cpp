@@ -1,4 +1,4 @@
-#include <sandstorm/core/runtime/FindHost.h>
+#include <sandstorm/core/spi/Host.h>
 #include <sandstorm/lib/aSocket/detail/Listener.h>
 #include <sandstorm/lib/aTLS/aTLS.h>
 #include <sandstorm/lib/aTLS/detail/Credentials.h>
@@ -11,7 +11,7 @@ namespace {
 using aSocket::detail::Listener;
 using aSocket::detail::ListenOptions;
 
-ListenOptions listenOptions(core::StageHost& host, api::SinkPtr sink, const httpServer::Options& options) {
+ListenOptions listenOptions(core::Host& host, api::SinkPtr sink, const httpServer::Options& options) {
   const auto adopt = [limits = detail::Limits(host.getConfig())](const auto& connection,
                                                                  const api::SinkPtr& clientSink) {
     detail::Session::start(connection, clientSink, limits);
@@ -33,7 +33,7 @@ std::shared_ptr<httpServer> httpServer::create(api::ManagerIF& manager, api::Sin
 std::shared_ptr<httpServer> httpServer::create(api::ManagerIF& manager, api::SinkPtr clientSink,
                                                const Options& options) {
   return std::make_shared<httpServer>(Listener::open<aSocket::ATcpServerSocket>(
-      listenOptions(core::findHost(&manager), std::move(clientSink), options)));
+      listenOptions(*core::findHost(&manager), std::move(clientSink), options)));
 }
 
 std::shared_ptr<httpSecureServer> httpSecureServer::create(api::ManagerIF& manager, api::SinkPtr clientSink,
@@ -43,9 +43,9 @@ std::shared_ptr<httpSecureServer> httpSecureServer::create(api::ManagerIF& manag
 
 std::shared_ptr<httpSecureServer> httpSecureServer::create(api::ManagerIF& manager, api::SinkPtr clientSink,
                                                            const Options& options) {
-  core::StageHost& host = core::findHost(&manager);
-  ListenOptions listen = listenOptions(host, std::move(clientSink), options);
-  listen.maker = host.service<aTLS::detail::Credentials>()->forServer();
+  const auto host = core::findHost(&manager);
+  ListenOptions listen = listenOptions(*host, std::move(clientSink), options);
+  listen.maker = host->service<aTLS::detail::Credentials>()->forServer();
   return std::make_shared<httpSecureServer>(Listener::open<aTLS::aTLSServerSocket>(listen));
 }
 

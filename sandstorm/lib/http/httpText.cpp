@@ -1,13 +1,14 @@
 #include <sandstorm/lib/http/httpText.h>
 
 #include <array>
-#include <boost/property_tree/detail/xml_parser_utils.hpp>
 #include <boost/url/encode.hpp>
 #include <boost/url/rfc/pchars.hpp>
 #include <clocale>
 
 namespace seda::sandstorm::lib::http {
 namespace {
+constexpr std::string_view kSpecialCharacters = "<>&\"'";
+constexpr std::array<std::string_view, 5> kEntities{"&lt;", "&gt;", "&amp;", "&quot;", "&apos;"};
 constexpr const char* kDateForm = "%a, %d %b %Y %H:%M:%S GMT";
 
 locale_t plainLocale() {
@@ -17,7 +18,12 @@ locale_t plainLocale() {
 }  // namespace
 
 std::string escapeHtml(std::string_view text) {
-  return boost::property_tree::xml_parser::encode_char_entities(std::string(text));
+  std::string escaped;
+  for (const char c : text) {
+    const std::size_t special = kSpecialCharacters.find(c);
+    escaped += special != std::string_view::npos ? kEntities.at(special) : std::string_view(&c, 1);
+  }
+  return escaped;
 }
 
 std::string encodePath(std::string_view path) { return boost::urls::encode(path, boost::urls::pchars + '/'); }

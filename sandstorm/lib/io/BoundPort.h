@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sandstorm/core/base/Clock.h>
+#include <sandstorm/core/spi/Time.h>
 #include <sandstorm/lib/io/Descriptor.h>
 
 #include <optional>

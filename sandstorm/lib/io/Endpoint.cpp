@@ -1,5 +1,5 @@
 #include <sandstorm/api/SourceIF.h>
-#include <sandstorm/core/base/CurrentException.h>
+#include <sandstorm/core/spi/Log.h>
 #include <sandstorm/lib/io/Endpoint.h>
 #include <sandstorm/lib/io/RoomWatcher.h>
 
@@ -109,7 +109,7 @@ bool Endpoint::retry(const api::SinkIF* sink) {
 }
 
 Endpoint::Answer Endpoint::offer(api::SinkIF& sink, Parcel& parcel) noexcept {
-  const core::StageScope::Unstaged unstaged;  // whichever stage has prompted it, the event is the socket's
+  const core::OutsideStage outside;  // whichever stage has prompted it, the event is the socket's
   try {
     const bool hasRoom = parcel.highWater < 0 || sink.size() < parcel.highWater;
     if (hasRoom && sink.enqueue_lossy(std::move(parcel.event))) return Answer::Taken;

@@ -1,4 +1,4 @@
-#include <sandstorm/core/base/CurrentException.h>
+#include <sandstorm/core/spi/Log.h>
 #include <sandstorm/lib/io/EventLoop.h>
 
 #include <boost/asio/executor_work_guard.hpp>

@@ -4,8 +4,8 @@
 // buffer, and a handler's thread can write a reply with no hop through the loop.
 #pragma once
 
-#include <sandstorm/core/base/LogSystem.h>
-#include <sandstorm/core/exec/PollSource.h>
+#include <sandstorm/core/spi/Log.h>
+#include <sandstorm/core/spi/PollSource.h>
 #include <sandstorm/lib/io/Descriptor.h>
 
 #include <functional>

@@ -1,5 +1,5 @@
 #include <sandstorm/api/ProfilerIF.h>
-#include <sandstorm/core/runtime/Poller.h>
+#include <sandstorm/core/spi/Host.h>
 #include <sandstorm/lib/io/Endpoint.h>
 #include <sandstorm/lib/io/RoomWatcher.h>
 
@@ -21,13 +21,13 @@ Reactor::Settings::Settings(const api::SandstormConfigIF& config)
                        ? core::fromMillis(1000 / config.getDouble("global.aSocket.rateController.rate"))
                        : core::Nanos()) {}
 
-Reactor::Reactor(core::StageHost& host)
+Reactor::Reactor(core::Host& host)
     : host_(host),
       settings_(host.getConfig()),
       log_(host.log().named("aSocket")),
       loop_(std::make_shared<EventLoop>(log_)),
       roomWatcher_(std::make_shared<RoomWatcher>(loop_)),
-      poller_(host.startPolling(loop_)) {
+      polling_(host.startPolling(loop_)) {
   if (host.getConfig().getBoolean("global.profile.sockets")) addProfileSeries();
 }
 
@@ -101,10 +101,8 @@ std::optional<std::uint64_t> Reactor::restingCount() {
   return count + enrolments_;
 }
 
-void Reactor::stop(core::TimePoint deadline) {
-  const core::StageScope scope(host_, nullptr);
-  core::pollUntil(deadline, [this] { return restingCount().has_value(); });
-  poller_.reset();
+void Reactor::stop() {
+  polling_.reset();
   std::size_t unfinished = 0;
   for (const auto& endpoint : endpoints()) {
     const Endpoint::Census census = endpoint->census();

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <sandstorm/api/SandstormConfigIF.h>
-#include <sandstorm/core/stage/StageHost.h>
+#include <sandstorm/core/spi/Host.h>
 #include <sandstorm/lib/io/EventLoop.h>
 
 #include <array>
@@ -31,7 +31,7 @@ class Reactor final : public core::Service {
     core::Nanos readInterval;  ///< Of the rate controller, or 0.
   };
 
-  explicit Reactor(core::StageHost& host);
+  explicit Reactor(core::Host& host);
   ~Reactor() override;
 
   [[nodiscard]] const Settings& settings() const { return settings_; }
@@ -56,7 +56,7 @@ class Reactor final : public core::Service {
   void beginStop() override { enterPhase(StopPhase::Stopping); }
   std::optional<std::uint64_t> restingCount() override;
   void seal() override { enterPhase(StopPhase::Sealed); }
-  void stop(core::TimePoint deadline) override;
+  void stop() override;
   void describe(core::Report& report) const override;
 
  private:
@@ -64,7 +64,7 @@ class Reactor final : public core::Service {
   void enterPhase(StopPhase phase);
   void addProfileSeries();
 
-  core::StageHost& host_;
+  core::Host& host_;
   const Settings settings_;
   const core::Logger log_;
   core::LogThrottle warnings_;
@@ -80,7 +80,7 @@ class Reactor final : public core::Service {
 
   std::array<std::uint8_t, 65536> scratch_{};
   core::TimePoint nextRead_;
-  std::unique_ptr<core::Poller> poller_;
+  core::Polling polling_;
 };
 
 }  // namespace seda::sandstorm::lib::io

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sandstorm/core/base/Clock.h>
+#include <sandstorm/core/spi/Time.h>
 
 #include <algorithm>
 #include <utility>

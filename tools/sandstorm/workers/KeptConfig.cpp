@@ -1,6 +1,6 @@
 #include "workers/KeptConfig.h"
 
-#include <sandstorm/core/config/ConfigFiles.h>
+#include <sandstorm/core/spi/Process.h>
 
 #include "workers/Link.h"
 

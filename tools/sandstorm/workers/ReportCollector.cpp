@@ -30,9 +30,9 @@ lib::admin::Overview ReportCollector::collect() {
   std::erase_if(asked, [&](const auto& link) { return overdue_.contains(link); });
   for (const auto& link : asked) link->send({{"kind", "report"}});
 
-  const core::TimePoint deadline = core::Clock::now() + kPatience;
+  const core::TimePoint deadline = core::RealClock::now() + kPatience;
   for (const auto& link : asked) {
-    if (!link->isReadable(std::max(0, static_cast<int>(core::toMillis(deadline - core::Clock::now()))))) {
+    if (!link->isReadable(std::max(0, static_cast<int>(core::toMillis(deadline - core::RealClock::now()))))) {
       overdue_.insert(link);
     } else if (const auto answer = link->receive(); answer && answer->attachment) {
       overview.workers.push_back(lib::admin::decodeReport(contentsOf(answer->attachment)));

@@ -12,9 +12,9 @@
 namespace seda::sandstorm::runner {
 namespace {
 
-using core::Clock;
 using core::kNever;
 using core::Millis;
+using core::RealClock;
 
 /// A stage may learn only from its first events that it cannot work, as that its port is taken.
 constexpr Millis kProbation{200};
@@ -35,7 +35,7 @@ Supervisor::Supervisor(const CommandLine& command)
     : command_(command),
       program_(std::filesystem::read_symlink("/proc/self/exe")),
       config_(KeptConfig::fromDisk(command)),
-      log_(std::make_shared<core::LogSystem>(config_.settings), "supervisor"),
+      log_(config_.settings, "supervisor"),
       slots_(command.workers),
       trial_(Trial{{config_.settings, std::move(config_.file)}, 0}) {
   Signals::install(Signals::Role::Supervisor);
@@ -96,7 +96,7 @@ int Supervisor::run() {
 void Supervisor::beginReload() {
   log_.info("reloading ", command_.file);
   ++reloads_;
-  wakeAt_ = Clock::now();
+  wakeAt_ = RealClock::now();
   try {
     trial_.emplace(Trial{KeptConfig::fromDisk(command_), reloads_});
   } catch (const std::exception& error) {
@@ -123,7 +123,7 @@ void Supervisor::judgeTrial() {
     while (std::ssize(candidates) < wanted)
       candidates.push_back(
           start(static_cast<int>(candidates.size()) + 1, trial_->reloads, trial_->config, started_));
-    wakeAt_ = Clock::now();
+    wakeAt_ = RealClock::now();
   } catch (const std::system_error& error) {
     failTrial(error.what(), kFailure);
   }
@@ -174,7 +174,7 @@ void Supervisor::tend(Slot& slot, int number) {
   if (slot.worker && (slot.worker->hasEnded() || slot.worker->isStopping())) {
     WorkerPtr worker = std::move(slot.worker);
     ports_.leave(worker->id());
-    const core::Nanos lifetime = isReady(*worker) ? Clock::now() - worker->readyAt() : core::Nanos();
+    const core::Nanos lifetime = isReady(*worker) ? RealClock::now() - worker->readyAt() : core::Nanos();
     const std::string news =
         worker->hasEnded() ? " has ended: " + worker->causeOfEnd() : " is stopping unasked";
     if (!worker->isFinishing()) noteDeath(slot, nameOf(*worker) + news, lifetime);
@@ -188,18 +188,18 @@ void Supervisor::tend(Slot& slot, int number) {
     } catch (const std::system_error& error) {
       noteDeath(slot, error.what(), core::Nanos());
     }
-    wakeAt_ = Clock::now();
+    wakeAt_ = RealClock::now();
   }
 
   const bool settled = slot.worker ? isReady(*slot.worker) && isDue(slot.worker->readyAt() + kPortGrace)
-                                   : slot.refillAt > Clock::now() + kPortGrace;
+                                   : slot.refillAt > RealClock::now() + kPortGrace;
   if (settled) ports_.sweep(number);
 }
 
 void Supervisor::noteDeath(Slot& slot, const std::string& news, core::Nanos lifetime) {
   ++deaths_;
   const Millis delay = slot.backoff.afterDeath(lifetime);
-  slot.refillAt = Clock::now() + delay;
+  slot.refillAt = RealClock::now() + delay;
   log_.error(news, delay > Millis(0)
                        ? "; as it keeps failing, the next starts in " + std::to_string(delay.count()) + " ms"
                        : "");
@@ -264,7 +264,7 @@ void Supervisor::publish() {
 }
 
 bool Supervisor::isDue(core::TimePoint time) {
-  if (Clock::now() >= time) return true;
+  if (RealClock::now() >= time) return true;
   wakeAt_ = std::min(wakeAt_, time);
   return false;
 }
@@ -274,7 +274,7 @@ void Supervisor::sleep() {
   for (const WorkerProcess* worker : everyWorker()) watched.push_back({worker->descriptor(), POLLIN, 0});
   const core::TimePoint until = std::exchange(wakeAt_, kNever);
   const auto millis =
-      std::clamp<Millis::rep>(std::chrono::ceil<Millis>(until - Clock::now()).count(), 0, INT_MAX);
+      std::clamp<Millis::rep>(std::chrono::ceil<Millis>(until - RealClock::now()).count(), 0, INT_MAX);
   poll(watched.data(), watched.size(), static_cast<int>(millis));
   Signals::clear();
 }

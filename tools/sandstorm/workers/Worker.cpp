@@ -1,9 +1,8 @@
 #include "workers/Worker.h"
 
 #include <fcntl.h>
-#include <sandstorm/core/base/LogSystem.h>
-#include <sandstorm/core/observe/Admin.h>
-#include <sandstorm/core/runtime/Runtime.h>
+#include <sandstorm/core/spi/Launch.h>
+#include <sandstorm/core/spi/Log.h>
 #include <sandstorm/lib/admin/Json.h>
 #include <sandstorm/lib/io/BoundPort.h>
 #include <sys/prctl.h>
@@ -103,15 +102,6 @@ class Reporter final : public core::Admin {
  public:
   explicit Reporter(Source source) { agent->setSource(std::move(source)); }
   ~Reporter() override { agent->setSource(nullptr); }
-
-  /// For the next runtime alone. Any that a plugin starts is its own business.
-  static void install() {
-    static const Starter usual = starter;
-    starter = [](const core::SandstormConfig&, const core::Logger&, Source source) -> std::unique_ptr<Admin> {
-      starter = usual;
-      return std::make_unique<Reporter>(std::move(source));
-    };
-  }
 };
 
 /// A worker that a reload has replaced may write until its successor has long begun.
@@ -126,9 +116,9 @@ void separateProfiles(core::SandstormConfig& config, const Supervision& given) {
   }
 }
 
-void tellOfStart(api::ManagerIF& manager) {
+void tellOfStart(core::Host& host) {
   agent->tell({{"kind", "ready"}});
-  dynamic_cast<core::Runtime&>(manager).whenStopping([](int status) {
+  host.whenStopping([](int status) {
     agent->tell({{"kind", "stopping"}, {"finished", status == 0 && !Signals::stopWanted()}});
   });
 }
@@ -137,8 +127,11 @@ int runAs(const Supervision& given, const CommandLine& command) {
   try {
     core::SandstormConfig config = KeptConfig::fromSupervisor(command, Descriptor(given.config));
     separateProfiles(config, given);
-    if (core::Admin::isWanted(config)) Reporter::install();
-    return runStages(config, tellOfStart, [] {});
+    const auto startReporter = [](const core::SandstormConfig&, const core::Logger&,
+                                  core::Admin::Source source) {
+      return std::make_unique<Reporter>(std::move(source));
+    };
+    return runStages(config, {.startAdmin = startReporter}, tellOfStart, [] {});
   } catch (const std::exception& error) {
     agent->tell({{"kind", "failed"}, {"cause", std::string(error.what()).substr(0, kLongestCause)}});
     return statusFor(error);
@@ -155,7 +148,7 @@ int runWorker(const CommandLine& command) {
   const std::string name = "worker " + std::to_string(given.slot);
   Signals::install(Signals::Role::Worker);
   reportCrashes(name);
-  core::LogSystem::setTag("[" + name + "] ");
+  core::Logger::setProcessTag("[" + name + "] ");
   lib::io::PortBroker::current = agent = new Agent(given);
 
   std::thread listener([] { agent->obey(); });

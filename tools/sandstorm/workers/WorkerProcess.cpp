@@ -81,7 +81,7 @@ void WorkerProcess::answer(const nlohmann::json& request) {
   const std::string kind = request.value("kind", "");
   if (kind == "bind") bind(request);
   if (kind == "release") ports_.release(request.at("ticket"), id_);
-  if (kind == "ready") readyAt_ = core::Clock::now();
+  if (kind == "ready") readyAt_ = core::RealClock::now();
 
   if (kind == "stopping") {
     stopping_ = true;

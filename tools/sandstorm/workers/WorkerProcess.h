@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sandstorm/core/base/Clock.h>
+#include <sandstorm/core/spi/Time.h>
 
 #include <memory>
 
@@ -64,7 +64,7 @@ class WorkerProcess {
   PortTable& ports_;
   const int slot_;
   const int reloads_;
-  const core::TimePoint startedAt_ = core::Clock::now();
+  const core::TimePoint startedAt_ = core::RealClock::now();
   Link requests_;
   std::shared_ptr<const Link> commands_;
   pid_t id_ = 0;

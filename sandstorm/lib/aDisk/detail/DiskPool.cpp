@@ -45,7 +45,7 @@ std::vector<std::string> stageSettings(const api::SandstormConfigIF& config) {
 
 }  // namespace
 
-DiskPool::DiskPool(core::StageHost& host) : reactor_(host.service<io::Reactor>()) {
+DiskPool::DiskPool(core::Host& host) : reactor_(host.service<io::Reactor>()) {
   try {
     sink_ =
         host.createStage("AFileTPTM", std::make_shared<FileTurnHandler>(), stageSettings(host.getConfig()))

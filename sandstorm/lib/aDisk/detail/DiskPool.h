@@ -12,7 +12,7 @@ class DiskPool final : public core::Service {
   /// One file's turn. It returns whether there is more to do.
   using Job = std::function<bool()>;
 
-  explicit DiskPool(core::StageHost& host);
+  explicit DiskPool(core::Host& host);
 
   /// Runs `job` until it has no more to do. Once the stages have closed, as for a file that is written in a
   /// handler's destroy(), the calling thread does that.

@@ -11,7 +11,7 @@ class Credentials final : public core::Service {
  public:
   using Maker = std::shared_ptr<const aSocket::detail::ConnectionMaker>;
 
-  explicit Credentials(core::StageHost& host) : config_(host.getConfig()) {}
+  explicit Credentials(core::Host& host) : config_(host.getConfig()) {}
 
   Maker forServer();
   Maker forClientOf(const std::string& host);

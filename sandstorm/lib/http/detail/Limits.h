@@ -1,7 +1,7 @@
 #pragma once
 
 #include <sandstorm/api/ConfigReaderIF.h>
-#include <sandstorm/core/base/Clock.h>
+#include <sandstorm/core/spi/Time.h>
 
 namespace seda::sandstorm::lib::http::detail {
 

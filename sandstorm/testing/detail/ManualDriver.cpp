@@ -1,12 +1,10 @@
-#include <sandstorm/core/exec/ManualDriver.h>
+#include <sandstorm/testing/detail/ManualDriver.h>
 
 #include <algorithm>
 #include <stdexcept>
 
-namespace seda::sandstorm::core {
+namespace seda::sandstorm::testing::detail {
 namespace {
-
-constinit thread_local ManualDriver* driver = nullptr;
 
 /// So that a stop, whose only limit is a time, ends even if a stage keeps itself busy.
 constexpr std::chrono::microseconds kTurnInStop{10};
@@ -17,24 +15,18 @@ constexpr int kMostWaitsInTurn = 1'000'000;
 }  // namespace
 
 ManualDriver::ManualDriver() {
-  if (driver != nullptr) throw std::logic_error("a thread can have only one test harness at a time");
-  driver = this;
-  Clock::fake = &now_;
+  if (current != nullptr) throw std::logic_error("a thread can have only one test harness at a time");
+  current = this;
 }
 
-void ManualDriver::leave() {
-  driver = nullptr;
-  Clock::fake = nullptr;
-}
+void ManualDriver::leave() { current = nullptr; }
 
-ManualDriver* ManualDriver::current() { return driver; }
-
-void ManualDriver::adopt(std::weak_ptr<Alarms> alarms) {
+void ManualDriver::adopt(std::weak_ptr<core::AlarmSource> alarms) {
   std::erase_if(alarms_, [](const auto& each) { return each.expired(); });
   alarms_.push_back(std::move(alarms));
 }
 
-void ManualDriver::schedule(Task& task) noexcept {
+void ManualDriver::schedule(core::Task& task) noexcept {
   const std::lock_guard lock(mutex_);
   ready_.push_back(&task);
   scheduled_.notify_one();
@@ -44,8 +36,8 @@ void ManualDriver::handlerThrew() noexcept {
   if (!thrown_) thrown_ = std::current_exception();
 }
 
-std::pair<TimePoint, std::shared_ptr<ManualDriver::Alarms>> ManualDriver::earliest() {
-  std::pair<TimePoint, std::shared_ptr<Alarms>> found{kNever, nullptr};
+std::pair<core::TimePoint, std::shared_ptr<core::AlarmSource>> ManualDriver::earliest() {
+  std::pair<core::TimePoint, std::shared_ptr<core::AlarmSource>> found{core::kNever, nullptr};
   for (const auto& weak : alarms_) {
     if (auto alarms = weak.lock(); alarms && alarms->next() < found.first) found = {alarms->next(), alarms};
   }
@@ -57,7 +49,7 @@ bool ManualDriver::step() {
   return runOne(nullptr);
 }
 
-bool ManualDriver::runOne(const Task* preferred) {
+bool ManualDriver::runOne(const void* preferred) {
   std::unique_lock lock(mutex_);
   if (ready_.empty()) {
     lock.unlock();
@@ -65,41 +57,41 @@ bool ManualDriver::runOne(const Task* preferred) {
     if (due <= now_) alarms->ringNext();
     return due <= now_;
   }
-  auto chosen = std::ranges::find(ready_, preferred);
+  auto chosen = std::find(ready_.begin(), ready_.end(), preferred);
   if (chosen == ready_.end()) chosen = ready_.begin();
-  Task& task = **chosen;
+  core::Task& task = **chosen;
   ready_.erase(chosen);
   lock.unlock();
 
-  Turn turn;
+  core::Turn turn;
   if (task.runTurn(turn)) schedule(task);
   return true;
 }
 
-bool ManualDriver::skipTowards(TimePoint limit) {
-  const TimePoint next = std::min(earliest().first, limit);
-  if (next == kNever || next <= now_) return false;
+bool ManualDriver::skipTowards(core::TimePoint limit) {
+  const core::TimePoint next = std::min(earliest().first, limit);
+  if (next == core::kNever || next <= now_) return false;
   now_ = next;
   return true;
 }
 
-void ManualDriver::standInForWait(TimePoint lookAgain, TimePoint deadline, const Task* consumer) {
-  if (++waitsInTurn_ < kMostWaitsInTurn && (runOne(consumer) || skipTowards(lookAgain))) return;
+void ManualDriver::wait(core::TimePoint lookAgain, core::TimePoint deadline, const void* task) {
+  if (++waitsInTurn_ < kMostWaitsInTurn && (runOne(task) || skipTowards(lookAgain))) return;
   waitsInTurn_ = 0;
-  if (deadline == kNever)
+  if (deadline == core::kNever)
     throw std::logic_error("this wait would never end: under a test harness nothing else can run");
   now_ = std::max(now_, deadline);
 }
 
-void ManualDriver::standInForSleep(Nanos span) {
+void ManualDriver::sleep(core::Nanos span) {
   const bool stepped = step();
   if (!stepped) awaitWork(span);
   now_ += stepped ? kTurnInStop : span;
 }
 
-void ManualDriver::awaitWork(Nanos span) {
+void ManualDriver::awaitWork(core::Nanos span) {
   std::unique_lock lock(mutex_);
   scheduled_.wait_for(lock, span, [this] { return !ready_.empty(); });
 }
 
-}  // namespace seda::sandstorm::core
+}  // namespace seda::sandstorm::testing::detail

@@ -10,22 +10,12 @@
 #include <utility>
 #include <vector>
 
-namespace seda::sandstorm::core {
-
-class StageHost;
+namespace seda::sandstorm::testing::detail {
 
 /// Stands in for every thread of a runtime, and for time, on the one thread that makes it. Turns run and
 /// alarms ring only when that thread asks. Other threads may schedule.
-class ManualDriver final : public Executor {
+class ManualDriver final : public core::Executor, public core::VirtualTime {
  public:
-  /// An AlarmClock with no thread.
-  class Alarms {
-   public:
-    virtual ~Alarms() = default;
-    [[nodiscard]] virtual TimePoint next() = 0;
-    virtual void ringNext() = 0;
-  };
-
   /// Throws std::logic_error if the thread has one.
   ManualDriver();
   ManualDriver(const ManualDriver&) = delete;
@@ -34,33 +24,29 @@ class ManualDriver final : public Executor {
   /// Gives the thread its real clock back. Stages may keep this object for longer.
   void leave();
 
-  /// The calling thread's, or null.
-  static ManualDriver* current();
+  [[nodiscard]] core::TimePoint now() const override { return now_; }
+  void adopt(std::weak_ptr<core::AlarmSource> alarms) override;
 
-  void adopt(std::weak_ptr<Alarms> alarms);
-
-  /// Runs one turn, or else rings an alarm that is due. False if there is
-  /// neither.
+  /// Runs one turn, or else rings an alarm that is due. False if there is neither.
   bool step();
 
   /// Moves the clock to the next alarm, or to `limit` if that is earlier. False if it has no later time to go
   /// to.
-  bool skipTowards(TimePoint limit);
+  bool skipTowards(core::TimePoint limit);
 
-  /// What the thread does where it would block on the queue of `consumer`: one piece of whatever might end
-  /// the wait. Throws std::logic_error if nothing can.
-  void standInForWait(TimePoint lookAgain, TimePoint deadline, const Task* consumer);
+  /// Does one piece of whatever might end the wait. Throws std::logic_error if nothing can.
+  void wait(core::TimePoint lookAgain, core::TimePoint deadline, const void* task) override;
 
-  /// The same where it would sleep. That takes real time, for the sake of sockets.
-  void standInForSleep(Nanos span);
+  /// Does the same, and takes real time, for the sake of sockets.
+  void sleep(core::Nanos span) override;
 
   /// Waits in real time for another thread to schedule something.
-  void awaitWork(Nanos span);
+  void awaitWork(core::Nanos span);
 
   /// The first that a handler has thrown since the last call, or null.
   std::exception_ptr takeException() { return std::exchange(thrown_, nullptr); }
 
-  void schedule(Task& task) noexcept override;
+  void schedule(core::Task& task) noexcept override;
   void expectLongTurn() noexcept override {}
   void provide(int /*limit*/) override {}
   void setLimit(int /*limit*/) override {}
@@ -69,20 +55,18 @@ class ManualDriver final : public Executor {
   [[nodiscard]] bool stepsByEvent() const override { return true; }
   void handlerThrew() noexcept override;
 
-  StageHost* host = nullptr;  ///< The runtime that it drives.
-
  private:
-  bool runOne(const Task* preferred);
-  std::pair<TimePoint, std::shared_ptr<Alarms>> earliest();
+  bool runOne(const void* preferred);
+  std::pair<core::TimePoint, std::shared_ptr<core::AlarmSource>> earliest();
 
-  TimePoint now_ = RealClock::now();
+  core::TimePoint now_ = core::RealClock::now();
   std::exception_ptr thrown_;
-  std::vector<std::weak_ptr<Alarms>> alarms_;
+  std::vector<std::weak_ptr<core::AlarmSource>> alarms_;
   int waitsInTurn_ = 0;
 
   std::mutex mutex_;
   std::condition_variable scheduled_;
-  std::deque<Task*> ready_;
+  std::deque<core::Task*> ready_;
 };
 
-}  // namespace seda::sandstorm::core
+}  // namespace seda::sandstorm::testing::detail

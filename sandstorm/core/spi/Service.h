@@ -1,6 +1,5 @@
 #pragma once
 
-#include <sandstorm/core/base/Clock.h>
 #include <sandstorm/core/spi/Report.h>
 
 #include <cstdint>
@@ -23,8 +22,8 @@ class Service {
   /// Half the time for stopping has passed, or all is at rest: bring in nothing more at all.
   virtual void seal() {}
 
-  /// Every stage has been destroyed. Finish by `deadline`, report what is left, and forget the runtime.
-  virtual void stop(TimePoint /*deadline*/) {}
+  /// Every stage has been destroyed. Report what is left, and forget the runtime.
+  virtual void stop() {}
 
   /// Adds its figures. Any thread may call it at any time, and it must not block.
   virtual void describe(Report& /*report*/) const {}

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+
 namespace seda::sandstorm::core {
 
 /// Something that has to be polled for work, such as the sockets. One thread at a time polls it.
@@ -16,5 +18,8 @@ class PollSource {
   /// Ends the present await() or the next. Any thread may call it.
   virtual void interrupt() noexcept = 0;
 };
+
+/// A PollSource is polled until this is destroyed.
+using Polling = std::shared_ptr<void>;
 
 }  // namespace seda::sandstorm::core

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <sandstorm/api/LoggerIF.h>
+#include <sandstorm/core/spi/Time.h>
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+namespace seda::sandstorm::core {
+
+class LogSystem;
+class SandstormConfig;
+
+/// Logs under one name. It keeps its LogSystem alive.
+class Logger final : public api::LoggerIF {
+ public:
+  Logger(std::shared_ptr<LogSystem> system, std::string name);
+
+  /// For a new log that follows `global.log`. Throws ConfigException if its properties file cannot be read.
+  Logger(const SandstormConfig& config, std::string name);
+
+  /// Puts `tag` before every message of this process. Call it before there is a logger.
+  static void setProcessTag(std::string tag);
+
+  /// A logger for the same log under another name.
+  [[nodiscard]] Logger named(std::string name) const { return {system_, std::move(name)}; }
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] bool enabled(api::LogLevel level) const override;
+  void write(api::LogLevel level, std::string_view message) const override;
+
+ private:
+  std::shared_ptr<LogSystem> system_;
+  std::string name_;
+  std::string configuredName_;  ///< The nearest logger that log4cplus has, or "" for the root.
+  int threshold_;
+};
+
+/// Limits a message that could repeat without end to a few at once and then one a second.
+class LogThrottle {
+ public:
+  /// If the message may be written now: what to append to it, which counts the ones left out before it.
+  std::optional<std::string> admit();
+
+ private:
+  std::mutex mutex_;
+  TimePoint paidUntil_;  ///< Each message moves it on by a second.
+  std::uint64_t leftOut_ = 0;
+};
+
+/// The type and message of the exception being handled, whatever it is. Call it in a catch block.
+std::string describeCurrentException();
+
+}  // namespace seda::sandstorm::core
