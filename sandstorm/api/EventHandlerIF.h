@@ -28,6 +28,11 @@ class EventHandlerIF {
 
   /// Called once, after the last event, and never while another method runs. The stage's queue is closed.
   virtual void destroy() {}
+
+  /// In a stop, nothing more is coming for now: send on whatever you hold back, such as half a batch. If more
+  /// events come, it is called again. Like destroy(), it never runs beside another method, and what it throws
+  /// makes the exit status 1. It is not called unless there have been events since the last call.
+  virtual void finishWork() {}
 };
 
 /// Marks a handler that must never run on two threads at once, whatever the config says. Derive from it

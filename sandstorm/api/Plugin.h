@@ -11,7 +11,7 @@
 #include <type_traits>
 
 /// Raised whenever a plugin built with older headers could misbehave.
-#define SANDSTORM_ABI_VERSION "1"
+#define SANDSTORM_ABI_VERSION "2"
 
 // Modes of the standard library that change the layout of its types are part of the ABI.
 #if defined(_LIBCPP_VERSION)

@@ -2,11 +2,35 @@
 
 #include <sandstorm/api/Types.h>
 
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
 #include <string>
 #include <type_traits>
 #include <typeinfo>
 
 namespace seda::sandstorm::api {
+
+namespace detail {
+
+/// What a queue must learn about an event with no call and no cast.
+struct EventHints {
+  EventHints() = default;
+
+  /// A copy is a new event of the same size.
+  EventHints(const EventHints& other) noexcept : heldBytes(other.heldBytes) {}
+  EventHints& operator=(const EventHints& other) noexcept {  // NOLINT(bugprone-unhandled-self-assignment)
+    heldBytes = other.heldBytes;
+    return *this;
+  }
+  ~EventHints() = default;
+
+  std::uint32_t heldBytes = 0;
+  std::atomic<bool> mayHaveReceipt{false};
+  std::atomic<bool> sentToAnother{false};  ///< A stage has accepted it from someone other than itself.
+};
+
+}  // namespace detail
 
 /// The base of every event. The runtime does not synchronise access to an event's contents: a queue hands
 /// them over safely, but stages that share one event at the same time need a lock of their own.
@@ -18,6 +42,20 @@ class QueueElementIF {
 
   /// A description for logs. The default is the name of the event's type.
   [[nodiscard]] virtual std::string toString() const;
+
+  /// Says how much memory the event keeps alive, which then counts against a stage's `queueCapacityBytes`.
+  /// Call it before sending an event that may hold more than a few kilobytes. Buffers, packets and requests
+  /// do so themselves.
+  void setHeldBytes(std::size_t bytes) {
+    hints_.heldBytes = static_cast<std::uint32_t>(std::min<std::size_t>(bytes, UINT32_MAX));
+  }
+  [[nodiscard]] std::size_t getHeldBytes() const { return hints_.heldBytes; }
+
+  /// For the runtime.
+  friend detail::EventHints& hintsOf(QueueElementIF& event) { return event.hints_; }
+
+ private:
+  detail::EventHints hints_;
 };
 
 /// An event that belongs to a request class, for class-based admission. Higher classes matter more.

@@ -24,7 +24,9 @@ struct SinkClosedEvent : virtual QueueElementIF {
 /// `sink` has finished with `element`.
 struct SinkDrainedEvent : virtual QueueElementIF {
   SinkDrainedEvent(SinkPtr drained, EventPtr finished)
-      : sink(std::move(drained)), element(std::move(finished)) {}
+      : sink(std::move(drained)), element(std::move(finished)) {
+    if (element) setHeldBytes(element->getHeldBytes());
+  }
   SinkPtr sink;
   EventPtr element;
 };

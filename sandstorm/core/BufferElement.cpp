@@ -13,12 +13,14 @@ BufferElement::BufferElement(std::string_view text, api::SinkPtr completionQueue
   auto bytes = std::make_shared_for_overwrite<std::uint8_t[]>(size);  // NOLINT(modernize-avoid-c-arrays)
   array_ = {bytes.get(), size};
   owner_ = std::move(bytes);
+  setHeldBytes(size);
   std::copy(text.begin(), text.end(), reinterpret_cast<char*>(array_.data()));
 }
 
 BufferElement::BufferElement(Bytes bytes, api::SinkPtr completionQueue)
     : size(bytes.size()), compQ(std::move(completionQueue)) {
   own(std::move(bytes));
+  setHeldBytes(size);
 }
 
 BufferElement::BufferElement(Bytes bytes, std::size_t start, std::size_t length, api::SinkPtr completionQueue)
@@ -31,7 +33,7 @@ BufferElement::BufferElement(const BufferElement& other, std::size_t start, std:
       compQ(std::move(completionQueue)),
       owner_(other.owner_),
       array_(other.array_) {
-  static_cast<void>(window());
+  setHeldBytes(window().size());
 }
 
 void BufferElement::own(Bytes bytes) {

@@ -92,9 +92,9 @@ void Harness::add(const std::string& name, api::HandlerPtr handler,
   state_->handlers[name] = std::move(handler);
   // For a configured stage, an initarg without a dot is not a setting.
   for (const std::string& text : initargs) {
-    constexpr std::string_view threshold = "queueThreshold=";
-    if (text.starts_with(threshold))
-      state_->config.putString("stages." + name + ".queueThreshold", text.substr(threshold.size()));
+    const std::string key = text.substr(0, text.find('='));
+    if (key != text && (key == "queueThreshold" || key == "queueCapacity" || key == "queueCapacityBytes"))
+      state_->config.putString("stages." + name + "." + key, text.substr(key.size() + 1));
   }
 }
 

@@ -220,7 +220,7 @@ TEST_P(LifeCycle, ThousandRoundsAccountForEveryEvent) {
       ASSERT_EQ(in.handled + in.discarded, 50U);
       ASSERT_EQ(in.handled, out.accepted + out.refused);
       ASSERT_EQ(out.accepted, seen + out.discarded);
-      ASSERT_EQ(status, in.discarded + out.discarded > 0 ? 1 : 0);
+      ASSERT_EQ(status, in.discarded + out.discarded + out.refused > 0 ? 1 : 0);
       ASSERT_TRUE(round % 2 == 0 || seen == 50);
       discarded += in.discarded + out.discarded;
     }

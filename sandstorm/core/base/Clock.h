@@ -2,6 +2,7 @@
 
 #include <sandstorm/core/spi/Time.h>
 
+#include <ctime>
 #include <memory>
 
 namespace seda::sandstorm::core {
@@ -40,6 +41,13 @@ struct Clock {
     return VirtualTime::current != nullptr ? VirtualTime::current->now() : RealClock::now();
   }
 };
+
+/// A clock that is several times cheaper to read, and moves in steps of up to 10 ms.
+inline Nanos coarseTime() {
+  timespec time{};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+  return std::chrono::seconds(time.tv_sec) + Nanos(time.tv_nsec);
+}
 
 /// The API's convention for timeouts: negative means for ever.
 inline TimePoint deadlineAfter(int timeoutMillis) {

@@ -30,6 +30,8 @@ std::vector<KeySpec> makeKeys() {
       {Stage, "library", text, unset},
       {Stage, "queueThreshold", intFrom(-1), unset},
       {Stage, "threadManager", manager, unset},
+      {Both, "queueCapacity", intFrom(-1), "2048"},
+      {Both, "queueCapacityBytes", intFrom(-1), "16777216"},
 
       {Global, "defaultThreadManager", manager, "TPPTM"},
       {Global, "TPPTM.numCpus", {ValueType::Int, 1, 4096}, std::to_string(usableCpus())},

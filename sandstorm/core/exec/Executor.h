@@ -1,11 +1,10 @@
 // What the two thread managers have in common: they run turns of tasks.
 #pragma once
 
-#include <sandstorm/api/Types.h>
 #include <sandstorm/core/base/Clock.h>
 
 #include <atomic>
-#include <vector>
+#include <memory>
 
 namespace seda::sandstorm::core {
 
@@ -21,14 +20,20 @@ struct Turn {
   std::atomic<Task*> next{nullptr};
   std::atomic<const Executor*> slotOpenTo{nullptr};
 
-  /// Empty between turns.
-  std::vector<api::EventPtr> batch;
+  /// Buffers that the stages keep with the thread, so that a turn allocates nothing.
+  std::shared_ptr<void> scratch;
 
   /// Each turn adds its measured or expected length.
   Nanos spent{};
 
   /// Set by the pool's monitor when it has found the thread in one turn at two ticks running.
   std::atomic<bool> overran{false};
+
+  /// Whether the turn must read the clock to know how long it has taken. It need not while the monitor would
+  /// tell.
+  [[nodiscard]] bool needsClock() const {
+    return overran.load(std::memory_order_relaxed) || slotOpenTo.load(std::memory_order_relaxed) == nullptr;
+  }
 };
 
 /// Finds threads for tickets. Any thread may call it, and no call runs a turn.
@@ -61,7 +66,7 @@ class Executor {
   virtual void handlerThrew() noexcept {}
 };
 
-/// Something that runs in turns, each of which needs a ticket (see EventQueue.h). A task has at most one
+/// Something that runs in turns, each of which needs a ticket (see Dispatcher.h). A task has at most one
 /// ticket out, and stays alive until that is spent and its turns have ended.
 class Task {
  public:

@@ -285,7 +285,7 @@ void SharedPool::activate(Worker& worker, Wakeups& wakeups) noexcept {
 }
 
 bool SharedPool::addWorker() {
-  if (threadCount() >= maxThreads_) return false;
+  if (threadCount() - waitingForStages_ >= maxThreads_) return false;
   const auto vacant = std::find_if(workers_.begin(), workers_.end(), [](const Worker& worker) {
     return worker.state.get() == Worker::State::Vacant;
   });
@@ -312,10 +312,19 @@ void SharedPool::joinEnded() {
     if (worker.state.get() != Worker::State::Ended) continue;
     worker.thread.join();
     const std::lock_guard lock(lock_);
-    worker.batch = std::vector<api::EventPtr>();
+    worker.scratch = nullptr;
     worker.state.set(Worker::State::Vacant);
     --ended_;
   }
+}
+
+SharedPool::WaitForStage::WaitForStage() noexcept {
+  if (Worker* worker = Worker::calling()) ++worker->pool.waitingForStages_;
+  blocking_.emplace();
+}
+
+SharedPool::WaitForStage::~WaitForStage() {
+  if (Worker* worker = Worker::calling()) --worker->pool.waitingForStages_;
 }
 
 BlockingScope::BlockingScope() noexcept {

@@ -20,6 +20,7 @@
 // asked for one; and while a worker is active, the monitor ticks. Worker objects live as long as the pool.
 #pragma once
 
+#include <sandstorm/core/BlockingScope.h>
 #include <sandstorm/core/base/Futex.h>
 #include <sandstorm/core/base/LogSystem.h>
 #include <sandstorm/core/base/Threads.h>
@@ -28,6 +29,7 @@
 
 #include <deque>
 #include <mutex>
+#include <optional>
 #include <thread>
 
 namespace seda::sandstorm::core {
@@ -38,6 +40,19 @@ class SharedPool final : public Executor {
  public:
   /// How long a worker keeps to its own chain of stages while others wait in the run queue.
   static constexpr std::chrono::microseconds kTimeSlice{100};
+
+  /// A BlockingScope for a wait that only another stage can end. Meanwhile the worker does not count towards
+  /// `maxThreads`, or enough such waits would leave that stage no thread.
+  class WaitForStage {
+   public:
+    WaitForStage() noexcept;
+    WaitForStage(const WaitForStage&) = delete;
+    WaitForStage& operator=(const WaitForStage&) = delete;
+    ~WaitForStage();
+
+   private:
+    std::optional<BlockingScope> blocking_;
+  };
 
   /// `cpus` workers run at once. With those set aside there are at most `maxThreads`.
   SharedPool(int cpus, int maxThreads, Logger log);
@@ -133,6 +148,7 @@ class SharedPool final : public Executor {
   std::vector<Worker*> idle_;  ///< A stack, so that the same few stay warm and the rest can retire.
   FutexWord monitorBell_{0};
 
+  std::atomic<int> waitingForStages_{0};
   std::mutex lifeMutex_;
   std::vector<std::shared_ptr<PollSource>> sources_;
   std::deque<Worker> workers_;  ///< Only the monitor reads or grows it, once that has started.

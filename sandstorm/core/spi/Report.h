@@ -45,6 +45,11 @@ struct StageReport {
   api::EventCounts counts;
   int queueLength = 0;
   int queueThreshold = -1;
+  int queueCapacity = -1;
+  bool paused = false;
+  double pausedShare = 0;  ///< Of the last second or so.
+  double pausedSeconds = 0;
+  std::vector<std::string> waitsFor;  ///< Those for whom it is paused, or lately has been.
   int running = 0;
   int concurrency = 0;
   double busySeconds = 0;

@@ -61,9 +61,16 @@ class CostModel {
     blocks_.set(sleeps > 0 && elapsed >= kLongTurn && 2 * cpuTime < elapsed);
   }
 
+  /// A turn has been cut short, and the next may be too. Whatever it takes beyond that it would have to put
+  /// back.
+  void expectCutAfter(std::size_t events) {
+    batchLimit_.set(static_cast<std::uint32_t>(std::min<std::size_t>(batchLimit_.get(), 2 * events)));
+    timeNextTurn();
+  }
+
   void timeNextTurn() { untimedLeft_.set(0); }
 
-  /// An untimed turn was found to be far longer than expected.
+  /// An untimed turn was far longer than expected, or was cut short.
   void distrust() {
     untimedLeft_.set(0);
     batchLimit_.set(1);

@@ -1,5 +1,4 @@
-// The queue's consuming side and its life cycle. EventQueueAdmission.cpp has the sending side.
-#include <sandstorm/core/queue/Receipts.h>
+// Taking events, and the life cycle of the queue.
 #include <sandstorm/core/stage/EventQueue.h>
 
 #include <climits>
@@ -7,188 +6,180 @@
 namespace seda::sandstorm::core {
 
 EventQueue::EventQueue(Options options)
-    : consumer_(options.consumer),
+    : pauseLimit_(static_cast<std::uint32_t>(std::min<std::size_t>(options.capacity.events, UINT32_MAX))),
+      stage_(options.stage),
+      consumer_(options.consumer),
+      mailbox_(options.threshold, options.capacity),
       options_(std::move(options)),
       alarmArmed_(consumer_ != nullptr && options_.threshold < 0) {
-  updateQuickLimit();
+  updateQuickPath();
 }
 
-void EventQueue::updateQuickLimit() {
-  if (phase_ != Phase::Open || hasPredicate_ || sorted_) {
-    quickLimit_ = 0;
-  } else if (options_.threshold >= 0) {
-    quickLimit_ = static_cast<std::uint32_t>(options_.threshold);
-  } else {
-    quickLimit_ = alarmArmed_ ? kAlarmingSize - 1 : INT_MAX;
+EventQueue* EventQueue::of(api::SinkIF& sink) {
+  return typeid(sink) == typeid(EventQueue) ? static_cast<EventQueue*>(dynamic_cast<void*>(&sink)) : nullptr;
+}
+
+EventQueue::Change::~Change() {
+  EventQueue& queue = queue_;
+  if (!queue.line_.empty()) {
+    const std::uint64_t accepted = queue.mailbox_.counts.accepted;
+    queue.phase_ < Phase::Closed ? queue.line_.serve(queue.mailbox_, woken) : queue.line_.dismissAll(woken);
+    if (queue.mailbox_.counts.accepted != accepted) queue.dispatcher_.askSorter();
   }
+  WaitList::Wakeup takers;
+  if (!queue.mailbox_.empty() || queue.phase_ >= Phase::Closed) queue.takers_.notify(takers);
+  const bool alarm = queue.mailbox_.size() >= kAlarmingSize && std::exchange(queue.alarmArmed_, false);
+  const bool ticket = queue.phase_ != Phase::Finished && queue.dispatcher_.takeTicket(queue.mailbox_);
+  queue.updateQuickPath();
+
+  // Whoever receives an event may destroy a FiniteQueue, so the queue is not touched after this.
+  QueueConsumer* const consumer = queue.consumer_;
+  queue.lock_.unlock();
+  if (alarm) consumer->backlogIsAlarming();
+  if (ticket) consumer->turnDue();
+  for (const WaiterPtr& waiter : woken) waiter->wake();
 }
 
-void EventQueue::wait(WaitList& list, std::unique_lock<SpinLock>& lock, TimePoint deadline,
-                      TimePoint lookAgain) {
-  lookAgain = std::min(lookAgain, deadline);
-  VirtualTime* time = VirtualTime::current;
-  if (time == nullptr) return list.wait(lock, lookAgain);
-  lock.unlock();
-  time->wait(lookAgain, deadline, consumer_);
-  lock.lock();
-}
-
-bool EventQueue::awaitEvents(std::unique_lock<SpinLock>& lock, int timeoutMillis) {
-  if (!buffer_.empty() || timeoutMillis == 0) return !buffer_.empty();
-  const TimePoint deadline = deadlineAfter(timeoutMillis);
-  while (buffer_.empty() && phase_ < Phase::Closed && Clock::now() < deadline) wait(takers_, lock, deadline);
-  return !buffer_.empty();
-}
-
-void EventQueue::noteWithdrawn(std::size_t count, WaitList::Wakeup& wakeup) {
-  size_ -= count;
-  if (holdsSample_) meterDepartures();
-  if (sorted_) {
-    lent_ += count;
-  } else {
-    counts_.handled += count;
-  }
-  senders_.notify(wakeup);
-}
-
-api::EventPtr EventQueue::blocking_dequeue(int timeoutMillis) {
-  WaitList::Wakeup wakeup;
-  std::unique_lock lock(lock_);
-  if (!awaitEvents(lock, timeoutMillis)) return nullptr;
-  api::EventPtr event = buffer_.pop();
-  noteWithdrawn(1, wakeup);
-  return event;
+void EventQueue::updateQuickPath() {
+  hasWaiters_ = !line_.empty();
+  overCapacity_.set(mailbox_.isOverCapacity());
+  congested_.set(line_.hasSources() || !mailbox_.hasRoomForSources(kNoLimit));
+  const bool plain = phase_ == Phase::Open && !asks_ && !dispatcher_.isSorted() && !line_.hasThreads() &&
+                     !takers_.occupied();
+  quickLimit_ = !plain ? 0 : alarmArmed_ ? kAlarmingSize - 1 : mailbox_.threshold();
 }
 
 std::vector<api::EventPtr> EventQueue::blocking_dequeue(int timeoutMillis, int most) {
-  std::vector<api::EventPtr> events;
-  WaitList::Wakeup wakeup;
-  std::unique_lock lock(lock_);
-  if (most > 0 && awaitEvents(lock, timeoutMillis)) {
-    buffer_.take(events, std::min(buffer_.size(), static_cast<std::size_t>(most)));
-    noteWithdrawn(events.size(), wakeup);
+  Batch batch;
+  std::optional<TimePoint> deadline;
+  while (most > 0) {
+    {
+      const Change change(*this);
+      if (const std::size_t count = std::min(mailbox_.waiting(), static_cast<std::size_t>(most)); count > 0) {
+        mailbox_.take(batch, count);
+        if (dispatcher_.isSorted()) {
+          setHeldBySorter(heldBySorter_ + count, declined_);
+        } else {
+          mailbox_.counts.handled += count;
+        }
+        break;
+      }
+      if (timeoutMillis == 0 || phase_ >= Phase::Closed) break;
+    }
+    if (!deadline) deadline = deadlineAfter(timeoutMillis);
+    if (Clock::now() >= *deadline) break;
+    if (VirtualTime* time = VirtualTime::current) {
+      time->wait(*deadline, *deadline, consumer_);
+    } else if (std::unique_lock lock(lock_); mailbox_.empty() && phase_ < Phase::Closed) {
+      quickLimit_ = 0;
+      takers_.wait(lock, *deadline);
+    }
   }
-  return events;
+  return batch.pack();
+}
+
+api::EventPtr EventQueue::blocking_dequeue(int timeoutMillis) {
+  std::vector<api::EventPtr> events = blocking_dequeue(timeoutMillis, 1);
+  return events.empty() ? nullptr : std::move(events.front());
 }
 
 std::vector<api::EventPtr> EventQueue::blocking_dequeue_all(int timeoutMillis) {
   return blocking_dequeue(timeoutMillis, INT_MAX);
 }
 
-template <class Change>
-void EventQueue::changeAndSchedule(Change change) {
-  std::unique_lock lock(lock_);
-  if (phase_ == Phase::Finished) return;
-  change();
-  if (!takeTicket()) return;
-  lock.unlock();
-  consumer_->turnDue();
+void EventQueue::putBack(Envelopes unbegun) {
+  const Change change(*this);
+  mailbox_.putBack(unbegun);
+  dispatcher_.askSorter();
 }
 
-void EventQueue::setConcurrency(int limit) {
-  changeAndSchedule([&] { concurrency_ = limit; });
+void EventQueue::setHeldBySorter(std::size_t held, std::size_t declined) {
+  heldBySorter_ = held;
+  declined_ = std::min(declined, held);
+  mailbox_.setHeldOutside(held - declined_);  // a sorter that declines may be waiting for more
 }
 
-void EventQueue::adjustConcurrency(int limit) {
-  changeAndSchedule([&] { concurrency_ = concurrency_ > 0 ? limit : 0; });
+void EventQueue::sorterReleased(std::size_t count) {
+  const Change change(*this);
+  const std::size_t held = heldBySorter_ - std::min(heldBySorter_, count);
+  setHeldBySorter(held, count == 0 && dispatcher_.running() == 1 ? held : declined_);
 }
 
-int EventQueue::takeMostRunning() {
+bool EventQueue::setPaused(bool paused) {
   const std::lock_guard lock(lock_);
-  // A stage that runs one turn at a time is between two of them while its ticket is out.
-  const int now = concurrency_ == 1 && ticketOut_ ? 1 : running_;
-  return std::max(std::exchange(mostRunning_, running_), now);
+  dispatcher_.setPaused(paused);
+  consumer_->interrupted.store(paused || isAbandoned(), std::memory_order_relaxed);
+  return phase_ != Phase::Finished && dispatcher_.takeTicket(mailbox_);
 }
 
-void EventQueue::setBatchLimit(std::size_t limit) {
+bool EventQueue::holdsSignal() const {
   const std::lock_guard lock(lock_);
-  batchLimit_ = static_cast<std::uint32_t>(std::min<std::size_t>(limit, UINT32_MAX));
+  return urgency_.use_count() > 1;
 }
-
-void EventQueue::setSorted(bool sorted) {
-  changeAndSchedule([&] {
-    sorted_ = poked_ = sorted;
-    updateQuickLimit();
-  });
-}
-
-void EventQueue::poke() {
-  changeAndSchedule([&] { poked_ = sorted_; });
-}
-
-bool EventQueue::endSortedTurn(Outcome outcome, Epoch epoch) {
-  {
-    const std::lock_guard lock(lock_);
-    const std::size_t released = outcome.handled + outcome.failed + outcome.discarded;
-    lent_ -= std::min(lent_, released);
-    if (running_ == 1) withheld_ = released == 0 ? lent_ : std::min(withheld_, lent_);
-  }
-  return endTurn(outcome, epoch);
-}
-
-bool EventQueue::hasLingeringTurn() {
-  const std::lock_guard lock(lock_);
-  if (lingering_ > 0) return true;
-  ++epoch_;
-  lingering_ = running_;
-  return false;
-}
-
-void EventQueue::meterDepartures() { holdsSample_ = meter_->eventsLeft(counts_.accepted - buffer_.size()); }
 
 void EventQueue::narrowSampleGap(int widest, int gap) {
   const std::lock_guard lock(lock_);
-  if (sampleGap() > widest) nextSample_ = static_cast<std::uint16_t>(counts_.accepted + gap);
+  mailbox_.narrowSampleGap(widest, gap);
 }
 
 void EventQueue::seal() {
-  WaitList::Wakeup wakeup;
-  const std::lock_guard lock(lock_);
+  Change change(*this);
   phase_ = std::max(phase_, Phase::Sealed);
   inStop_ = true;
-  updateQuickLimit();
-  senders_.notify(wakeup);
+  line_.dismissAll(change.woken);
 }
 
 void EventQueue::close() {
   {
-    WaitList::Wakeup wakeSenders;
-    WaitList::Wakeup wakeTakers;
-    const std::lock_guard lock(lock_);
+    const Change change(*this);
     phase_ = std::max(phase_, Phase::Closed);
-    updateQuickLimit();
-    senders_.notify(wakeSenders);
-    takers_.notify(wakeTakers);
   }
   setEnqueuePredicate(nullptr);
 }
 
+void EventQueue::abandon() {
+  {
+    const Change change(*this);
+    abandoned_ = consumer_->interrupted = true;
+    dispatcher_.setConcurrency(0);
+  }
+  close();
+}
+
 void EventQueue::discardAll() {
-  EventBuffer dropped;
-  const std::lock_guard lock(lock_);
-  std::swap(dropped, buffer_);
-  Receipts::markAll(dropped.waiting(), Receipt::Fate::Discarded);
-  size_ -= dropped.size();
-  counts_.discarded += dropped.size() + (running_ == 0 ? std::exchange(lent_, 0) : 0);
+  Batch dropped;
+  {
+    const Change change(*this);
+    mailbox_.take(dropped, mailbox_.waiting());
+    mailbox_.counts.discarded += dropped.events.size();
+    if (dispatcher_.running() == 0) {
+      mailbox_.counts.discarded += heldBySorter_;
+      setHeldBySorter(0, 0);
+    }
+  }
+  dropped.envelopes().markReceipts(Receipt::Fate::Discarded);
 }
 
 bool EventQueue::finishIfIdle() {
   const std::lock_guard lock(lock_);
-  if (phase_ < Phase::Closed || running_ > 0 || ticketOut_) return false;
+  if (phase_ < Phase::Closed || !dispatcher_.isIdle(mailbox_)) return false;
   phase_ = Phase::Finished;
-  concurrency_ = 0;
+  dispatcher_.setConcurrency(0);
   return true;
 }
 
 EventQueue::Snapshot EventQueue::snapshot() const {
   const std::lock_guard lock(lock_);
-  return {.counts = counts_,
-          .waiting = buffer_.size(),
-          .lent = lent_,
-          .withheld = std::min(withheld_, lent_),
-          .running = running_,
-          .concurrency = concurrency_,
-          .idle = running_ == 0 && !ticketOut_};
+  return {.counts = mailbox_.counts,
+          .departures = mailbox_.departures(),
+          .waiting = mailbox_.waiting(),
+          .heldBySorter = heldBySorter_,
+          .declined = declined_,
+          .keptOutByStop = keptOutByStop_,
+          .running = dispatcher_.running(),
+          .concurrency = dispatcher_.concurrency(),
+          .idle = dispatcher_.isIdle(mailbox_),
+          .paused = dispatcher_.isPaused()};
 }
 
 }  // namespace seda::sandstorm::core

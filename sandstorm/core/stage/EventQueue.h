@@ -1,29 +1,27 @@
-// The one queue implementation, behind every stage and every FiniteQueue.
+// The one queue, behind every stage and every FiniteQueue. It joins four parts under one lock:
 //
-// A hop between stages takes this queue's lock three times: to push, to begin a turn and to end it. The
-// stage's scheduling state and counters live under that same lock, so they cost no atomic operation.
+//   Mailbox      the envelopes, their limits and their counts
+//   WaitingLine  those who wait for room
+//   Dispatcher   which turns may begin
+//   Admission    the predicate and the controllers, which are asked outside the lock
 //
-// Tickets. A ticket is the right to begin one turn. At most one is out, and only while fewer turns run than
-// the concurrency limit allows. Whoever changes the state so that a ticket is due takes it, under the lock,
-// and must pass it to a thread manager. So whenever events wait, a ticket is out or a turn is running that
-// will look again when it ends: no event is stranded.
-//
-// Locks. admissionMutex_ comes before lock_. No code of the application runs under lock_: predicates run
-// under admissionMutex_ alone, and events are destroyed under neither.
+// A hop between stages takes the lock three times: to push, to begin a turn and to end it. No code of the
+// application runs under it, and no event or context is destroyed under it.
 #pragma once
 
-#include <sandstorm/api/EnqueuePredicateIF.h>
 #include <sandstorm/api/QueueIF.h>
-#include <sandstorm/api/internal/StageStatsIF.h>
 #include <sandstorm/core/exec/Executor.h>
-#include <sandstorm/core/queue/EventBuffer.h>
 #include <sandstorm/core/queue/WaitList.h>
+#include <sandstorm/core/queue/WaitingLine.h>
+#include <sandstorm/core/stage/Admission.h>
+#include <sandstorm/core/stage/Dispatcher.h>
 #include <sandstorm/core/stage/StageScope.h>
 
-#include <optional>
 #include <string>
 
 namespace seda::sandstorm::core {
+
+class BackPressure;
 
 /// The stage that a queue belongs to. Only callerIsInsider() is called with a lock held.
 class QueueConsumer : public Task {
@@ -38,89 +36,69 @@ class QueueConsumer : public Task {
 
   /// Prepared events were committed after the stage had finished, and are counted as discarded.
   virtual void committedTooLate() noexcept = 0;
+
+  /// While it is set, running turns begin no further event.
+  std::atomic<bool> interrupted{false};
 };
 
-/// The admission control that a stage's config asks for. It has the last word, after the threshold and the
-/// application's predicate, and is called under the same lock as that.
-class QueueGate {
- public:
-  virtual ~QueueGate() = default;
+/// What became of a turn's events.
+struct Outcome {
+  std::uint32_t handled = 0;
+  std::uint32_t failed = 0;
+  std::uint32_t discarded = 0;
 
-  /// All of them or none.
-  virtual bool admit(api::EventBatch events) = 0;
-
-  /// Admitted events did not go in after all.
-  virtual void refund(api::EventBatch events) noexcept = 0;
-};
-
-/// Measures a queue. It is called under the queue's lock, and for few of its events.
-class QueueMeter {
- public:
-  static constexpr int kWidestGap = UINT16_MAX - 1;
-
-  virtual ~QueueMeter() = default;
-
-  /// The events after the first `accepted` come from the calling thread's stage, or from none.
-  virtual void senderChanged(std::uint64_t accepted) = 0;
-
-  /// The event at `position`, counted from 0, is a sample. Returns how many pass before the next.
-  virtual int sampleArrived(std::uint64_t position) = 0;
-
-  /// That many events have left in all. Returns whether a sample still waits.
-  virtual bool eventsLeft(std::uint64_t departures) = 0;
+  [[nodiscard]] std::uint32_t total() const { return handled + failed + discarded; }
+  void operator+=(const Outcome& more) {
+    handled += more.handled;
+    failed += more.failed;
+    discarded += more.discarded;
+  }
 };
 
 class alignas(64) EventQueue final : public api::QueueIF {
  public:
   static constexpr std::size_t kAlarmingSize = 1'000'000;
 
+  /// A FiniteQueue's has only a description.
   struct Options {
     std::string description;  ///< For exceptions, such as "stage Echo".
     int threshold = -1;
+    Capacity capacity{};
+    Stage* stage = nullptr;
     QueueConsumer* consumer = nullptr;
+    BackPressure* backPressure = nullptr;
   };
 
-  /// Tells the turns that ran at the last hasLingeringTurn() from those begun since.
-  using Epoch = std::uint8_t;
-
-  /// What became of a turn's events.
-  struct Outcome {
-    std::uint32_t handled = 0;
-    std::uint32_t failed = 0;
-    std::uint32_t discarded = 0;
-
-    void operator+=(const Outcome& more) {
-      handled += more.handled;
-      failed += more.failed;
-      discarded += more.discarded;
-    }
-  };
-
-  enum class TurnStart {
-    Nothing,  ///< There is no turn, and endTurn() must not be called.
-    Taken,
-    TakenWithTicket,  ///< More work is left, and another thread may take it.
-    Sorted,           ///< No events were taken: the stage's batch sorter chooses them.
+  struct TurnStart {
+    Dispatcher::TurnKind kind;
+    Dispatcher::Epoch epoch;
+    bool ticket;  ///< More work is left, and another thread may take it.
   };
 
   struct Snapshot {
     api::EventCounts counts;
+    std::uint64_t departures = 0;
     std::size_t waiting = 0;
-    std::size_t lent = 0;      ///< Taken by the batch sorter, and not yet handled.
-    std::size_t withheld = 0;  ///< Those of them that it has declined to release, and may have dropped.
+    std::size_t heldBySorter = 0;  ///< Taken by the batch sorter, and not yet handled.
+    std::size_t declined = 0;      ///< Those of them that it has declined to release, and may have dropped.
+    std::uint64_t keptOutByStop = 0;  ///< Events that handlers sent when the stop had closed the queue.
     int running = 0;
     int concurrency = 0;
-    bool idle = false;  ///< No turn runs or is due.
+    bool idle = false;
+    bool paused = false;
   };
 
   explicit EventQueue(Options options);
 
-  /// `owner` keeps this queue alive. Enqueue keys hold it. Call it before the queue is shared.
-  void setOwner(std::weak_ptr<void> owner) { owner_ = std::move(owner); }
+  /// Null unless `sink` is a stage's.
+  static EventQueue* of(api::SinkIF& sink);
 
-  /// Call these before the queue is shared.
-  void setGate(QueueGate& gate);
-  void setMeter(QueueMeter& meter);
+  // Call these before the queue is shared. `owner` keeps the queue alive, and enqueue keys hold it.
+  void setOwner(std::weak_ptr<void> owner) { owner_ = std::move(owner); }
+  void setGate(AdmissionGate& gate);
+  void setMeter(MailboxMeter& meter) { mailbox_.setMeter(meter); }
+
+  // Sending: EventQueueSending.cpp
 
   using SinkIF::blocking_enqueue;
   using SinkIF::enqueue;
@@ -134,9 +112,29 @@ class alignas(64) EventQueue final : public api::QueueIF {
   void enqueue_abort(api::EnqueueKey&& key) override;
   bool enqueue_signal(api::EventPtr&& event) override;
   void setEnqueuePredicate(api::PredicatePtr predicate) override;
-  [[nodiscard]] api::PredicatePtr getEnqueuePredicate() const override;
-  [[nodiscard]] int size() const override { return static_cast<int>(size_.get()); }
+  [[nodiscard]] api::PredicatePtr getEnqueuePredicate() const override { return admission_.predicate(); }
+  [[nodiscard]] int size() const override { return static_cast<int>(mailbox_.size()); }
   [[nodiscard]] bool isClosed() const override;
+
+  /// As enqueue(), for an event that the stage has sent itself by a timer.
+  void enqueueFromOwnTimer(api::EventPtr& event, std::shared_ptr<const TimerChain> chain);
+
+  // Waiting for room: EventQueueWaiting.cpp
+
+  /// Whether a source should bring in more. Not while other sources wait, who come first.
+  [[nodiscard]] bool hasRoomForSources(std::size_t limit) const;
+
+  /// For a source that has found no room, or has been refused. The first two return as WaitingLine::join()
+  /// does.
+  TimePoint awaitRoom(const WaiterPtr& source, std::size_t limit, bool refused);
+  TimePoint join(const WaiterPtr& waiter, Waiter::Kind kind);
+  void leave(Waiter& waiter);
+
+  /// For StallValve.
+  void setStretch(std::size_t stretch);
+  [[nodiscard]] std::vector<WaiterPtr> stalledWaiters() const;
+
+  // Taking, turns and the life cycle: EventQueue.cpp
 
   api::EventPtr dequeue() override { return blocking_dequeue(0); }
   std::vector<api::EventPtr> dequeue(int most) override { return blocking_dequeue(0, most); }
@@ -145,37 +143,30 @@ class alignas(64) EventQueue final : public api::QueueIF {
   std::vector<api::EventPtr> blocking_dequeue(int timeoutMillis, int most) override;
   std::vector<api::EventPtr> blocking_dequeue_all(int timeoutMillis) override;
 
-  /// Spends a ticket, and moves up to `most` events into `batch`, which is empty. It leaves a share for
-  /// each other turn that may run. The turn's `epoch` is for endTurn().
-  TurnStart beginTurn(std::vector<api::EventPtr>& batch, std::size_t most, Epoch& epoch);
+  /// Spends a ticket. For a turn in order, it moves up to `most` envelopes into `batch`, which is empty.
+  TurnStart beginTurn(Batch& batch, std::size_t most);
 
   /// Returns whether the caller has a new ticket. If not, the queue may be destroyed at once.
-  bool endTurn(Outcome outcome, Epoch epoch);
+  bool endTurn(Outcome outcome, Dispatcher::Epoch epoch);
 
-  /// The same, for a turn that began as TurnStart::Sorted.
-  bool endSortedTurn(Outcome outcome, Epoch epoch);
+  // Before endTurn(), if they apply.
+  void putBack(Envelopes unbegun);
+  void sorterReleased(std::size_t count);
 
-  /// Whether a turn still runs that did when this last returned false.
-  bool hasLingeringTurn();
+  /// Calls `action` with the dispatcher, under the lock, and then schedules a turn if one is due.
+  template <class Action>
+  auto withDispatcher(Action action) {
+    const Change change(*this);
+    return action(dispatcher_);
+  }
 
-  /// If more than `widest` events are to pass before the meter's next sample, only `gap` will.
+  /// Returns whether the caller now has a ticket. It wakes nobody, so the caller may hold a lock.
+  bool setPaused(bool paused);
+
+  /// Whether a signal is among the events that are yet to be begun.
+  [[nodiscard]] bool holdsSignal() const;
+
   void narrowSampleGap(int widest, int gap);
-
-  /// How many turns may run at once. It starts at 0, which runs none.
-  void setConcurrency(int limit);
-
-  /// The same, unless it is 0.
-  void adjustConcurrency(int limit);
-
-  /// The most turns that have run at once since the last call.
-  int takeMostRunning();
-
-  /// The most events that one turn takes.
-  void setBatchLimit(std::size_t limit);
-
-  /// While sorted, a turn is due after each arrival or poke(), not whenever events wait.
-  void setSorted(bool sorted);
-  void poke();
 
   /// Refuses senders that do not work for the consumer's runtime.
   void seal();
@@ -183,134 +174,122 @@ class alignas(64) EventQueue final : public api::QueueIF {
   /// Refuses every sender, and drops the predicate. What is queued can still be taken.
   void close();
 
-  /// Drops what is queued and, unless a turn runs, what is lent, and counts it as discarded.
+  /// Closes, and no event is begun ever again.
+  void abandon();
+
+  /// Drops what is queued and, unless a turn runs, what the sorter holds, and counts it as discarded.
   void discardAll();
 
   /// Succeeds if the queue is closed and idle. It then issues no ticket, and stores no event, ever again.
   bool finishIfIdle();
 
   [[nodiscard]] Snapshot snapshot() const;
+  [[nodiscard]] const Options& options() const { return options_; }
+  [[nodiscard]] const std::atomic<bool>& abandoned() const { return abandoned_; }
+  [[nodiscard]] bool isAbandoned() const { return abandoned_.load(std::memory_order_relaxed); }
 
  private:
-  enum class Verdict { Admitted, Full, Vetoed, Closed };
   enum class Phase { Open, Sealed, Closed, Finished };
-  class Reservation;
-  class Notices;
-
   enum class Push { Done, DoneWithTicket, Refused, Undecided };
-  Push pushQuickly(api::EventPtr& event, bool mayRefuse) noexcept;
-  void enqueueSlowly(api::EventPtr& event);
-  bool enqueueLossySlowly(api::EventPtr& event);
-  Verdict offer(api::EventBatch events, bool countRefusal);
-  Verdict admit(api::EventBatch events, bool countRefusal);
-  Verdict reserve(api::EventBatch events, bool countRefusal);
-  Verdict consultPredicate(api::EventBatch events);
-  bool fill(api::EventBatch events, bool evenIfClosed);
-  void release(api::EventBatch events, bool passedGate) noexcept;
+  enum class Call { Throwing, Lossy, Blocking };
+  class Reservation;
+  class BlockedSender;
+
+  /// Holds the lock. At its end it draws every consequence of what was done meanwhile: it serves those who
+  /// wait for room or for events, and schedules a turn. So no path has to remember to.
+  class Change {
+   public:
+    explicit Change(EventQueue& queue) : queue_(queue) { queue.lock_.lock(); }
+    Change(const Change&) = delete;
+    Change& operator=(const Change&) = delete;
+    ~Change();
+
+    WaitingLine::Woken woken;
+
+   private:
+    EventQueue& queue_;
+  };
+
+  /// How an offer is judged, beyond the threshold.
+  struct Manners {
+    bool countsRefusal = true;
+    bool letsWaitersGoFirst = false;
+    bool heedsCapacity = false;
+  };
+
+  Push pushQuickly(api::EventPtr& event, Call call) noexcept;
+  bool enqueueSlowly(api::EventPtr& event, Call call);
+  bool waitToEnqueue(api::EventPtr& event, int timeoutMillis);
+  void noteSender(api::EventBatch events, const Stage* sender) const noexcept;
+  Verdict offer(Outgoing& outgoing, Manners manners);
+  Verdict reserve(Outgoing& outgoing, Manners manners, Admission::Charge& charge);
+  bool fill(Outgoing& outgoing, bool evenIfClosed);
+  bool force(Outgoing& outgoing);
+  void release(api::EventBatch events, const Admission::Charge& charge, std::size_t places) noexcept;
+  void noteRefusal(Outgoing& outgoing, Verdict verdict);
+  void pauseSenderIfOver();
   [[noreturn]] void refuse(Verdict verdict) const;
+  [[gnu::noinline]] void settle() { const Change change(*this); }
 
   // These need lock_.
   [[nodiscard]] bool closedToCaller() const;
-  [[nodiscard]] Verdict checkRoom(std::size_t count) const;
-  void store(api::EventBatch events, Notices& notices);
-  void meterArrivals(std::size_t count);
-  [[gnu::cold]] void meterDepartures();
-  void wait(WaitList& list, std::unique_lock<SpinLock>& lock, TimePoint deadline,
-            TimePoint lookAgain = kNever);
-  bool awaitEvents(std::unique_lock<SpinLock>& lock, int timeoutMillis);
-  void noteWithdrawn(std::size_t count, WaitList::Wakeup& wakeup);
-  void updateQuickLimit();
-  [[nodiscard]] std::uint16_t sampleGap() const {
-    return static_cast<std::uint16_t>(nextSample_ - counts_.accepted);
-  }
-  [[nodiscard]] bool hasWork() const { return (!buffer_.empty() && !sorted_) || poked_; }
-  bool takeTicket() {
-    if (ticketOut_ || running_ >= concurrency_ || !hasWork()) [[likely]]
-      return false;
-    return ticketOut_ = true;
-  }
+  [[nodiscard]] Verdict checkRoom(std::size_t count, Manners manners) const;
+  void store(Outgoing& outgoing);
+  void setHeldBySorter(std::size_t held, std::size_t declined);
+  void updateQuickPath();
 
-  template <class Change>
-  void changeAndSchedule(Change change);
-
-  // With the vtable pointer, these fill the two cache lines that a hop touches.
+  // What a hop touches comes first.
   mutable SpinLock lock_;
-  bool ticketOut_ = false;
-  bool sorted_ = false;
-  bool poked_ = false;             ///< Only while sorted.
-  std::uint32_t quickLimit_ = 0;   ///< Below this size a push needs no other check.
-  Published<std::uint32_t> size_;  ///< Queued and reserved.
-  int running_ = 0;
-  int concurrency_ = 0;
-
-  std::uint32_t batchLimit_ = UINT32_MAX;
-  EventBuffer buffer_;
+  std::uint32_t quickLimit_ = 0;  ///< From this size on, a push needs more checks.
+  std::uint32_t pauseLimit_;      ///< And from this, a push by another stage or a thread that would wait.
+  bool hasWaiters_ = false;
+  Stage* const stage_;
   QueueConsumer* const consumer_;
-  [[no_unique_address]] WaitList takers_;  // so that its padding can hold what follows
-  Epoch epoch_ = 0;
-  bool metered_ = false;
-  bool holdsSample_ = false;
-  [[no_unique_address]] WaitList senders_;
-  std::uint16_t nextSample_ = 0;  ///< The low bits of its position.
-  const Stage* lastSender_ = nullptr;
-  api::EventCounts counts_;
+  Dispatcher dispatcher_;
+  Mailbox mailbox_;
 
   const Options options_;
   Phase phase_ = Phase::Open;
-  bool hasPredicate_ = false;  ///< Or a gate.
-  int mostRunning_ = 0;        ///< Kept only while several may run.
-  QueueGate* gate_ = nullptr;
-  QueueMeter* meter_ = nullptr;
-  int lingering_ = 0;  ///< Running turns of the previous epoch.
+  bool asks_ = false;  ///< There is a predicate or a gate.
   bool alarmArmed_;
-  std::atomic<bool> inStop_{false};
-  std::size_t lent_ = 0;
-  std::size_t withheld_ = 0;
+  bool inStop_ = false;
+  std::atomic<bool> abandoned_{false};
+  Published<bool> congested_;  ///< If not, the size alone tells whether a source has room.
+  Published<bool> overCapacity_;
+  WaitList takers_;
+  WaitingLine line_;
+  std::size_t heldBySorter_ = 0;
+  std::size_t declined_ = 0;
+  std::shared_ptr<void> urgency_;  ///< See EventContext.
+  std::uint64_t keptOutByStop_ = 0;
   std::weak_ptr<void> owner_;
-
-  mutable std::recursive_mutex admissionMutex_;
-  api::PredicatePtr predicate_;
+  Admission admission_;
 };
 
-[[gnu::always_inline]] inline EventQueue::TurnStart EventQueue::beginTurn(std::vector<api::EventPtr>& batch,
-                                                                          std::size_t most, Epoch& epoch) {
-  WaitList::Wakeup wakeup;
-  const std::lock_guard lock(lock_);
-  epoch = epoch_;
-  ticketOut_ = false;
-  if (running_ >= concurrency_ || !hasWork()) [[unlikely]]
-    return TurnStart::Nothing;
-  if (sorted_) [[unlikely]] {
-    mostRunning_ = std::max(mostRunning_, ++running_);
-    poked_ = false;
-    return TurnStart::Sorted;
+[[gnu::always_inline]] inline EventQueue::TurnStart EventQueue::beginTurn(Batch& batch, std::size_t most) {
+  std::unique_lock lock(lock_);
+  TurnStart start{};
+  start.kind = dispatcher_.begin(mailbox_, start.epoch);
+  if (start.kind != Dispatcher::TurnKind::InOrder) [[unlikely]]
+    return start;
+  mailbox_.take(batch, dispatcher_.share(mailbox_.waiting(), most));
+  start.ticket = dispatcher_.takeTicket(mailbox_);
+  if (hasWaiters_) [[unlikely]] {
+    lock.unlock();
+    settle();
   }
-  std::size_t count = buffer_.size();
-  if (concurrency_ > 1) [[unlikely]] {
-    count = (count - 1) / static_cast<std::size_t>(concurrency_) + 1;
-    mostRunning_ = std::max(mostRunning_, running_ + 1);
-  }
-  count = std::min({count, most, std::size_t{batchLimit_}});
-  buffer_.take(batch, count);
-  ++running_;
-  size_ -= count;
-  if (holdsSample_) [[unlikely]]
-    meterDepartures();
-  senders_.notify(wakeup);
-  return takeTicket() ? TurnStart::TakenWithTicket : TurnStart::Taken;
+  return start;
 }
 
-inline bool EventQueue::endTurn(Outcome outcome, Epoch epoch) {
+inline bool EventQueue::endTurn(Outcome outcome, Dispatcher::Epoch epoch) {
   const std::lock_guard lock(lock_);
-  --running_;
-  if (epoch != epoch_) [[unlikely]]
-    --lingering_;
-  counts_.handled += outcome.handled;
+  dispatcher_.end(epoch);
+  mailbox_.counts.handled += outcome.handled;
   if (outcome.failed + outcome.discarded != 0) [[unlikely]] {
-    counts_.failed += outcome.failed;
-    counts_.discarded += outcome.discarded;
+    mailbox_.counts.failed += outcome.failed;
+    mailbox_.counts.discarded += outcome.discarded;
   }
-  return takeTicket();
+  return dispatcher_.takeTicket(mailbox_);
 }
 
 }  // namespace seda::sandstorm::core

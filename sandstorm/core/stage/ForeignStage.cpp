@@ -1,5 +1,5 @@
 #include <sandstorm/api/SourceIF.h>
-#include <sandstorm/core/queue/Receipts.h>
+#include <sandstorm/core/queue/Carrier.h>
 #include <sandstorm/core/spi/Log.h>
 #include <sandstorm/core/stage/ForeignStage.h>
 #include <sandstorm/core/stage/ThreadManager.h>
@@ -48,7 +48,7 @@ bool ForeignStage::tryFinish() {
   }
   if (manager) manager->forget(*wrapper_);
   std::vector<api::EventPtr> discarded = source->dequeue_all();
-  Receipts::markAll(discarded, Receipt::Fate::Discarded);
+  for (const api::EventPtr& event : discarded) Receipt::mark(event, Receipt::Fate::Discarded);
   if (const std::size_t left = discarded.size(); left > 0) {
     log_.error("stage ", name(), " discarded ", left, " events that it had accepted and not handled");
     host_.noteFailure();

@@ -1,7 +1,7 @@
 #include <sandstorm/api/EventHandlerIF.h>
 #include <sandstorm/api/SourceIF.h>
 #include <sandstorm/core/base/Threads.h>
-#include <sandstorm/core/queue/Receipts.h>
+#include <sandstorm/core/queue/Carrier.h>
 #include <sandstorm/core/spi/Log.h>
 #include <sandstorm/core/stage/ForeignStageThread.h>
 
@@ -39,10 +39,10 @@ void ForeignStageThread::run(api::StageWrapperIF& stage, const Logger& log, Flag
     flags.busy = true;
     try {
       events = stage.getSource()->blocking_dequeue_all(polling ? 0 : static_cast<int>(kWait.count()));
-      std::ranges::copy_if(events, std::back_inserter(withReceipts), Receipts::has);
+      std::ranges::copy_if(events, std::back_inserter(withReceipts), Carrier::hasReceipt);
       if (!events.empty()) stage.getEventHandler()->handleEvents(events);
     } catch (...) {
-      Receipts::markAll(withReceipts, Receipt::Fate::Failed);
+      for (const api::EventPtr& event : withReceipts) Receipt::mark(event, Receipt::Fate::Failed);
       if (const auto more = exceptions.admit())
         log.error("the handler threw ", describeCurrentException(), *more);
     }

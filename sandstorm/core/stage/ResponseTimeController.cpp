@@ -14,7 +14,8 @@ ResponseTimeController::ResponseTimeController(AdmissionControl::Settings settin
       classes_(static_cast<int>(settings.targets.size())),
       control_(std::move(settings)) {}
 
-bool ResponseTimeController::admit(api::EventBatch events) {
+bool ResponseTimeController::admit(Outgoing& outgoing) {
+  const api::EventBatch events = outgoing.events();
   if (!enabled_ || events.empty()) return true;
   boost::container::small_vector<int, 4> classes;
   for (const api::EventPtr& event : events) classes.push_back(requestClassOf(*event, classes_));
@@ -22,83 +23,59 @@ bool ResponseTimeController::admit(api::EventBatch events) {
   const std::lock_guard lock(mutex_);
   const TimePoint now = Clock::now();
   const int count = static_cast<int>(events.size());
-  if (now >= nextSweep_) forgetVanished(now, count);
-  if (holdsOnlyStaleClaims(count)) {
-    control_.forget(static_cast<int>(waiting_.size()));
-    waiting_.clear();
+  // A sorter, or a handler that takes from its own source, may keep an event and its permit for ever. A stage
+  // that is refusing with nothing to do has such permits out. The queue's size includes what is being
+  // offered.
+  if (refusing_ && control_.load().outstanding > 0 && queue_.size() == count && queue_.snapshot().idle) {
+    control_.forget(control_.load().outstanding);
+    ++series_;
   }
-  if (!control_.admit(now, *std::min_element(classes.begin(), classes.end()), count)) {
-    refusing_ = true;
-    return false;
-  }
-  refusing_ = false;
+  refusing_ = !control_.admit(now, *std::min_element(classes.begin(), classes.end()), count);
+  if (refusing_) return false;
   for (std::size_t i = 0; i < events.size(); ++i) {
     const auto* stamped = api::event_cast<TimeStampedEvent>(events[i]);
-    const Claim claim{true, now, stamped != nullptr ? std::min(stamped->timestamp, now) : now, classes[i]};
-    waiting_.emplace(events[i].get(), Waiting{events[i], claim});
+    Permit& permit = outgoing.context(i).permit;
+    permit.issuer = shared_from_this();
+    permit.series = series_;
+    permit.requestClass = classes[i];
+    permit.admittedAt = now;
+    permit.bornAt = stamped != nullptr ? std::min(stamped->timestamp, now) : now;
   }
   return true;
 }
 
-void ResponseTimeController::refund(api::EventBatch events) noexcept {
+void ResponseTimeController::dropped(const Permit& permit) noexcept {
   const std::lock_guard lock(mutex_);
-  for (const api::EventPtr& event : events) {
-    const auto after = waiting_.upper_bound(event.get());
-    if (after == waiting_.begin() || std::prev(after)->first != event.get()) continue;
-    waiting_.erase(std::prev(after));
-    control_.forget(1);
-  }
+  if (permit.series == series_) control_.forget(1);
 }
 
-/// A batch sorter may drop events, and a handler may take them from its own source. Neither tells.
-void ResponseTimeController::forgetVanished(TimePoint now, int offered) {
-  // The pause grows with the work, which keeps that to about 1% of the time.
-  nextSweep_ = now + Millis(10) + std::chrono::microseconds(2 * waiting_.size());
-  if (static_cast<int>(waiting_.size()) <= queue_.size() - offered) return;
-  control_.forget(static_cast<int>(
-      std::erase_if(waiting_, [](const auto& entry) { return entry.second.event.expired(); })));
-}
-
-/// Such an event may also live on elsewhere. But a stage that is refusing with nothing to do has lost count.
-bool ResponseTimeController::holdsOnlyStaleClaims(int offered) const {
-  return refusing_ && !waiting_.empty() && queue_.size() == offered && queue_.snapshot().idle;
-}
-
-ResponseTimeController::Claim ResponseTimeController::take(const api::EventPtr& event) {
-  for (auto entry = waiting_.lower_bound(event.get()); entry != waiting_.end() && entry->first == event.get();
-       ++entry) {
-    if (entry->second.event.expired()) continue;  // an earlier event at the same address
-    const Claim claim = entry->second.claim;
-    waiting_.erase(entry);
-    return claim;
-  }
-  return {};
-}
-
-void ResponseTimeController::begin(api::EventBatch events, std::span<Claim> claims) {
+void ResponseTimeController::callBegan() {
   const std::lock_guard lock(mutex_);
   control_.workBegan();
-  for (std::size_t i = 0; i < events.size(); ++i) claims[i] = take(events[i]);
 }
 
-void ResponseTimeController::end(std::span<const Claim> claims, TimePoint now, Nanos service) {
+void ResponseTimeController::callEnded(Envelopes envelopes, TimePoint now, Nanos service) {
   const std::lock_guard lock(mutex_);
-  for (const Claim& claim : claims) {
-    if (!claim.admitted) continue;
-    const Completion done{.admittedAt = claim.admittedAt,
-                          .priorAge = toSeconds(claim.admittedAt - claim.bornAt),
-                          .response = toSeconds(now - claim.bornAt),
-                          .service = toSeconds(service) / static_cast<double>(claims.size()),
-                          .requestClass = claim.requestClass};
+  for (const ContextPtr& context : envelopes.contexts) {
+    if (!context || context->permit.issuer.get() != this) continue;
+    Permit& permit = context->permit;
+    permit.issuer = nullptr;
+    if (permit.series != series_) continue;
+    const Completion done{.admittedAt = permit.admittedAt,
+                          .priorAge = toSeconds(permit.admittedAt - permit.bornAt),
+                          .response = toSeconds(now - permit.bornAt),
+                          .service = toSeconds(service) / static_cast<double>(envelopes.size()),
+                          .requestClass = permit.requestClass};
     if (const auto percentile = control_.completed(now, done)) stats_.record90thRT(1000 * *percentile);
   }
   control_.workEnded();
 }
 
 void ResponseTimeController::adjustThreshold(api::EventBatch events, double serviceMillis) {
-  std::vector<Claim> claims(events.size());
-  begin(events, claims);
-  end(claims, Clock::now(), fromMillis(serviceMillis));
+  Batch batch;
+  batch.unpack(events);
+  callBegan();
+  callEnded(batch.envelopes(), Clock::now(), fromMillis(serviceMillis));
 }
 
 ResponseTimeController::State ResponseTimeController::state() const {

@@ -5,23 +5,16 @@
 #include <sandstorm/core/control/AdmissionControl.h>
 #include <sandstorm/core/stage/EventQueue.h>
 
-#include <map>
 #include <mutex>
 
 namespace seda::sandstorm::core {
 
-/// Applies AdmissionControl to real events: it remembers when each was admitted, in whatever order a batch
-/// sorter releases them. Events that it has not admitted, such as signals, are not measured.
-class ResponseTimeController final : public api::ResponseTimeControllerIF {
+/// Applies AdmissionControl to real events. Each that it admits gets a Permit, which follows it in whatever
+/// order a batch sorter releases them. Events without one, such as signals, are not measured.
+class ResponseTimeController final : public api::ResponseTimeControllerIF,
+                                     public Permit::Issuer,
+                                     public std::enable_shared_from_this<ResponseTimeController> {
  public:
-  /// What is kept of an event while the handler has it.
-  struct Claim {
-    bool admitted = false;
-    TimePoint admittedAt;
-    TimePoint bornAt;
-    int requestClass = 0;
-  };
-
   struct State {
     int outstanding = 0;
     std::optional<double> limit;
@@ -30,12 +23,11 @@ class ResponseTimeController final : public api::ResponseTimeControllerIF {
   ResponseTimeController(AdmissionControl::Settings settings, const EventQueue& queue,
                          api::StageStatsIF& stats);
 
-  bool admit(api::EventBatch events);
-  void refund(api::EventBatch events) noexcept;
+  bool admit(Outgoing& outgoing);
 
-  /// Call these around the handler, with a claim for each event.
-  void begin(api::EventBatch events, std::span<Claim> claims);
-  void end(std::span<const Claim> claims, TimePoint now, Nanos service);
+  /// Call these around the handler.
+  void callBegan();
+  void callEnded(Envelopes envelopes, TimePoint now, Nanos service);
 
   [[nodiscard]] State state() const;
 
@@ -48,15 +40,8 @@ class ResponseTimeController final : public api::ResponseTimeControllerIF {
   void disable() override { enabled_ = false; }
 
  private:
-  struct Waiting {
-    std::weak_ptr<api::QueueElementIF> event;
-    Claim claim;
-  };
-
-  // These need mutex_. The queue's size includes the events that are being offered.
-  Claim take(const api::EventPtr& event);
-  void forgetVanished(TimePoint now, int offered);
-  [[nodiscard]] bool holdsOnlyStaleClaims(int offered) const;
+  /// It may be called when the stage has gone, so it touches neither the queue nor the statistics.
+  void dropped(const Permit& permit) noexcept override;
 
   const EventQueue& queue_;
   api::StageStatsIF& stats_;
@@ -65,8 +50,7 @@ class ResponseTimeController final : public api::ResponseTimeControllerIF {
 
   mutable std::mutex mutex_;
   AdmissionControl control_;
-  std::multimap<const api::QueueElementIF*, Waiting> waiting_;  ///< Oldest first, for one that is sent twice.
-  TimePoint nextSweep_;
+  std::uint32_t series_ = 0;  ///< Permits of an earlier one have been written off.
   bool refusing_ = false;
 };
 

@@ -1,6 +1,13 @@
 #include <sandstorm/core/stage/SorterSlot.h>
 
 namespace seda::sandstorm::core {
+namespace {
+
+void askSorter(EventQueue& queue) {
+  queue.withDispatcher([](Dispatcher& dispatcher) { dispatcher.askSorter(); });
+}
+
+}  // namespace
 
 SorterSlot::SorterSlot(std::weak_ptr<EventQueue> queue, AlarmClock& clock, Millis blockTime)
     : queue_(std::move(queue)), clock_(clock), blockTime_(blockTime) {}
@@ -13,7 +20,8 @@ std::shared_ptr<api::BatchSorterIF> SorterSlot::get() const {
 void SorterSlot::set(std::shared_ptr<api::BatchSorterIF> sorter) {
   const std::lock_guard lock(mutex_);
   sorter_.swap(sorter);
-  if (const auto queue = queue_.lock()) queue->setSorted(sorter_ != nullptr);
+  if (const auto queue = queue_.lock())
+    queue->withDispatcher([&](Dispatcher& dispatcher) { dispatcher.setSorted(sorter_ != nullptr); });
 }
 
 std::shared_ptr<api::BatchDescrIF> SorterSlot::nextBatch() {
@@ -25,14 +33,14 @@ std::shared_ptr<api::BatchDescrIF> SorterSlot::nextBatch() {
   std::shared_ptr<api::BatchDescrIF> batch = sorter->nextBatch(0);
   if (batch && !batch->getBatch().empty()) {
     activeAt_.set(Clock::now());
-    queue->poke();
+    askSorter(*queue);
   }
   return batch;
 }
 
 void SorterSlot::batchDone(api::BatchDescrIF& batch) {
   const std::lock_guard lock(mutex_);
-  if (!batch.getBatch().empty()) queue_.lock()->poke();
+  if (!batch.getBatch().empty()) askSorter(*queue_.lock());
   batch.batchDone();
 }
 
@@ -44,7 +52,7 @@ void SorterSlot::askAgainLater(EventQueue& queue) {
   const EventQueue::Snapshot state = queue.snapshot();
   const TimePoint now = Clock::now();
   if (std::exchange(accepted_, state.counts.accepted) != state.counts.accepted) activeAt_.set(now);
-  const Nanos wait = state.waiting + state.lent > 0
+  const Nanos wait = state.waiting + state.heldBySorter > 0
                          ? std::clamp<Nanos>((now - activeAt_.get()) / 8, Millis(1), blockTime_)
                          : blockTime_;
   if (alarm_ && alarm_->first > now) {
@@ -52,7 +60,7 @@ void SorterSlot::askAgainLater(EventQueue& queue) {
     clock_.cancel(*alarm_);
   }
   alarm_ = clock_.set(now + wait, [weak = queue_](bool) {
-    if (const auto live = weak.lock()) live->poke();
+    if (const auto live = weak.lock()) askSorter(*live);
   });
 }
 

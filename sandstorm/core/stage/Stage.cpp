@@ -1,4 +1,4 @@
-#include <sandstorm/core/queue/Receipts.h>
+#include <sandstorm/core/queue/Carrier.h>
 #include <sandstorm/core/spi/Log.h>
 #include <sandstorm/core/stage/Stage.h>
 #include <sandstorm/core/stage/ThreadManager.h>
@@ -30,7 +30,7 @@ Stage::Stage(Parts& parts)
       executor_(threadManager_->executorFor(settings_, log_)),
       config_(host_, log_.name(), std::move(parts.initargs)),
       handlerType_(typeOf(*parts.handler)),
-      runner_(*this, host_, *parts.handler, *executor_, settings_, log_),
+      runner_(*this, parts.host, *parts.handler, *executor_, settings_, log_),
       handler_(std::move(parts.handler)) {}
 
 void Stage::destroy() {
@@ -68,8 +68,9 @@ void Stage::start() {
   }
   State reached = State::Dead;
   std::exception_ptr failure;
+  waitGraph::setLife(backPressure().node(), WaitNode::Life::Starting);
   try {
-    const StageScope scope(host_, this);
+    const StageScope scope(host_, this, StageScope::Step::Init);
     host_.beforeInit(*this);
     handler_->init(config_);
     reached = State::Started;
@@ -78,6 +79,7 @@ void Stage::start() {
     failure = std::current_exception();
     queue_.close();
   }
+  waitGraph::setLife(backPressure().node(), WaitNode::Life::Started);
   {
     const std::lock_guard lock(lifeMutex_);
     state_ = reached;
@@ -95,12 +97,17 @@ std::vector<StageControls::Gauge> Stage::gauges() {
   return all;
 }
 
-void Stage::resume() {
+void Stage::enableTurns() {
   StageControls* controls = runner_.controls();
   const int concurrency = controls != nullptr ? controls->concurrency() : settings_.concurrency;
   executor_->provide(concurrency);
-  queue_.setConcurrency(concurrency);
+  queue_.withDispatcher(
+      [&](Dispatcher& dispatcher) { dispatcher.setConcurrency(queue_.isAbandoned() ? 0 : concurrency); });
   if (controls != nullptr) controls->turnBegan();  // threads that never get an event retire too
+}
+
+void Stage::disableTurns() {
+  queue_.withDispatcher([](Dispatcher& dispatcher) { dispatcher.setConcurrency(0); });
 }
 
 std::optional<std::uint64_t> Stage::restingCount() const {
@@ -108,7 +115,7 @@ std::optional<std::uint64_t> Stage::restingCount() const {
   if (state_ == State::Starting || state_ == State::Finishing) return std::nullopt;
   const EventQueue::Snapshot queue = queue_.snapshot();
   const bool heldBack =
-      queue.concurrency > 0 && queue.waiting + queue.lent > 0 && runner_.sorter().wasLatelyActive();
+      queue.concurrency > 0 && queue.waiting + queue.heldBySorter > 0 && runner_.sorter().wasLatelyActive();
   return queue.idle && !heldBack ? std::optional(queue.counts.accepted) : std::nullopt;
 }
 
@@ -119,9 +126,9 @@ void Stage::close() {
 }
 
 void Stage::abandon() {
-  runner_.abandon();
+  queue_.abandon();
   close();
-  queue_.setConcurrency(0);
+  backPressure().resume();
   queue_.discardAll();
 }
 
@@ -134,6 +141,7 @@ bool Stage::tryFinish() {
   lock.unlock();
 
   queue_.discardAll();
+  backPressure().resume();
   threadManager_->forget(*this);
   executor_->release();
   destroyHandler(initialised);
@@ -148,7 +156,7 @@ bool Stage::tryFinish() {
 }
 
 void Stage::destroyHandler(bool initialised) {
-  const StageScope scope(host_, this);
+  const StageScope scope(host_, this, StageScope::Step::Destroy);
   host_.beforeDestroy(*this);
   try {
     if (initialised) handler_->destroy();
@@ -159,7 +167,7 @@ void Stage::destroyHandler(bool initialised) {
   host_.afterDestroy(*this);
 
   // Dropping these breaks the cycles that handlers make by keeping each other's sinks.
-  const Receipts::Discarding discarding;
+  const Carrier::Discarding discarding;
   api::HandlerPtr dropped;
   {
     const std::lock_guard lock(lifeMutex_);
@@ -170,13 +178,18 @@ void Stage::destroyHandler(bool initialised) {
 
 void Stage::reportLosses() {
   std::unique_lock lock(lifeMutex_);
-  const std::uint64_t discarded = queue_.snapshot().counts.discarded;
-  const std::uint64_t unreported = discarded - std::exchange(reportedDiscards_, discarded);
+  const EventQueue::Snapshot queue = queue_.snapshot();
+  const std::uint64_t discarded =
+      queue.counts.discarded - std::exchange(reportedDiscards_, queue.counts.discarded);
+  const std::uint64_t keptOut = queue.keptOutByStop - std::exchange(reportedKeptOut_, queue.keptOutByStop);
   lock.unlock();
-  if (unreported == 0) return;
-  log_.error("stage ", getName(), " discarded ", countOfEvents(unreported),
-             " that it had accepted and not handled");
-  if (const auto host = liveHost_.lock()) host->noteFailure();
+  if (discarded > 0)
+    log_.error("stage ", getName(), " discarded ", countOfEvents(discarded),
+               " that it had accepted and not handled");
+  if (keptOut > 0)
+    log_.error("the time allowed for stopping had passed, so stage ", getName(), " refused ",
+               countOfEvents(keptOut));
+  if (const auto host = liveHost_.lock(); host && discarded + keptOut > 0) host->noteFailure();
 }
 
 bool Stage::isInHandler() const {
@@ -189,7 +202,7 @@ void Stage::reportStuck() {
     log_.error("stage ", getName(),
                " is still running after the time allowed for stopping, so it is not destroyed yet");
   }
-  runner_.abandon();
+  queue_.abandon();
   queue_.discardAll();
   reportLosses();
 }
@@ -199,7 +212,10 @@ Stage::Activity Stage::activity() {
   const State state = state_;
   lock.unlock();
 
-  const char* call = queue_.hasLingeringTurn() ? "one event or batch" : nullptr;
+  const char* call =
+      queue_.withDispatcher([](Dispatcher& dispatcher) { return dispatcher.hasLingeringTurn(); })
+          ? "one event or batch"
+          : nullptr;
   if (std::exchange(inspectedState_, state) == state) {
     if (state == State::Starting) call = "init";
     if (state == State::Finishing) call = "destroy";
@@ -218,6 +234,10 @@ std::optional<StageReport> Stage::report() const {
   report.counts = queue.counts;
   report.queueLength = queue_.size();
   report.queueThreshold = settings_.queueThreshold;
+  report.queueCapacity =
+      settings_.capacity.events != kNoLimit ? static_cast<int>(settings_.capacity.events) : -1;
+  report.paused = queue.paused;
+  if (queue.paused) report.waitsFor = runner_.backPressure().pausedFor();
   report.running = queue.running;
   report.concurrency = queue.concurrency;
   if (const StageMeter* meter = runner_.meter()) meter->fill(report);

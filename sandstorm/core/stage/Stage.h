@@ -71,8 +71,15 @@ class Stage final : public api::StageIF,
   void closeQueue() { queue_.close(); }
 
   // For the thread manager.
-  void resume();
-  void pause() { queue_.setConcurrency(0); }
+  void enableTurns();
+  void disableTurns();
+
+  // For the stage's own parts.
+  [[nodiscard]] StageHost& host() const { return host_; }
+  [[nodiscard]] const StageSettings& settings() const { return settings_; }
+  EventQueue& queue() { return queue_; }
+  BackPressure& backPressure() { return runner_.backPressure(); }
+  Delivery& delivery() { return runner_.delivery(); }
 
   /// Logs the events discarded since the last call.
   void reportLosses();
@@ -105,6 +112,7 @@ class Stage final : public api::StageIF,
   State state_ = State::Created;
   api::HandlerPtr handler_;
   std::uint64_t reportedDiscards_ = 0;
+  std::uint64_t reportedKeptOut_ = 0;
   std::atomic<bool> reportedStuck_{false};
   State inspectedState_ = State::Created;
 };

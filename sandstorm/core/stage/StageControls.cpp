@@ -19,7 +19,8 @@ StageControls::StageControls(const StageSettings& settings, EventQueue& queue, E
       rateLimit_->setTargetRate(i, settings.rateLimits[i].rate);
     }
   }
-  if (settings.responseTime) responseTime_.emplace(*settings.responseTime, queue, stats);
+  if (settings.responseTime)
+    responseTime_ = std::make_shared<ResponseTimeController>(*settings.responseTime, queue, stats);
   if (rateLimit_ || responseTime_) queue.setGate(*this);
   if (settings.batchSize) batchSizer_.emplace(*settings.batchSize, Clock::now());
   if (settings.poolSize) {
@@ -28,23 +29,19 @@ StageControls::StageControls(const StageSettings& settings, EventQueue& queue, E
   }
 }
 
-bool StageControls::admit(api::EventBatch events) {
+bool StageControls::admit(Outgoing& outgoing) {
+  const api::EventBatch events = outgoing.events();
   for (std::size_t paid = 0; rateLimit_ && paid < events.size(); ++paid) {
     if (rateLimit_->accept(*events[paid])) continue;
-    returnTokens(events.first(paid));
+    refund(events.first(paid));
     return false;
   }
-  if (!responseTime_ || responseTime_->admit(events)) return true;
-  returnTokens(events);
+  if (!responseTime_ || responseTime_->admit(outgoing)) return true;
+  refund(events);
   return false;
 }
 
 void StageControls::refund(api::EventBatch events) noexcept {
-  returnTokens(events);
-  if (responseTime_) responseTime_->refund(events);
-}
-
-void StageControls::returnTokens(api::EventBatch events) noexcept {
   if (!rateLimit_) return;
   for (const api::EventPtr& event : events) rateLimit_->refund(*event);
 }
@@ -56,7 +53,8 @@ void StageControls::turnBegan() {
 void StageControls::turnEnded(TimePoint now, std::size_t events, Nanos elapsed) {
   if (!settings_.batchSize) return;
   const std::lock_guard lock(mutex_);
-  queue_.setBatchLimit(batchSizer_->record(now, events, elapsed));
+  const std::size_t limit = batchSizer_->record(now, events, elapsed);
+  queue_.withDispatcher([&](Dispatcher& dispatcher) { dispatcher.setBatchLimit(limit); });
 }
 
 int StageControls::concurrency() const {
@@ -75,17 +73,22 @@ void StageControls::resizePool() {
   resizeAlarmSet_ = false;
   const EventQueue::Snapshot queue = queue_.snapshot();
   if (queue.concurrency == 0) return;
-  const std::size_t held = queue.lent - std::min(queue.lent, queue.withheld + queue.running);
+  const std::size_t held = queue.heldBySorter - std::min(queue.heldBySorter, queue.declined + queue.running);
+  const int mostRunning =
+      queue_.withDispatcher([](Dispatcher& dispatcher) { return dispatcher.takeMostRunning(); });
   std::unique_lock lock(mutex_);
-  const int size = poolSizer_->update({.now = Clock::now(),
-                                       .offered = queue.counts.accepted + queue.counts.refused,
-                                       .finished = queue.counts.handled + queue.counts.failed,
-                                       .waiting = queue.waiting + held,
-                                       .mostRunning = queue_.takeMostRunning()});
+  const int size =
+      poolSizer_->update({.now = Clock::now(),
+                          .offered = queue.counts.accepted + queue.counts.refused,
+                          .finished = queue.counts.handled + queue.counts.failed,
+                          .waiting = queue.paused ? 0 : queue.waiting + held,  // more threads would not help
+                          .mostRunning = mostRunning});
   lock.unlock();
   if (size != queue.concurrency) {
     executor_.setLimit(size);
-    queue_.adjustConcurrency(size);
+    queue_.withDispatcher([&](Dispatcher& dispatcher) {
+      if (dispatcher.concurrency() > 0) dispatcher.setConcurrency(size);
+    });
   }
   if (!queue.idle || size > settings_.poolSize->least) turnBegan();
 }

@@ -9,7 +9,7 @@
 namespace seda::sandstorm::core {
 
 /// Connects a stage's controllers to its queue and its turns. A stage with none has no such object.
-class StageControls final : public QueueGate {
+class StageControls final : public AdmissionGate {
  public:
   /// A number that a controller publishes, under its name in the profile file.
   struct Gauge {
@@ -21,14 +21,14 @@ class StageControls final : public QueueGate {
   StageControls(const StageSettings& settings, EventQueue& queue, Executor& executor,
                 api::StageStatsIF& stats, AlarmClock& clock, std::weak_ptr<void> owner);
 
-  bool admit(api::EventBatch events) override;
+  bool admit(Outgoing& outgoing) override;
   void refund(api::EventBatch events) noexcept override;
 
   void turnBegan();
   void turnEnded(TimePoint now, std::size_t events, Nanos elapsed);
 
   /// Null if it is off.
-  ResponseTimeController* responseTime() { return responseTime_ ? &*responseTime_ : nullptr; }
+  ResponseTimeController* responseTime() { return responseTime_.get(); }
 
   /// How many turns may run at once now.
   [[nodiscard]] int concurrency() const;
@@ -40,7 +40,6 @@ class StageControls final : public QueueGate {
   [[nodiscard]] std::vector<Figure> figures() const;
 
  private:
-  void returnTokens(api::EventBatch events) noexcept;
   void resizePoolLater();
   void resizePool();
 
@@ -52,7 +51,7 @@ class StageControls final : public QueueGate {
   const std::weak_ptr<void> owner_;
 
   std::optional<MulticlassRateLimitingPredicate> rateLimit_;
-  std::optional<ResponseTimeController> responseTime_;
+  std::shared_ptr<ResponseTimeController> responseTime_;  ///< Its permits share it.
 
   mutable std::mutex mutex_;
   std::optional<PoolSizer> poolSizer_;

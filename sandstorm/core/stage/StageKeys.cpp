@@ -17,8 +17,9 @@ StageKeys::StageKeys(const SandstormConfig& config, const api::StageDescr& stage
     }
   };
   collect(collect, "");
-  // The threshold of a configured stage does not pass to a later one of the same name.
-  if (!configured && own_.contains("class")) own_.erase("queueThreshold");
+  // The limits of a configured stage's queue do not pass to a later one of the same name.
+  if (!configured && own_.contains("class"))
+    std::erase_if(own_, [](const auto& entry) { return entry.first.starts_with("queue"); });
 
   for (const auto& [key, value] : stage.initargs) {
     if (configured && key.find('.') == std::string::npos) continue;
@@ -33,9 +34,9 @@ StageKeys::StageKeys(const SandstormConfig& config, const api::StageDescr& stage
 
 std::optional<std::string> StageKeys::getString(std::string_view key) const {
   if (const auto own = own_.find(key); own != own_.end()) return own->second;
-  // A stage's keys outside its subsections have no global form.
-  return key.find('.') != std::string_view::npos ? config_.getString("global." + std::string(key))
-                                                 : std::nullopt;
+  // Of a stage's keys outside its subsections, only the capacities have a global form.
+  const bool shared = key.find('.') != std::string_view::npos || key.starts_with("queueCapacity");
+  return shared ? config_.getString("global." + std::string(key)) : std::nullopt;
 }
 
 int StageKeys::getThreadCount(std::string_view key) const {

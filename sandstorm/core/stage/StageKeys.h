@@ -23,6 +23,9 @@ class StageKeys final : public api::ConfigReaderIF {
   /// Whether the value is the user's, not a default.
   [[nodiscard]] bool isSet(const std::string& key) const;
 
+  /// Whether it is set for this stage, and not for all.
+  [[nodiscard]] bool isOwn(const std::string& key) const { return own_.contains(key); }
+
   /// Throws ConfigException, with the stage and the place where `key` is set.
   [[noreturn]] void reject(const std::string& key, const std::string& cause) const;
 

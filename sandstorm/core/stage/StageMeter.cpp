@@ -7,11 +7,13 @@ namespace seda::sandstorm::core {
 namespace {
 
 constexpr double kSamplesPerSecond = 100;
-constexpr std::size_t kSamplesAtOnce = 256;
 constexpr double kMemorySeconds = 1;
 
+/// A stage that is paused on and off is shown as waiting while it has been for this share of the time.
+constexpr double kLatelyPaused = 0.1;
+
 int widestGap(double arrivalRate) {
-  return static_cast<int>(std::min<double>(2 * arrivalRate / kSamplesPerSecond, QueueMeter::kWidestGap));
+  return static_cast<int>(std::min<double>(2 * arrivalRate / kSamplesPerSecond, MailboxMeter::kWidestGap));
 }
 
 }  // namespace
@@ -21,8 +23,7 @@ StageMeter::StageMeter(EventQueue& queue, const StageHost& host, bool keepsHisto
   queue.setMeter(*this);
 }
 
-void StageMeter::senderChanged(std::uint64_t accepted) {
-  Stage* stage = StageScope::currentStage();
+void StageMeter::senderChanged(Stage* stage, std::uint64_t accepted) {
   const std::lock_guard lock(lock_);
   if (current_ != nullptr) current_->events += accepted - currentSince_;
   current_ = nullptr;
@@ -32,7 +33,7 @@ void StageMeter::senderChanged(std::uint64_t accepted) {
   auto known = senders_.find(stage);
   if (known == senders_.end()) {
     if (senders_.size() >= sweepAt_) dropDeadSenders();
-    const bool isOurs = StageScope::currentHost() == &host_;
+    const bool isOurs = &stage->host() == &host_;
     known = senders_.emplace(stage, Sender{stage->weak_from_this(), isOurs ? stage->getName() : ""}).first;
   }
   current_ = &known->second;
@@ -60,19 +61,14 @@ std::map<std::string, std::uint64_t> StageMeter::senders() const {
 }
 
 /// At random, so that no place in a burst is favoured.
-int StageMeter::drawGap() { return std::uniform_int_distribution(0, widestGap(arrivalRate_))(random_); }
-
-int StageMeter::sampleArrived(std::uint64_t position) {
+int StageMeter::drawGap() {
   const std::lock_guard lock(lock_);
-  if (samples_.size() < kSamplesAtOnce) samples_.push_back({position, Clock::now()});
-  return drawGap();
+  return std::uniform_int_distribution(0, widestGap(arrivalRate_))(random_);
 }
 
-bool StageMeter::eventsLeft(std::uint64_t departures) {
+void StageMeter::sampleWaited(Nanos span) {
   const std::lock_guard lock(lock_);
-  for (; !samples_.empty() && samples_.front().position < departures; samples_.pop_front())
-    waiting_.add(toSeconds(Clock::now() - samples_.front().arrived));
-  return !samples_.empty();
+  waiting_.add(toSeconds(span));
 }
 
 void StageMeter::turnWasTimed(std::size_t events, Nanos elapsed) {
@@ -82,12 +78,18 @@ void StageMeter::turnWasTimed(std::size_t events, Nanos elapsed) {
 
 void StageMeter::tick(TimePoint now, Nanos perEvent) {
   const EventQueue::Snapshot queue = queue_.snapshot();
+  std::vector<std::string> pausedFor =
+      queue.paused ? queue_.options().backPressure->pausedFor() : std::vector<std::string>();
   std::unique_lock lock(lock_);
   const api::EventCounts before = std::exchange(lastCounts_, queue.counts);
   const double seconds = std::max(toSeconds(now - std::exchange(lastTick_, now)), 1e-3);
   const double weight = 1 - std::exp(-seconds / kMemorySeconds);
 
-  const bool behind = queue.waiting > 0 && queue.running >= queue.concurrency;
+  pausedShare_ += weight * ((queue.paused ? 1 : 0) - pausedShare_);
+  pausedSeconds_ += queue.paused ? seconds : 0;
+  if (!pausedFor.empty() || pausedShare_ < kLatelyPaused) pausedFor_.swap(pausedFor);
+
+  const bool behind = queue.waiting > 0 && queue.running >= queue.concurrency && !queue.paused;
   saturation_ += weight * ((behind || queue.counts.refused > before.refused ? 1 : 0) - saturation_);
   arrivalRate_ +=
       weight * (static_cast<double>(queue.counts.accepted - before.accepted) / seconds - arrivalRate_);
@@ -99,9 +101,8 @@ void StageMeter::tick(TimePoint now, Nanos perEvent) {
   }
 
   const int widest = widestGap(arrivalRate_);
-  const int gap = drawGap();
   lock.unlock();
-  queue_.narrowSampleGap(widest, gap);  // the last was drawn for a rate that may since have fallen
+  queue_.narrowSampleGap(widest, drawGap());  // the last was drawn for a rate that may since have fallen
 }
 
 void StageMeter::fill(StageReport& report) const {
@@ -111,6 +112,9 @@ void StageMeter::fill(StageReport& report) const {
   report.service = service_;
   report.busySeconds = service_.sum + untimedSeconds_;
   report.saturation = saturation_;
+  report.pausedShare = pausedShare_;
+  report.pausedSeconds = pausedSeconds_;
+  if (report.waitsFor.empty()) report.waitsFor = pausedFor_;
 }
 
 }  // namespace seda::sandstorm::core

@@ -3,7 +3,6 @@
 #include <sandstorm/core/spi/Report.h>
 #include <sandstorm/core/stage/EventQueue.h>
 
-#include <boost/container/deque.hpp>
 #include <random>
 #include <unordered_map>
 
@@ -14,17 +13,17 @@ namespace seda::sandstorm::core {
 /// Nothing is done for each event. A sender is credited only when another takes over, with all that the queue
 /// has accepted meanwhile. Waiting is timed for about a hundred events a second, chosen at random, and
 /// service in the turns that the scheduler times anyway.
-class StageMeter final : public QueueMeter {
+class StageMeter final : public MailboxMeter {
  public:
   static constexpr Millis kPeriod{50};
 
   /// With `keepsHistory` it remembers senders that no longer exist.
   StageMeter(EventQueue& queue, const StageHost& host, bool keepsHistory);
 
-  void senderChanged(std::uint64_t accepted) override;
-  int sampleArrived(std::uint64_t position) override;
-  bool eventsLeft(std::uint64_t departures) override;
+  void senderChanged(Stage* stage, std::uint64_t accepted) override;
+  int drawGap() override;
 
+  void sampleWaited(Nanos span);
   void turnWasTimed(std::size_t events, Nanos elapsed);
 
   /// One thread calls it, every kPeriod or so. `perEvent` is the cost of those in turns that were not timed.
@@ -40,13 +39,7 @@ class StageMeter final : public QueueMeter {
     std::uint64_t events = 0;
   };
 
-  struct Sample {
-    std::uint64_t position;
-    TimePoint arrived;
-  };
-
   void dropDeadSenders();
-  int drawGap();
 
   EventQueue& queue_;
   const StageHost& host_;
@@ -59,7 +52,6 @@ class StageMeter final : public QueueMeter {
   Sender* current_ = nullptr;
   std::uint64_t currentSince_ = 0;
 
-  boost::container::deque<Sample> samples_;
   std::minstd_rand random_;
   double arrivalRate_ = 0;
   Histogram waiting_;
@@ -70,6 +62,9 @@ class StageMeter final : public QueueMeter {
   std::uint64_t untimedEvents_ = 0;
   double untimedSeconds_ = 0;
   double saturation_ = 0;
+  double pausedShare_ = 0;
+  double pausedSeconds_ = 0;
+  std::vector<std::string> pausedFor_;  ///< At the last tick at which it was paused.
 };
 
 }  // namespace seda::sandstorm::core

@@ -1,18 +1,22 @@
 #pragma once
 
+#include <cstdint>
 #include <utility>
 
 namespace seda::sandstorm::core {
 
+struct HandlerCall;
 class Stage;
 class StageHost;
 
 /// Tells code that is given no manager, such as ssTimer, which runtime and stage it runs in. One is in
-/// force during a handler's constructor, `init`, events and `destroy`.
+/// force during a handler's constructor and each of its methods.
 class StageScope {
  public:
-  StageScope(StageHost& host, Stage* stage) noexcept
-      : host_(host), stage_(stage), outer_(std::exchange(current_, this)) {}
+  enum class Step : std::uint8_t { Other, Init, Turn, Destroy };
+
+  StageScope(StageHost& host, Stage* stage, Step step = Step::Other) noexcept
+      : host_(host), stage_(stage), outer_(std::exchange(current_, this)), step_(step) {}
   StageScope(const StageScope&) = delete;
   StageScope& operator=(const StageScope&) = delete;
   ~StageScope() { current_ = outer_; }
@@ -20,6 +24,24 @@ class StageScope {
   /// Null outside any scope.
   static StageHost* currentHost() noexcept { return current_ != nullptr ? &current_->host_ : nullptr; }
   static Stage* currentStage() noexcept { return current_ != nullptr ? current_->stage_ : nullptr; }
+
+  static Step currentStep() noexcept { return currentStage() != nullptr ? current_->step_ : Step::Other; }
+  static bool isInTurn() noexcept { return currentStep() == Step::Turn; }
+
+  /// Null if the call that is running is a plain one, of which nothing is known.
+  static const HandlerCall* currentCall() noexcept {
+    return currentStage() != nullptr ? current_->call_ : nullptr;
+  }
+  void setCall(const HandlerCall* call) noexcept {
+    call_ = call;
+    refused_ = false;
+  }
+
+  /// A timer that is set after a full sink has refused an event is a retry.
+  static void noteRefusal() noexcept {
+    if (current_ != nullptr) current_->refused_ = true;
+  }
+  static bool wasRefused() noexcept { return current_ != nullptr && current_->refused_; }
 
  private:
   friend class OutsideStage;
@@ -30,6 +52,9 @@ class StageScope {
   StageHost& host_;
   mutable Stage* stage_;
   const StageScope* outer_;
+  const HandlerCall* call_ = nullptr;
+  const Step step_;
+  mutable bool refused_ = false;
 };
 
 }  // namespace seda::sandstorm::core

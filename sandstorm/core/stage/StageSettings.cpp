@@ -75,6 +75,19 @@ std::vector<StageSettings::RateLimit> readRateLimits(const StageKeys& keys) {
   return limits;
 }
 
+/// A stage that bounds its backlog by refusing has only the capacity that is set for itself.
+Capacity readCapacity(const StageKeys& keys) {
+  const bool refuses = keys.getInt("queueThreshold") >= 0 || keys.getBoolean("rtController.enable");
+  const auto read = [&](const std::string& key, bool applies) {
+    const int value = applies || keys.isOwn(key) ? keys.getInt(key) : -1;
+    return value < 0 ? kNoLimit : static_cast<std::size_t>(std::max(value, 1));
+  };
+  const std::size_t events = read("queueCapacity", !refuses);
+  return {events, read("queueCapacityBytes",
+                       events != kNoLimit ||
+                           (!refuses && !keys.isOwn("queueCapacity") && keys.isSet("queueCapacityBytes")))};
+}
+
 Allocation readAllocation(const StageKeys& keys) {
   const std::string name = keys.getString("threadPool.allocation", "");
   return name == "onDemand"  ? Allocation::OnDemand
@@ -86,6 +99,7 @@ Allocation readAllocation(const StageKeys& keys) {
 
 StageSettings::StageSettings(const api::SandstormConfigIF& config, const StageKeys& keys, bool singleThreaded)
     : queueThreshold(keys.getInt("queueThreshold")),
+      capacity(readCapacity(keys)),
       blockTime(keys.getInt("threadPool.blockTime")),
       crashOnException(config.getBoolean("global.crashOnException")),
       reported(Admin::isWanted(config)),

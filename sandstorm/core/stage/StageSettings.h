@@ -4,6 +4,7 @@
 #include <sandstorm/core/control/BatchSizer.h>
 #include <sandstorm/core/control/PoolSizer.h>
 #include <sandstorm/core/exec/DedicatedPool.h>
+#include <sandstorm/core/queue/Mailbox.h>
 #include <sandstorm/core/stage/StageKeys.h>
 
 namespace seda::sandstorm::core {
@@ -25,6 +26,7 @@ struct StageSettings {
 
   bool sharedPool;
   int queueThreshold;
+  Capacity capacity;
   DedicatedPool::Options threads;
   int concurrency;  ///< How many turns may run at once, until a controller says otherwise.
   Millis blockTime;

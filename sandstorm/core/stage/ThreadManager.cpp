@@ -27,7 +27,7 @@ void ThreadManager::registerStage(const std::shared_ptr<api::StageWrapperIF>& st
   if (stages_.contains(stage.get())) throw std::invalid_argument("stage " + name + " is already registered");
   Registration registration{stage, nullptr};
   if (own != nullptr) {
-    own->resume();
+    own->enableTurns();
   } else {
     registration.thread = std::make_unique<ForeignStageThread>(stage, *host, log_.named(name));
   }
@@ -43,7 +43,7 @@ bool ThreadManager::forget(api::StageWrapperIF& stage) {
   decltype(stages_)::node_type removed;
   const std::lock_guard lock(mutex_);
   removed = stages_.extract(&stage);
-  if (removed && !removed.mapped().thread) dynamic_cast<Stage&>(stage).pause();
+  if (removed && !removed.mapped().thread) dynamic_cast<Stage&>(stage).disableTurns();
   return !removed.empty();
 }
 

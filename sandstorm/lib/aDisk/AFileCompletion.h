@@ -13,7 +13,9 @@ class AFile;
 class AFileCompletion : public virtual api::QueueElementIF {
  public:
   AFileCompletion(std::shared_ptr<AFile> file, std::shared_ptr<AFileRequest> request)
-      : file_(std::move(file)), request_(std::move(request)) {}
+      : file_(std::move(file)), request_(std::move(request)) {
+    if (request_) setHeldBytes(request_->getHeldBytes());
+  }
 
   [[nodiscard]] const std::shared_ptr<AFile>& getFile() const { return file_; }
   [[nodiscard]] const std::shared_ptr<AFileRequest>& getRequest() const { return request_; }

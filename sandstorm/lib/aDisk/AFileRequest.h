@@ -22,7 +22,9 @@ class AFileTransferRequest : public AFileRequest {
  public:
   explicit AFileTransferRequest(std::shared_ptr<core::BufferElement> buffer, api::SinkPtr compQ = nullptr,
                                 std::optional<std::int64_t> offset = std::nullopt)
-      : AFileRequest(std::move(compQ)), buffer_(std::move(buffer)), offset_(offset) {}
+      : AFileRequest(std::move(compQ)), buffer_(std::move(buffer)), offset_(offset) {
+    if (buffer_) setHeldBytes(buffer_->size);
+  }
 
   [[nodiscard]] const std::shared_ptr<core::BufferElement>& getBuffer() const { return buffer_; }
   [[nodiscard]] std::optional<std::int64_t> getOffset() const { return offset_; }

@@ -20,7 +20,9 @@ class aSocketInPacket : public virtual api::QueueElementIF {
  protected:
   aSocketInPacket(std::shared_ptr<core::BufferElement> buffer, std::int64_t sequenceNumber,
                   std::shared_ptr<void> lease)
-      : buffer_(std::move(buffer)), sequenceNumber_(sequenceNumber), lease_(std::move(lease)) {}
+      : buffer_(std::move(buffer)), sequenceNumber_(sequenceNumber), lease_(std::move(lease)) {
+    if (buffer_) setHeldBytes(buffer_->size);
+  }
 
  private:
   std::shared_ptr<core::BufferElement> buffer_;

@@ -10,6 +10,7 @@ httpResponder::httpResponder(ResponsePtr response, RequestRef request, bool clos
       sendHeader_(sendHeader) {
   if (!response_ || !connection_)
     throw std::invalid_argument("an httpResponder needs a response and a connection");
+  if (const auto& payload = response_->getPayload()) setHeldBytes(payload->size);
 }
 
 httpResponder::httpResponder(ResponsePtr response, std::shared_ptr<httpConnection> connection, bool close,
@@ -20,6 +21,7 @@ httpResponder::httpResponder(ResponsePtr response, std::shared_ptr<httpConnectio
       sendHeader_(sendHeader) {
   if (!response_ || !connection_)
     throw std::invalid_argument("an httpResponder needs a response and a connection");
+  if (const auto& payload = response_->getPayload()) setHeldBytes(payload->size);
   if (sendHeader && response_->getCode() >= 200) request_ = connection_->session().claimRequest();
 }
 

@@ -70,6 +70,7 @@ void Session::dispatch(io::Guard& guard, std::shared_ptr<httpRequest> request) {
   request->connection_ = face_.lock();
   request->lease_ = lease_;
   request->number_ = ++requests_;
+  request->setHeldBytes(request->getBody().size());
   exchanges_.emplace_back(request);
   accepting_ = request->keepAlive();
   waitingSince_.reset();

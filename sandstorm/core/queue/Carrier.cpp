@@ -1,0 +1,48 @@
+#include <sandstorm/core/queue/Carrier.h>
+
+#include <exception>
+#include <utility>
+
+namespace seda::sandstorm::core {
+
+namespace {
+constinit thread_local int discarding = 0;
+}
+
+api::EventPtr Carrier::pack(api::EventPtr event, ContextPtr context) {
+  if (!context || (!context->permit.issuer && !context->timerChain && context->sampledAt == kNever))
+    return event;
+  context->receipt = nullptr;
+  context->urgency = nullptr;
+  api::QueueElementIF* const object = event.get();
+  return {object, Carrier{std::move(event), std::move(context)}};
+}
+
+ContextPtr Carrier::unpack(const api::EventPtr& event) {
+  auto* carrier = std::get_deleter<Carrier>(event);
+  ContextPtr context = carrier != nullptr ? std::move(carrier->context) : nullptr;
+  if (!hasReceipt(event)) return context;
+  if (!context) context = std::make_unique<EventContext>();
+  context->receipt = event;
+  return context;
+}
+
+bool Carrier::hasReceipt(const api::EventPtr& event) noexcept {
+  const auto* carrier = std::get_deleter<Carrier>(event);
+  return carrier != nullptr && (carrier->onRelease || hasReceipt(carrier->event));
+}
+
+void Carrier::operator()(api::QueueElementIF* /*object*/) {
+  context.reset();
+  event.reset();
+  if (!onRelease) return;
+  if (discarding > 0) fate = std::max(fate, Receipt::Fate::Discarded);
+  // A handler that had kept it from an earlier call has lost it to an exception.
+  if (std::uncaught_exceptions() > 0 && fate == Receipt::Fate::Handled) fate = Receipt::Fate::Failed;
+  std::exchange(onRelease, nullptr)(fate);
+}
+
+Carrier::Discarding::Discarding() noexcept { ++discarding; }
+Carrier::Discarding::~Discarding() { --discarding; }
+
+}  // namespace seda::sandstorm::core

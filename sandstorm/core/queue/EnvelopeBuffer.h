@@ -1,0 +1,85 @@
+#pragma once
+
+#include <sandstorm/core/queue/Envelopes.h>
+
+#include <vector>
+
+namespace seda::sandstorm::core {
+
+/// Envelopes that have left a mailbox.
+struct Batch {
+  /// Vectors larger than this are freed when they empty, so that a burst does not pin its memory.
+  static constexpr std::size_t kKeptCapacity = 8192;
+
+  Envelopes envelopes() { return {events, contexts}; }
+
+  void clear() {
+    if (events.capacity() > kKeptCapacity || !contexts.empty()) [[unlikely]]
+      release();
+    events.clear();
+  }
+
+  /// For the application: the events, each of which carries its context.
+  std::vector<api::EventPtr> pack();
+
+  /// Adds copies of events that the application has had.
+  void unpack(api::EventBatch packed);
+
+  std::vector<api::EventPtr> events;
+  std::vector<ContextPtr> contexts;
+
+ private:
+  void release();
+};
+
+/// Envelopes in arrival order. Taking all of them, the usual case, swaps two vectors. Not synchronised.
+class EnvelopeBuffer {
+ public:
+  [[nodiscard]] std::size_t size() const { return events_.size() - head_; }
+  [[nodiscard]] bool empty() const { return events_.empty(); }
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }
+
+  /// Whether a push would allocate.
+  [[nodiscard]] bool mustGrow() const {
+    return events_.data() + events_.size() == events_.data() + events_.capacity();
+  }
+
+  /// The vector may last have been read on another core, and the sender's next lock would wait for each of
+  /// its cache lines in turn, so they are asked for ahead.
+  void pushInPlace(api::EventPtr&& event) noexcept {
+    if (mustGrow()) __builtin_unreachable();
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may be past the end, which a prefetch allows
+    __builtin_prefetch(reinterpret_cast<void*>(
+                           reinterpret_cast<std::uintptr_t>(events_.data() + events_.size()) + kLookAhead),
+                       1);
+    events_.push_back(std::move(event));
+  }
+
+  // These two move from `envelopes`.
+  void append(Envelopes envelopes);
+  void prepend(Envelopes envelopes);
+
+  /// The context of the envelope at `index`, made if there is none.
+  EventContext& context(std::size_t index);
+
+  /// Moves the oldest `count`, at most size(), into `out`, which is empty.
+  void take(Batch& out, std::size_t count) {
+    if (count == events_.size() && contexts_.empty()) [[likely]] {
+      events_.swap(out.events);
+      return;
+    }
+    takeSome(out, count);
+  }
+
+ private:
+  void takeSome(Batch& out, std::size_t count);
+
+  static constexpr std::size_t kLookAhead = 512;  ///< Bytes.
+
+  std::vector<api::EventPtr> events_;
+  std::size_t head_ = 0;  ///< The places before it are empty.
+  std::vector<ContextPtr> contexts_;
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace seda::sandstorm::core

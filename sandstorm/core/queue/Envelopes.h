@@ -1,0 +1,58 @@
+// An envelope is an event and its context, which is usually null. Events and contexts are kept in two arrays
+// side by side, so that a handler gets its events as one span, and events with no context never touch the
+// second array.
+#pragma once
+
+#include <sandstorm/core/Receipt.h>
+#include <sandstorm/core/queue/EventContext.h>
+
+#include <boost/container/small_vector.hpp>
+
+namespace seda::sandstorm::core {
+
+/// A run of envelopes. `contexts` may be shorter than `events`, and then the rest have none.
+struct Envelopes {
+  [[nodiscard]] std::size_t size() const { return events.size(); }
+  [[nodiscard]] Envelopes slice(std::size_t first, std::size_t count) const {
+    const std::size_t from = std::min(first, contexts.size());
+    return {events.subspan(first, count), contexts.subspan(from, std::min(count, contexts.size() - from))};
+  }
+
+  [[nodiscard]] std::size_t bytes() const;
+  void markReceipts(Receipt::Fate fate) const noexcept;
+
+  api::EventBatch events;
+  std::span<ContextPtr> contexts;
+};
+
+/// Below this size the capacity in events bounds memory well enough, so the bytes are not counted.
+inline constexpr std::size_t kLeastCountedBytes = 4096;
+
+inline bool needsContext(api::QueueElementIF& event) {
+  return event.getHeldBytes() >= kLeastCountedBytes ||
+         hintsOf(event).mayHaveReceipt.load(std::memory_order_relaxed);
+}
+
+/// A sender's events, in the envelopes that they will have. The events stay the sender's until a mailbox
+/// moves them.
+class Outgoing {
+ public:
+  /// Throws api::BadQueueElementException for a null event.
+  explicit Outgoing(api::EventBatch events);
+
+  [[nodiscard]] api::EventBatch events() const { return events_; }
+  [[nodiscard]] std::size_t size() const { return events_.size(); }
+  Envelopes envelopes() { return {events_, {contexts_.data(), contexts_.size()}}; }
+
+  /// Makes it, if there is none.
+  EventContext& context(std::size_t index);
+
+  /// Moves the events into `storage`, which must outlive this object.
+  void keepIn(std::vector<api::EventPtr>& storage);
+
+ private:
+  api::EventBatch events_;
+  boost::container::small_vector<ContextPtr, 1> contexts_;
+};
+
+}  // namespace seda::sandstorm::core

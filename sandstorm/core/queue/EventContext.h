@@ -1,0 +1,59 @@
+#pragma once
+
+#include <sandstorm/api/EventPool.h>
+#include <sandstorm/core/spi/Time.h>
+
+#include <memory>
+
+namespace seda::sandstorm::core {
+
+struct TimerChain;
+
+/// A controller's record of an event that it has admitted. If it is dropped unspent, the controller is told.
+class Permit {
+ public:
+  class Issuer {
+   public:
+    virtual ~Issuer() = default;
+    virtual void dropped(const Permit& permit) noexcept = 0;
+  };
+
+  Permit() = default;
+  Permit(const Permit&) = delete;
+  Permit& operator=(const Permit&) = delete;
+  ~Permit() {
+    if (issuer) issuer->dropped(*this);
+  }
+
+  std::shared_ptr<Issuer> issuer;  ///< Null if there is no permit, or it is spent.
+  std::uint32_t series = 0;
+  int requestClass = 0;
+  TimePoint admittedAt;
+  TimePoint bornAt;
+};
+
+/// Whatever the runtime knows about one event in one queue. Most events have none. Never destroy one under a
+/// mailbox's lock.
+struct EventContext {
+#ifndef SANDSTORM_SANITIZED
+  static void* operator new(std::size_t size) { return api::detail::poolAllocate(size); }
+  static void operator delete(void* block) noexcept { api::detail::poolFree(block, sizeof(EventContext)); }
+#endif
+
+  std::size_t bytes = 0;         ///< What it counts against the capacity in bytes.
+  TimePoint sampledAt = kNever;  ///< When it arrived, if its wait is being measured.
+  Permit permit;
+
+  /// A second hold on an event that has a receipt. Its fate is known only when the handler has returned.
+  api::EventPtr receipt;
+
+  std::shared_ptr<const TimerChain> timerChain;  ///< If one of the stage's own timers has sent it.
+
+  /// For an event that came by enqueue_signal, until its call begins. Its queue counts the copies.
+  std::shared_ptr<void> urgency;
+  bool isSignal = false;  ///< An api::SignalIF.
+};
+
+using ContextPtr = std::unique_ptr<EventContext>;
+
+}  // namespace seda::sandstorm::core

@@ -1,0 +1,51 @@
+#include <sandstorm/core/base/Clock.h>
+#include <sandstorm/core/queue/Mailbox.h>
+
+namespace seda::sandstorm::core {
+
+namespace {
+
+// How far past the capacity a sender may go to reach a signal that waits behind its backlog.
+constexpr std::size_t kFarEvents = 16384;
+constexpr std::size_t kFarBytesFactor = 4;
+
+}  // namespace
+
+bool Mailbox::isFarOverCapacity() const {
+  return backlog() > capacity_.events + kFarEvents || buffer_.bytes() > capacity_.bytes * kFarBytesFactor;
+}
+
+bool Mailbox::hasRoomForSources(std::size_t limit) const {
+  return backlog() < std::min(limit, capacity_.events) && buffer_.bytes() < capacity_.bytes;
+}
+
+std::size_t Mailbox::roomToResume(std::size_t limit) const {
+  limit = std::min(limit, capacity_.events);
+  return backlog() <= limit / 2 && buffer_.bytes() <= capacity_.bytes / 2 ? limit - backlog() : 0;
+}
+
+void Mailbox::fill(Envelopes envelopes, Stage* sender) {
+  buffer_.append(envelopes);
+  if (meter_ != nullptr) meterArrivals(envelopes.size(), sender);
+  counts.accepted += envelopes.size();
+}
+
+void Mailbox::meterArrivals(std::size_t count, Stage* sender) {
+  if (sender != lastSender_) meter_->senderChanged(sender, counts.accepted);
+  lastSender_ = sender;
+  std::size_t index = sampleGap();
+  for (; index < count; index += 1 + meter_->drawGap())
+    buffer_.context(buffer_.size() - count + index).sampledAt = Clock::now();
+  nextSample_ = static_cast<std::uint16_t>(counts.accepted + index);
+}
+
+void Mailbox::putBack(Envelopes envelopes) {
+  buffer_.prepend(envelopes);
+  size_ += envelopes.size();
+}
+
+void Mailbox::narrowSampleGap(int widest, int gap) {
+  if (sampleGap() > widest) nextSample_ = static_cast<std::uint16_t>(counts.accepted + gap);
+}
+
+}  // namespace seda::sandstorm::core

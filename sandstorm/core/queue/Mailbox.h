@@ -1,0 +1,131 @@
+#pragma once
+
+#include <sandstorm/api/internal/StageStatsIF.h>
+#include <sandstorm/core/base/SpinLock.h>
+#include <sandstorm/core/queue/EnvelopeBuffer.h>
+
+#include <climits>
+
+namespace seda::sandstorm::core {
+
+class Stage;
+
+/// Stands for no limit, and is small enough to be multiplied.
+inline constexpr std::size_t kNoLimit = std::size_t{1} << 40;
+
+/// The backlog above which senders are paused.
+struct Capacity {
+  [[nodiscard]] bool isSet() const { return events != kNoLimit || bytes != kNoLimit; }
+
+  std::size_t events = kNoLimit;
+  std::size_t bytes = kNoLimit;
+};
+
+/// Measures a mailbox. It is called under the lock, and for few of the events.
+class MailboxMeter {
+ public:
+  static constexpr int kWidestGap = UINT16_MAX - 1;
+
+  virtual ~MailboxMeter() = default;
+
+  /// The events after the first `accepted` come from `sender`, or from no stage if that is null.
+  virtual void senderChanged(Stage* sender, std::uint64_t accepted) = 0;
+
+  /// How many events pass before the next is sampled.
+  virtual int drawGap() = 0;
+};
+
+/// The envelopes that wait for one consumer, their limits and their counts. It decides nothing about who runs
+/// or who waits. Every method but size() needs its owner's lock.
+class Mailbox {
+ public:
+  /// A negative threshold is none.
+  Mailbox(int threshold, Capacity capacity)
+      : threshold_(threshold < 0 ? INT_MAX : threshold), capacity_(capacity) {}
+
+  void setMeter(MailboxMeter& meter) { meter_ = &meter; }
+
+  /// Envelopes that wait, and places that are reserved.
+  [[nodiscard]] std::uint32_t size() const { return size_.get(); }
+  [[nodiscard]] std::size_t waiting() const { return buffer_.size(); }
+  [[nodiscard]] bool empty() const { return buffer_.empty(); }
+
+  /// How many of the accepted events are no longer part of the backlog.
+  [[nodiscard]] std::uint64_t departures() const { return counts.accepted - waiting() - heldOutside_; }
+
+  [[nodiscard]] std::uint32_t threshold() const { return threshold_; }
+  [[nodiscard]] std::size_t roomBelowThreshold() const { return threshold_ - std::min(threshold_, size()); }
+
+  // The capacity is `stretch` times the configured one: see StallValve.
+  [[nodiscard]] const Capacity& capacity() const { return capacity_; }
+  void setStretch(std::size_t stretch) { stretch_ = stretch; }
+  [[nodiscard]] bool isOverCapacity() const {
+    return backlog() > capacity_.events * stretch_ || buffer_.bytes() > capacity_.bytes * stretch_;
+  }
+  [[nodiscard]] bool isBelowCapacity() const {
+    return backlog() < capacity_.events * stretch_ && buffer_.bytes() < capacity_.bytes * stretch_;
+  }
+
+  // These ignore the stretch.
+  [[nodiscard]] bool isFarOverCapacity() const;
+  [[nodiscard]] bool hasRoomForSources(std::size_t limit) const;
+
+  /// How many paused senders may go on: none until the backlog has fallen to half of the capacity and of
+  /// `limit`.
+  [[nodiscard]] std::size_t roomToResume(std::size_t limit) const;
+
+  /// Events that have been taken, and still count against the capacity.
+  void setHeldOutside(std::size_t count) { heldOutside_ = count; }
+
+  void reserve(std::size_t count) { size_ += count; }
+  void unreserve(std::size_t count) { size_ -= count; }
+
+  /// Moves the envelopes into places that have been reserved.
+  void fill(Envelopes envelopes, Stage* sender);
+
+  /// Whether pushQuickly() would do all that is needed for one event with no context.
+  [[nodiscard]] bool allowsQuickPush(const Stage* sender) const {
+    return !buffer_.mustGrow() && (meter_ == nullptr || (lastSender_ == sender && sampleGap() != 0));
+  }
+  void pushQuickly(api::EventPtr&& event) noexcept {
+    buffer_.pushInPlace(std::move(event));
+    ++counts.accepted;
+    size_ += 1;
+  }
+
+  void take(Batch& out, std::size_t count) {
+    buffer_.take(out, count);
+    size_ -= count;
+  }
+
+  /// Returns to the front what a turn has taken and not begun.
+  void putBack(Envelopes envelopes);
+
+  /// If more than `widest` events are to pass before the next sample, only `gap` will.
+  void narrowSampleGap(int widest, int gap);
+
+ private:
+  [[nodiscard]] std::size_t backlog() const { return size() + heldOutside_; }
+  [[nodiscard]] std::uint16_t sampleGap() const {
+    return static_cast<std::uint16_t>(nextSample_ - counts.accepted);
+  }
+  void meterArrivals(std::size_t count, Stage* sender);
+
+  // What a hop touches comes first.
+  Published<std::uint32_t> size_;
+  std::uint16_t nextSample_ = 0;  ///< The low bits of its position.
+  MailboxMeter* meter_ = nullptr;
+  EnvelopeBuffer buffer_;
+
+ public:
+  api::EventCounts counts;
+
+ private:
+  const Stage* lastSender_ = nullptr;
+  const std::uint32_t threshold_;
+  const Capacity capacity_;
+  std::size_t stretch_ = 1;
+  std::size_t heldOutside_ = 0;
+};
+
+}  // namespace seda::sandstorm::core

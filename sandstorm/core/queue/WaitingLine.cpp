@@ -1,0 +1,156 @@
+// The one way to wait for room: for stages, threads, timers, sockets, files and plugins alike.
+#include <sandstorm/core/base/Clock.h>
+#include <sandstorm/core/queue/WaitingLine.h>
+
+namespace seda::sandstorm::core {
+
+namespace {
+
+// The first asker waits for an eighth of the time that it has waited so far, within these bounds.
+constexpr std::chrono::microseconds kShortestRetry{100};
+constexpr Millis kLongestRetry{8};
+
+constexpr Millis kShortestRound{20};
+constexpr Millis kRoundPerAsker{1};
+
+}  // namespace
+
+TimePoint WaitingLine::join(const WaiterPtr& waiter, Waiter::Kind kind, const Mailbox& mailbox,
+                            Woken& woken) {
+  using enum Waiter::Kind;
+  if (waiter->kind != kind) leave(*waiter, woken);
+  waiter->kind = kind;
+  const Waiter::State state = waiter->state();
+  if (state == Waiter::State::Outside || (state == Waiter::State::Trying && kind != Asker))
+    waiter->position_ = mailbox.counts.accepted;
+  if (kind == Asker) {
+    waiter->heedsCapacity &= mailbox.departures() < waiter->position_;
+    return ask(waiter, woken);
+  }
+  if (state == Waiter::State::Waiting || state == Waiter::State::Served) return kNever;
+
+  const bool again = state == Waiter::State::Trying;
+  waiter->place_ = line_.insert(again ? line_.begin() : line_.end(), waiter);
+  waiter->state_ = Waiter::State::Waiting;
+  trying_ -= again ? 1 : 0;
+  threads_ += kind == Thread ? 1 : 0;
+  sources_ += kind == Source ? 1 : 0;
+  return kNever;
+}
+
+TimePoint WaitingLine::ask(const WaiterPtr& waiter, Woken& woken) {
+  const TimePoint now = Clock::now();
+  if (waiter->state() == Waiter::State::Outside) {
+    waiter->place_ = askers_.insert(askers_.end(), waiter);
+    waiter->askingSince_ = kNever;
+  }
+  const bool wasPrompted = waiter->state_.exchange(Waiter::State::Waiting) == Waiter::State::Trying;
+  if (waiter->place_ != askers_.begin()) {
+    if (wasPrompted) prompt(std::next(waiter->place_), woken);
+    return kNever;
+  }
+
+  const Nanos round = std::max<Nanos>(kShortestRound, std::ssize(askers_) * kRoundPerAsker);
+  if (waiter->askingSince_ == kNever) {
+    waiter->askingSince_ = now;
+    nextRound_ = now + round;
+  } else if (now >= nextRound_) {
+    nextRound_ = now + round;
+    prompt(std::next(waiter->place_), woken);
+  }
+  return now + std::clamp<Nanos>((now - waiter->askingSince_) / 8, kShortestRetry, kLongestRetry);
+}
+
+void WaitingLine::prompt(List::iterator asker, Woken& woken) {
+  if (asker != askers_.end() && (*asker)->state_.exchange(Waiter::State::Trying) == Waiter::State::Waiting)
+    woken.push_back(*asker);
+}
+
+void WaitingLine::promptAskers(Woken& woken) { prompt(askers_.begin(), woken); }
+
+void WaitingLine::leave(Waiter& waiter, Woken& woken) {
+  const Waiter::State state = waiter.state();
+  if (state == Waiter::State::Outside || state == Waiter::State::Served) return;
+  if (waiter.kind == Waiter::Kind::Asker) {
+    if (state == Waiter::State::Trying || waiter.place_ == askers_.begin())
+      prompt(std::next(waiter.place_), woken);
+  } else if (state == Waiter::State::Trying) {
+    --trying_;
+    waiter.state_ = Waiter::State::Outside;
+    return;
+  }
+  remove(waiter, Waiter::State::Outside);
+}
+
+WaiterPtr WaitingLine::remove(Waiter& waiter, Waiter::State state) {
+  WaiterPtr removed = std::move(*waiter.place_);
+  (waiter.kind == Waiter::Kind::Asker ? askers_ : line_).erase(waiter.place_);
+  threads_ -= waiter.kind == Waiter::Kind::Thread ? 1 : 0;
+  sources_ -= waiter.kind == Waiter::Kind::Source ? 1 : 0;
+  waiter.state_ = state;
+  return removed;
+}
+
+/// Returns whether the waiter has left the line.
+bool WaitingLine::serveOne(Waiter& waiter, Mailbox& mailbox, bool stalled, Woken& woken) {
+  const bool itsTurn = mailbox.departures() >= waiter.position_;
+  if (waiter.kind == Waiter::Kind::Thread) {
+    if (mailbox.roomBelowThreshold() == 0 || (waiter.heedsCapacity && !itsTurn && !mailbox.isBelowCapacity()))
+      return false;
+    mailbox.reserve(1);
+    mailbox.fill(waiter.envelope, waiter.sender);
+    woken.push_back(remove(waiter, Waiter::State::Served));
+    return true;
+  }
+  const bool fits = itsTurn || mailbox.roomToResume(waiter.limit) > resumed_ + trying_;
+  if (waiter.kind == Waiter::Kind::PausedStage) {
+    if (!fits && !(stalled && !mailbox.isOverCapacity())) return false;
+    ++resumed_;
+    woken.push_back(remove(waiter, Waiter::State::Outside));
+    return true;
+  }
+  // A source's own limit is strict.
+  if (!fits || mailbox.roomBelowThreshold() <= trying_ || mailbox.size() + trying_ >= waiter.limit)
+    return false;
+  ++trying_;
+  woken.push_back(remove(waiter, Waiter::State::Trying));
+  return true;
+}
+
+void WaitingLine::serve(Mailbox& mailbox, Woken& woken) {
+  if (departures_ != mailbox.departures()) {
+    departures_ = mailbox.departures();
+    resumed_ = 0;
+    promptAskers(woken);
+  }
+  for (auto next = line_.begin(); next != line_.end();) {
+    Waiter& waiter = **next++;
+    // A source that only its own limit holds up must not hold up stages and threads in turn.
+    const bool mayBePassed = waiter.kind == Waiter::Kind::Source &&
+                             mailbox.departures() >= waiter.position_ &&
+                             line_.size() > static_cast<std::size_t>(sources_);
+    if (!serveOne(waiter, mailbox, false, woken) && !mayBePassed) break;
+  }
+}
+
+void WaitingLine::serveStalled(Mailbox& mailbox, Woken& woken) {
+  for (auto next = line_.begin(); next != line_.end();) serveOne(**next++, mailbox, true, woken);
+}
+
+std::vector<WaiterPtr> WaitingLine::stalled() const {
+  std::vector<WaiterPtr> found;
+  for (const List* list : {&line_, &askers_}) {
+    std::ranges::copy_if(*list, std::back_inserter(found), [](const WaiterPtr& waiter) {
+      return waiter->kind == Waiter::Kind::PausedStage || waiter->heedsCapacity;
+    });
+  }
+  return found;
+}
+
+void WaitingLine::dismissAll(Woken& woken) {
+  for (List* list : {&line_, &askers_}) {
+    while (!list->empty()) woken.push_back(remove(*list->front(), Waiter::State::Outside));
+  }
+}
+
+}  // namespace seda::sandstorm::core

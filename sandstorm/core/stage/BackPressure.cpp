@@ -1,0 +1,60 @@
+#include <sandstorm/core/stage/BackPressure.h>
+#include <sandstorm/core/stage/Stage.h>
+
+namespace seda::sandstorm::core {
+
+BackPressure::BackPressure(const std::shared_ptr<StageHost>& host, const Logger& log)
+    : node_(std::make_shared<WaitNode>()), log_(log), valve_(host, log) {
+  node_->name = log.name();
+  node_->runtime = host.get();
+  node_->life = WaitNode::Life::Created;
+}
+
+BackPressure* BackPressure::ofCaller() {
+  Stage* stage = StageScope::currentStage();
+  return stage != nullptr && StageScope::currentStep() != StageScope::Step::Destroy ? &stage->backPressure()
+                                                                                    : nullptr;
+}
+
+void BackPressure::pauseCaller(bool farOver) {
+  const BackPressure* sender = ofCaller();
+  const WaitPtr pause = sender != nullptr ? waitGraph::pause(sender->node_, node_, farOver) : nullptr;
+  if (!pause) return;
+  node_->queue.lock()->join(pause, Waiter::Kind::PausedStage);
+  valve_.arm(node_->queue);
+}
+
+void BackPressure::awaitCallersPause(TimePoint deadline) {
+  const BackPressure* sender = ofCaller();
+  if (sender == nullptr || !sender->node_->queue.lock()->options().consumer->interrupted) return;
+  waitGraph::awaitResume(*sender->node_, *node_, deadline, node_->queue.lock()->options().consumer);
+}
+
+bool BackPressure::startsAfterCaller() const {
+  const BackPressure* sender = ofCaller();
+  return sender != nullptr && sender->node_->life == WaitNode::Life::Starting &&
+         sender->node_->runtime == node_->runtime && node_->life != WaitNode::Life::Started;
+}
+
+BackPressure::Blocking::Blocking(BackPressure& receiver, const WaiterPtr& thread, bool endless) {
+  const BackPressure* sender = ofCaller();
+  if (sender == nullptr) {
+    if (receiver.node_->queue.lock()->options().capacity.isSet()) receiver.valve_.arm(receiver.node_->queue);
+    return;
+  }
+  wait_ = std::make_shared<Wait>(sender->node_, receiver.node_);
+  wait_->thread = thread;
+  wait_->endless = endless;
+  deadlocked_ = waitGraph::block(wait_);
+  if (!deadlocked_ || receiver.toldOfDeadlock_.exchange(true)) return;
+  const std::string& name = receiver.log_.name();
+  receiver.log_.warn(
+      "stage ", sender->log_.name(), " would wait for ever in blocking_enqueue, because stage ", name,
+      " cannot take an event until it returns; so the queue of ", name, " grows past its queueThreshold");
+}
+
+BackPressure::Blocking::~Blocking() {
+  if (wait_) wait_->wake();
+}
+
+}  // namespace seda::sandstorm::core

@@ -1,0 +1,161 @@
+#include <sandstorm/api/internal/BatchObserver.h>
+#include <sandstorm/core/stage/Delivery.h>
+#include <sandstorm/core/stage/HandlerTraits.h>
+#include <sandstorm/core/stage/Stage.h>
+
+namespace seda::sandstorm::core {
+
+namespace {
+
+constexpr std::size_t kLookAhead = 16;
+
+/// A turn is sized by what events have cost so far. If they turn slow, it ends after about this long.
+constexpr Millis kLongestTurn{2};
+
+}  // namespace
+
+/// Hears from the default handleEvents when an override calls it.
+class Delivery::Observer final : public api::BatchObserver {
+ public:
+  explicit Observer(Delivery& delivery) : delivery_(delivery) {}
+
+  bool skipEvent() noexcept override {
+    if (!delivery_.stage_.queue().isAbandoned()) return false;
+    ++skipped;
+    return true;
+  }
+
+  void eventFailed() noexcept override {
+    ++failed;
+    delivery_.reportException("the handler");
+  }
+
+  std::uint32_t skipped = 0;
+  std::uint32_t failed = 0;
+
+ private:
+  Delivery& delivery_;
+};
+
+Delivery::Delivery(Stage& stage, api::EventHandlerIF& handler, Executor& executor, const Logger& log)
+    : handler_(handler),
+      takesBatches_(core::takesBatches(handler)),
+      stage_(stage),
+      executor_(executor),
+      log_(log) {}
+
+void Delivery::setObservers(ResponseTimeController* controller, StageMeter* meter) {
+  controller_ = controller;
+  meter_ = meter;
+}
+
+template <bool kPlain>
+Outcome Delivery::loop(Batch& batch, StageScope& scope, const std::atomic<bool>& interrupted,
+                       const Turn* turn) noexcept {
+  const Envelopes envelopes = batch.envelopes();
+  const std::size_t count = envelopes.size();
+  const std::size_t step = !kPlain && takesBatches_ ? count : 1;
+  TimePoint callStart = !kPlain && controller_ != nullptr ? Clock::now() : TimePoint();
+  std::optional<Nanos> end;
+  Outcome outcome;
+  for (std::size_t begun = 0;;) {
+    // An event is often in the cache of the core that made it, and the lock that a handler takes to pass it
+    // on keeps the processor from running ahead to the next.
+    if (begun + kLookAhead < count) [[likely]]
+      __builtin_prefetch(envelopes.events[begun + kLookAhead].get(), 1);
+    outcome += kPlain ? callPlainly(envelopes.events[begun])
+                      : callInContext(envelopes.slice(begun, step), scope, callStart);
+    begun += step;
+    if (begun == count || interrupted.load(std::memory_order_relaxed)) return outcome;
+    if (turn != nullptr && turn->needsClock()) [[unlikely]] {
+      const Nanos now = coarseTime();
+      if (!end) end = now + kLongestTurn;
+      if (now >= *end) return outcome;
+    }
+  }
+}
+
+template Outcome Delivery::loop<true>(Batch&, StageScope&, const std::atomic<bool>&, const Turn*) noexcept;
+template Outcome Delivery::loop<false>(Batch&, StageScope&, const std::atomic<bool>&, const Turn*) noexcept;
+
+Outcome Delivery::callWithBatch(api::EventBatch events) noexcept {
+  const auto count = static_cast<std::uint32_t>(events.size());
+  Observer observer(*this);
+  try {
+    handler_.handleEvents(events);
+  } catch (...) {
+    observer.failed = count;
+    reportException("the handler", count);
+  }
+  const std::uint32_t discarded = std::min(observer.skipped, count);
+  const std::uint32_t failed = std::min(observer.failed, count - discarded);
+  return {.handled = count - discarded - failed, .failed = failed, .discarded = discarded};
+}
+
+/// For a controller, `start` is when the last call ended, and becomes when this one does.
+Outcome Delivery::callInContext(Envelopes envelopes, StageScope& scope, TimePoint& start) noexcept {
+  HandlerCall call{envelopes.contexts, std::nullopt};
+  if (const std::uint8_t left = trackedCalls_.get(); left > 0) {
+    call.event = envelopes.events.front();
+    if (left != kAlways) trackedCalls_.set(left - 1);
+  }
+  for (const ContextPtr& context : envelopes.contexts) {
+    if (!context) continue;
+    context->urgency = nullptr;
+    if (context->sampledAt != kNever && meter_ != nullptr)
+      meter_->sampleWaited(Clock::now() - context->sampledAt);
+  }
+  if (controller_ != nullptr) controller_->callBegan();
+
+  scope.setCall(&call);
+  const Outcome outcome =
+      takesBatches_ ? callWithBatch(envelopes.events) : callPlainly(envelopes.events.front());
+  scope.setCall(nullptr);
+
+  if (controller_ != nullptr) {
+    const TimePoint now = Clock::now();
+    controller_->callEnded(envelopes, now, now - std::exchange(start, now));
+  }
+  if (outcome.failed + outcome.discarded > 0)
+    envelopes.markReceipts(outcome.failed > 0 ? Receipt::Fate::Failed : Receipt::Fate::Discarded);
+  for (ContextPtr& context : envelopes.contexts) context.reset();
+  return outcome;
+}
+
+void Delivery::finishWork() noexcept {
+  try {
+    handler_.finishWork();
+  } catch (...) {
+    executor_.handlerThrew();
+    log_.error("finishWork threw ", describeCurrentException());
+    stage_.host().noteFailure();
+  }
+}
+
+void Delivery::reportException(std::string_view thrower, std::size_t wholeBatch) noexcept {
+  executor_.handlerThrew();
+  const char* advice = "";
+  try {
+    throw;
+  } catch (const api::SinkFullException&) {
+    advice =
+        ". That work is lost, so the exit status will be 1. To slow this stage down instead, give the "
+        "receiver a "
+        "queueCapacity in place of its queueThreshold or admission control; or else catch the refusal";
+    stage_.host().noteFailure();
+  } catch (...) {
+  }
+
+  if (stage_.settings().crashOnException) {
+    log_.fatal(thrower, " threw ", describeCurrentException(), advice,
+               "; stopping, as global.crashOnException is set");
+    stage_.abandon();
+    stage_.host().shutdown(1);
+  } else if (const auto more = exceptions_.admit()) {
+    log_.error(thrower, " threw ", describeCurrentException(),
+               wholeBatch > 1 ? ", which fails its whole batch of " + std::to_string(wholeBatch) : "", advice,
+               *more);
+  }
+}
+
+}  // namespace seda::sandstorm::core

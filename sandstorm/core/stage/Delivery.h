@@ -1,0 +1,82 @@
+#pragma once
+
+#include <sandstorm/api/EventHandlerIF.h>
+#include <sandstorm/core/spi/Log.h>
+#include <sandstorm/core/stage/EventQueue.h>
+
+namespace seda::sandstorm::core {
+
+class ResponseTimeController;
+class StageMeter;
+
+/// What is known of the call of a handler that is running. ssTimer tells work from heartbeats by it.
+struct HandlerCall {
+  std::span<const ContextPtr> contexts;
+
+  /// Its event, or the first of them. Nullopt if the stage has not been seen to set timers.
+  std::optional<std::weak_ptr<api::QueueElementIF>> event;
+};
+
+/// Gives a turn's events to the handler, and deals with what that throws.
+class Delivery {
+ public:
+  Delivery(Stage& stage, api::EventHandlerIF& handler, Executor& executor, const Logger& log);
+
+  /// Call it before the stage is shared. Either may be null.
+  void setObservers(ResponseTimeController* controller, StageMeter* meter);
+
+  [[nodiscard]] bool takesBatches() const { return takesBatches_; }
+
+  /// From now on each call has a HandlerCall::event.
+  void trackEvents() { trackedCalls_.set(kAlways); }
+
+  /// The one delivery loop. It makes at least one call, and ends early if `interrupted` is set or, given a
+  /// `turn`, when that has lasted too long. The outcome's total says how many events it has begun.
+  [[gnu::always_inline]] Outcome run(Batch& batch, StageScope& scope, const std::atomic<bool>& interrupted,
+                                     const Turn* turn) noexcept {
+    const bool plain = batch.contexts.empty() && !takesBatches_ && trackedCalls_.get() == 0;
+    if (plain && batch.events.size() == 1) [[likely]]
+      return callPlainly(batch.events.front());
+    return plain ? loop<true>(batch, scope, interrupted, turn) : loop<false>(batch, scope, interrupted, turn);
+  }
+
+  void finishWork() noexcept;
+
+  /// Call it in a catch block.
+  [[gnu::cold]] void reportException(std::string_view thrower, std::size_t wholeBatch = 0) noexcept;
+
+ private:
+  class Observer;
+
+  /// A stage that sets timers mostly shows that in its first calls.
+  static constexpr std::uint8_t kFirstCalls = 16;
+  static constexpr std::uint8_t kAlways = UINT8_MAX;
+
+  template <bool kPlain>
+  Outcome loop(Batch& batch, StageScope& scope, const std::atomic<bool>& interrupted,
+               const Turn* turn) noexcept;
+
+  [[gnu::always_inline]] Outcome callPlainly(api::EventPtr& event) noexcept {
+    try {
+      handler_.handleEvent(std::move(event));
+      return {.handled = 1};
+    } catch (...) {
+      reportException("the handler");
+      return {.failed = 1};
+    }
+  }
+  Outcome callWithBatch(api::EventBatch events) noexcept;
+  Outcome callInContext(Envelopes envelopes, StageScope& scope, TimePoint& start) noexcept;
+
+  api::EventHandlerIF& handler_;
+  const bool takesBatches_;
+  Published<std::uint8_t> trackedCalls_{kFirstCalls};
+  Stage& stage_;
+  Executor& executor_;
+  const Logger& log_;
+  ResponseTimeController* controller_ = nullptr;
+  StageMeter* meter_ = nullptr;
+  LogThrottle exceptions_;
+};
+
+}  // namespace seda::sandstorm::core

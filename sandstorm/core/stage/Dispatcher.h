@@ -1,0 +1,114 @@
+#pragma once
+
+#include <sandstorm/core/queue/Mailbox.h>
+
+namespace seda::sandstorm::core {
+
+/// Decides when a stage's turns may begin, and what each is for. It is guarded by the lock of the stage's
+/// queue, so scheduling costs no atomic operation of its own.
+///
+/// A ticket is the right to begin one turn. At most one is out, and only while fewer turns run than may.
+/// Whoever changes the state so that a ticket is due takes it, under the lock, and must pass it to an
+/// executor. So whenever a stage that may run has work, a ticket is out or a running turn will look again
+/// when it ends.
+class Dispatcher {
+ public:
+  /// Tells the turns that ran at the last hasLingeringTurn() from those begun since.
+  using Epoch = std::uint8_t;
+
+  enum class TurnKind {
+    None,  ///< There is no turn, so it must not be ended.
+    InOrder,
+    Sorted,  ///< The stage's batch sorter chooses the events.
+    FinishWork,
+  };
+
+  bool takeTicket(const Mailbox& mailbox) { return mayIssue() && hasWork(mailbox) && (ticketOut_ = true); }
+
+  /// For a sender that has just pushed an event into a stage with no sorter.
+  bool takeTicketAfterPush() { return mayIssue() && (ticketOut_ = true); }
+
+  /// Spends the ticket.
+  TurnKind begin(const Mailbox& mailbox, Epoch& epoch) {
+    ticketOut_ = false;
+    epoch = epoch_;
+    if (running_ >= limit_) [[unlikely]]
+      return TurnKind::None;
+    if (sorted_ || mailbox.empty()) [[unlikely]]
+      return beginOther();
+    ++running_;
+    return TurnKind::InOrder;
+  }
+
+  /// How many of the waiting events the turn that has just begun takes. It leaves a share for each other that
+  /// may run.
+  std::size_t share(std::size_t waiting, std::size_t most) {
+    if (limit_ > 1) [[unlikely]] {
+      waiting = (waiting - 1) / static_cast<std::size_t>(limit_) + 1;
+      mostRunning_ = std::max(mostRunning_, running_);
+    }
+    return std::min({waiting, most, std::size_t{batchLimit_}});
+  }
+
+  void end(Epoch epoch) {
+    --running_;
+    if (epoch != epoch_) [[unlikely]]
+      --lingering_;
+  }
+
+  /// How many turns may run at once. It starts at 0, which runs none.
+  void setConcurrency(int concurrency);
+  void setPaused(bool paused);
+  void setBatchLimit(std::size_t limit) {
+    batchLimit_ = static_cast<std::uint32_t>(std::min<std::size_t>(limit, UINT32_MAX));
+  }
+
+  /// While sorted, a turn is due after each askSorter(), not whenever events wait.
+  void setSorted(bool sorted) { sorted_ = sorterDue_ = sorted; }
+  void askSorter() { sorterDue_ = sorted_; }
+
+  /// One turn is due for the handler's finishWork(), when nothing else is. It runs alone, until
+  /// endFinishWork().
+  void askToFinishWork() { finishDue_ = true; }
+  void endFinishWork();
+
+  /// Whether a turn still runs that did when this last returned false.
+  bool hasLingeringTurn();
+
+  /// The most turns that have run at once since the last call.
+  int takeMostRunning();
+
+  [[nodiscard]] int concurrency() const { return concurrency_; }
+  [[nodiscard]] int running() const { return running_; }
+  [[nodiscard]] bool isSorted() const { return sorted_; }
+  [[nodiscard]] bool isPaused() const { return paused_; }
+
+  /// No turn runs or is due, nor will be when a pause ends.
+  [[nodiscard]] bool isIdle(const Mailbox& mailbox) const {
+    return running_ == 0 && !ticketOut_ && !(paused_ && concurrency_ > 0 && hasWork(mailbox));
+  }
+
+ private:
+  [[nodiscard]] bool mayIssue() const { return !ticketOut_ && running_ < limit_; }
+  [[nodiscard]] bool hasWork(const Mailbox& mailbox) const {
+    return (!mailbox.empty() && !sorted_) || sorterDue_ || finishDue_;
+  }
+  TurnKind beginOther();
+  void updateLimit() { limit_ = paused_ || finishing_ ? 0 : concurrency_; }
+
+  bool ticketOut_ = false;
+  bool sorted_ = false;
+  bool sorterDue_ = false;
+  bool finishDue_ = false;
+  Epoch epoch_ = 0;
+  bool paused_ = false;
+  bool finishing_ = false;
+  int running_ = 0;
+  int limit_ = 0;  ///< The concurrency, or 0 while no turn may begin.
+  std::uint32_t batchLimit_ = UINT32_MAX;
+  int concurrency_ = 0;
+  int mostRunning_ = 0;  ///< Kept only while several may run.
+  int lingering_ = 0;    ///< Running turns of the previous epoch.
+};
+
+}  // namespace seda::sandstorm::core

@@ -1,0 +1,284 @@
+// Sending. An event gets in by one of three routes: pushQuickly(), for one plain event when only the size
+// matters; offer(), under one hold of the lock, when there is nobody to ask; and otherwise reserve() and then
+// fill(), which is also what prepare and commit are.
+#include <sandstorm/api/SignalIF.h>
+#include <sandstorm/core/stage/BackPressure.h>
+#include <sandstorm/core/stage/EventQueue.h>
+
+namespace seda::sandstorm::core {
+
+class EventQueue::Reservation final : public api::EnqueueKey::Reservation {
+ public:
+  Reservation(EventQueue& queue, api::EventBatch given)
+      : outgoing(given), owner_(queue.owner_.lock()), queue_(queue) {
+    events.reserve(given.size());
+  }
+  ~Reservation() override {
+    if (!events.empty()) queue_.release(events, charge, events.size());
+  }
+
+  std::vector<api::EventPtr> events;  ///< Empty unless it holds room.
+  Outgoing outgoing;
+  Admission::Charge charge;
+
+ private:
+  std::shared_ptr<void> owner_;
+  EventQueue& queue_;
+};
+
+bool EventQueue::closedToCaller() const {
+  return phase_ >= Phase::Closed || (phase_ == Phase::Sealed && !consumer_->callerIsInsider());
+}
+
+bool EventQueue::isClosed() const {
+  const std::lock_guard lock(lock_);
+  return closedToCaller();
+}
+
+Verdict EventQueue::checkRoom(std::size_t count, Manners manners) const {
+  if (closedToCaller()) return Verdict::Closed;
+  const bool full = count > mailbox_.roomBelowThreshold() ||
+                    (manners.letsWaitersGoFirst && line_.hasThreads()) ||
+                    (manners.heedsCapacity && !mailbox_.isBelowCapacity());
+  return full ? Verdict::Full : Verdict::Admitted;
+}
+
+[[gnu::always_inline]] inline void EventQueue::noteSender(api::EventBatch events,
+                                                          const Stage* sender) const noexcept {
+  for (const api::EventPtr& event : events) {
+    std::atomic<bool>& sent = hintsOf(*event).sentToAnother;
+    if (!sent.load(std::memory_order_relaxed) && sender != stage_ && stage_ != nullptr) [[unlikely]]
+      sent.store(true, std::memory_order_relaxed);
+  }
+}
+
+/// It calls nothing, so its callers need no stack frame.
+[[gnu::always_inline]] inline EventQueue::Push EventQueue::pushQuickly(api::EventPtr& event,
+                                                                       Call call) noexcept {
+  if (!event) [[unlikely]]
+    return Push::Undecided;
+  const Stage* sender = StageScope::currentStage();
+  noteSender({&event, 1}, sender);
+  if (needsContext(*event) || !lock_.try_lock()) [[unlikely]]
+    return Push::Undecided;
+  const std::lock_guard lock(lock_, std::adopt_lock);
+  const std::uint32_t size = mailbox_.size();
+  if (size >= quickLimit_ || !mailbox_.allowsQuickPush(sender)) [[unlikely]] {
+    if (call != Call::Lossy || size < mailbox_.threshold() || phase_ != Phase::Open) return Push::Undecided;
+    ++mailbox_.counts.refused;
+    StageScope::noteRefusal();
+    return Push::Refused;
+  }
+  if (size >= pauseLimit_) [[unlikely]] {
+    if (sender != nullptr ? sender != stage_ : call == Call::Blocking) return Push::Undecided;
+  }
+  mailbox_.pushQuickly(std::move(event));
+  return dispatcher_.takeTicketAfterPush() ? Push::DoneWithTicket : Push::Done;
+}
+
+void EventQueue::enqueue(api::EventPtr&& event) {
+  const Push push = pushQuickly(event, Call::Throwing);
+  if (push == Push::Undecided) return static_cast<void>(enqueueSlowly(event, Call::Throwing));
+  if (push == Push::DoneWithTicket) consumer_->turnDue();
+}
+
+bool EventQueue::enqueue_lossy(api::EventPtr&& event) {
+  const Push push = pushQuickly(event, Call::Lossy);
+  if (push == Push::Undecided) return enqueueSlowly(event, Call::Lossy);
+  if (push == Push::DoneWithTicket) consumer_->turnDue();
+  return push != Push::Refused;
+}
+
+bool EventQueue::blocking_enqueue(api::EventPtr&& event, int timeoutMillis) {
+  const Push push = pushQuickly(event, Call::Blocking);
+  if (push == Push::Undecided) return waitToEnqueue(event, timeoutMillis);
+  if (push == Push::DoneWithTicket) consumer_->turnDue();
+  return true;
+}
+
+[[gnu::noinline]] bool EventQueue::enqueueSlowly(api::EventPtr& event, Call call) {
+  Outgoing outgoing({&event, 1});
+  const Verdict verdict = offer(outgoing, {});
+  if (verdict != Verdict::Admitted && call == Call::Throwing) refuse(verdict);
+  return verdict == Verdict::Admitted;
+}
+
+void EventQueue::enqueue_many(api::EventBatch events) {
+  Outgoing outgoing(events);
+  noteSender(events, StageScope::currentStage());
+  if (const Verdict verdict = offer(outgoing, {}); verdict != Verdict::Admitted) refuse(verdict);
+}
+
+void EventQueue::enqueueFromOwnTimer(api::EventPtr& event, std::shared_ptr<const TimerChain> chain) {
+  Outgoing outgoing({&event, 1});
+  outgoing.context(0).timerChain = std::move(chain);
+  if (const Verdict verdict = offer(outgoing, {}); verdict != Verdict::Admitted) refuse(verdict);
+}
+
+Verdict EventQueue::offer(Outgoing& outgoing, Manners manners) {
+  std::optional<Verdict> verdict;
+  const bool mayPause = options_.backPressure != nullptr;
+  {
+    const Change change(*this);
+    if (!asks_) verdict = checkRoom(outgoing.size(), manners);
+    if (verdict == Verdict::Admitted) {
+      mailbox_.reserve(outgoing.size());
+      store(outgoing);
+    }
+  }
+  if (!verdict) {
+    Admission::Charge charge;
+    verdict = reserve(outgoing, manners, charge);
+    if (verdict == Verdict::Admitted && !fill(outgoing, false)) verdict = Verdict::Closed;
+  }
+  if (verdict != Verdict::Admitted) {
+    if (manners.countsRefusal) noteRefusal(outgoing, *verdict);
+  } else if (mayPause) {
+    pauseSenderIfOver();
+  }
+  return *verdict;
+}
+
+Verdict EventQueue::reserve(Outgoing& outgoing, Manners manners, Admission::Charge& charge) {
+  {
+    const std::lock_guard lock(lock_);
+    const Verdict verdict = checkRoom(outgoing.size(), manners);
+    if (verdict == Verdict::Admitted && !asks_) mailbox_.reserve(outgoing.size());
+    if (verdict != Verdict::Admitted || !asks_) return verdict;
+  }
+  const auto asking = admission_.lock();
+  Verdict verdict = Verdict::Vetoed;
+  try {
+    verdict = admission_.ask(outgoing, charge, [this] {
+      const std::lock_guard lock(lock_);
+      const Verdict room = checkRoom(1, {});
+      mailbox_.reserve(1);
+      return room;
+    });
+  } catch (...) {
+    release(outgoing.events(), charge, charge.events);
+    throw;
+  }
+  if (verdict != Verdict::Admitted) release(outgoing.events(), charge, charge.events);
+  return verdict;
+}
+
+void EventQueue::store(Outgoing& outgoing) {
+  mailbox_.fill(outgoing.envelopes(), StageScope::currentStage());
+  dispatcher_.askSorter();
+}
+
+/// Puts events into the room reserved for them. If it returns false, it has given that room back.
+bool EventQueue::fill(Outgoing& outgoing, bool evenIfClosed) {
+  const Change change(*this);
+  if (phase_ < Phase::Closed || (evenIfClosed && phase_ != Phase::Finished)) {
+    store(outgoing);
+    return true;
+  }
+  mailbox_.unreserve(outgoing.size());
+  if (evenIfClosed) {
+    mailbox_.counts.accepted += outgoing.size();
+    mailbox_.counts.discarded += outgoing.size();
+  }
+  return false;
+}
+
+/// Admits past every limit, unless the queue is closed.
+bool EventQueue::force(Outgoing& outgoing) {
+  const Change change(*this);
+  if (phase_ >= Phase::Closed) return false;
+  mailbox_.reserve(outgoing.size());
+  store(outgoing);
+  return true;
+}
+
+void EventQueue::release(api::EventBatch events, const Admission::Charge& charge,
+                         std::size_t places) noexcept {
+  if (places == 0) return;
+  admission_.refund(events, charge);
+  const Change change(*this);
+  mailbox_.unreserve(places);
+}
+
+void EventQueue::noteRefusal(Outgoing& outgoing, Verdict verdict) {
+  if (verdict != Verdict::Closed) StageScope::noteRefusal();
+  const std::lock_guard lock(lock_);
+  mailbox_.counts.refused += outgoing.size();
+  if (verdict != Verdict::Closed || !inStop_) return;
+  outgoing.envelopes().markReceipts(Receipt::Fate::Discarded);
+  if (StageScope::isInTurn() && consumer_->callerIsInsider()) keptOutByStop_ += outgoing.size();
+}
+
+void EventQueue::refuse(Verdict verdict) const {
+  if (verdict == Verdict::Closed) throw api::SinkClosedException(options_.description + " is closed");
+  throw api::SinkFullException(options_.description +
+                               (verdict == Verdict::Full
+                                    ? " is full: its queueThreshold is " + std::to_string(options_.threshold)
+                                    : " is full: its admission control refused the event"));
+}
+
+api::EnqueueKey EventQueue::enqueue_prepare(api::EventBatch events) {
+  auto reservation = std::make_unique<Reservation>(*this, events);
+  noteSender(events, StageScope::currentStage());
+  if (const Verdict verdict = reserve(reservation->outgoing, {}, reservation->charge);
+      verdict != Verdict::Admitted) {
+    noteRefusal(reservation->outgoing, verdict);
+    refuse(verdict);
+  }
+  reservation->outgoing.keepIn(reservation->events);
+  return {this, std::move(reservation)};
+}
+
+void EventQueue::enqueue_commit(api::EnqueueKey&& key) {
+  const auto reservation = key.redeem<Reservation>(this);
+  if (!fill(reservation->outgoing, true)) {
+    reservation->outgoing.envelopes().markReceipts(Receipt::Fate::Discarded);
+    consumer_->committedTooLate();
+  } else if (options_.backPressure != nullptr) {
+    pauseSenderIfOver();
+  }
+  reservation->events.clear();
+}
+
+void EventQueue::enqueue_abort(api::EnqueueKey&& key) { key.redeem<Reservation>(this); }
+
+bool EventQueue::enqueue_signal(api::EventPtr&& event) {
+  Outgoing outgoing({&event, 1});
+  const Stage* sender = StageScope::currentStage();
+  if (stage_ == nullptr) return force(outgoing);
+  noteSender(outgoing.events(), sender);
+  const bool isSignal = api::event_cast<api::SignalIF>(event) != nullptr;
+  // A stage that feeds itself this way, to get past its own threshold, must still be held back.
+  if (sender == stage_ && !isSignal) return force(outgoing);
+
+  EventContext& context = outgoing.context(0);
+  context.isSignal = isSignal;
+  bool paused = false;
+  {
+    const Change change(*this);
+    if (phase_ >= Phase::Closed) return false;
+    if (!urgency_) urgency_ = std::make_shared<bool>();
+    context.urgency = urgency_;
+    mailbox_.reserve(1);
+    store(outgoing);
+    paused = dispatcher_.isPaused();
+  }
+  if (paused) options_.backPressure->resumeForSignal();
+  return true;
+}
+
+void EventQueue::setEnqueuePredicate(api::PredicatePtr predicate) {
+  admission_.setPredicate(std::move(predicate), [this](bool asks) {
+    Change change(*this);
+    asks_ = asks;
+    line_.dismissAll(change.woken);
+    return phase_ < Phase::Closed;  // a predicate might own the handler, which might own this sink
+  });
+}
+
+void EventQueue::setGate(AdmissionGate& gate) {
+  admission_.setGate(gate);
+  setEnqueuePredicate(nullptr);
+}
+
+}  // namespace seda::sandstorm::core

@@ -1,0 +1,190 @@
+#include <sandstorm/core/stage/EventQueue.h>
+#include <sandstorm/core/stage/WaitGraph.h>
+
+#include <mutex>
+
+namespace seda::sandstorm::core {
+
+namespace {
+
+struct Graph {
+  std::mutex mutex;
+  std::vector<WaitNode*> starting;
+  std::vector<WaitNode*> toVisit;
+  std::uint64_t searches = 0;
+};
+
+/// Never destroyed, because a Sandstorm may be a static object.
+Graph& graph() {
+  static auto* const only = new Graph;
+  return *only;
+}
+
+bool isPause(const WaitPtr& wait) { return !wait->thread; }
+
+bool isInForce(const WaitPtr& wait) {
+  return isPause(wait) || wait->thread->state() == Waiter::State::Waiting ||
+         wait->thread->state() == Waiter::State::Trying;
+}
+
+/// Holds the graph's mutex, and afterwards schedules the stages that have been resumed meanwhile.
+class Edit {
+ public:
+  Edit() { graph().mutex.lock(); }
+  Edit(const Edit&) = delete;
+  Edit& operator=(const Edit&) = delete;
+  ~Edit() {
+    graph().mutex.unlock();
+    for (const auto& queue : tickets_) queue->options().consumer->turnDue();
+  }
+
+  void end(Wait& wait) {
+    if (wait.ended.exchange(true)) return;
+    std::vector<WaitPtr>& waits = wait.from->waits;
+    const auto place = std::ranges::find(waits, &wait, &WaitPtr::get);
+    ended_.push_back(std::exchange(*place, waits.back()));
+    waits.pop_back();
+    for (const auto& sleeper : wait.sleepers) sleeper->unpark();
+    if (!wait.thread && std::ranges::none_of(waits, isPause)) setPaused(*wait.from, false);
+  }
+
+  void setPaused(const WaitNode& node, bool paused) {
+    std::shared_ptr<EventQueue> queue = node.queue.lock();
+    if (queue) (queue->setPaused(paused) ? tickets_ : held_).push_back(std::move(queue));
+  }
+
+ private:
+  // All are released after the mutex.
+  boost::container::small_vector<WaitPtr, 1> ended_;
+  boost::container::small_vector<std::shared_ptr<EventQueue>, 1> tickets_;
+  boost::container::small_vector<std::shared_ptr<EventQueue>, 1> held_;
+};
+
+/// Needs the mutex. If there is a path, `reachedFrom` and `reachedBy` lead back along it from `goal`.
+bool search(WaitNode& start, const WaitNode& goal) {
+  const std::uint64_t number = ++graph().searches;
+  std::vector<WaitNode*>& toVisit = graph().toVisit;
+  const auto reach = [&](WaitNode& node, const WaitNode* from, Wait* by) {
+    if (std::exchange(node.search, number) == number) return;
+    node.reachedFrom = from;
+    node.reachedBy = by;
+    toVisit.push_back(&node);
+  };
+  toVisit.clear();
+  reach(start, nullptr, nullptr);
+  while (!toVisit.empty() && goal.search != number) {
+    const WaitNode& node = *toVisit.back();
+    toVisit.pop_back();
+    for (const WaitPtr& wait : node.waits) {
+      if (isInForce(wait)) reach(*wait->to, &node, wait.get());
+    }
+    if (node.life != WaitNode::Life::Created) continue;
+    for (WaitNode* starting : graph().starting) {
+      if (starting->runtime == node.runtime) reach(*starting, &node, nullptr);
+    }
+  }
+  return goal.search == number;
+}
+
+Wait* findPause(const WaitNode& sender, const WaitNode& receiver) {
+  const auto found = std::ranges::find_if(
+      sender.waits, [&](const WaitPtr& wait) { return isPause(wait) && wait->to.get() == &receiver; });
+  return found != sender.waits.end() ? found->get() : nullptr;
+}
+
+bool hasNoThreadLeft(const WaitNode& node) {
+  const auto blocked =
+      std::ranges::count_if(node.waits, [](const WaitPtr& wait) { return wait->endless && isInForce(wait); });
+  const auto queue = node.queue.lock();
+  return queue && blocked >= queue->snapshot().concurrency;
+}
+
+}  // namespace
+
+void Wait::wake() noexcept {
+  if (!ended) Edit().end(*this);
+}
+
+namespace waitGraph {
+
+void setLife(const NodePtr& node, WaitNode::Life life) {
+  const Edit edit;
+  std::erase(graph().starting, node.get());
+  if (life == WaitNode::Life::Starting) graph().starting.push_back(node.get());
+  node->life = life;
+}
+
+WaitPtr pause(const NodePtr& sender, const NodePtr& receiver, bool farOver) {
+  const auto queue = sender->queue.lock();
+  const auto yieldsToSignal = [&] { return !farOver && queue->holdsSignal(); };
+  if (!queue || yieldsToSignal()) return nullptr;
+
+  Edit edit;
+  if (Wait* existing = findPause(*sender, *receiver)) {
+    existing->farOver |= farOver;
+    return nullptr;
+  }
+  if (search(*receiver, *sender)) return nullptr;
+  const WaitPtr wait = sender->waits.emplace_back(std::make_shared<Wait>(sender, receiver));
+  wait->farOver = farOver;
+  edit.setPaused(*sender, true);
+  // One that has come in the meantime has found the stage unpaused.
+  if (yieldsToSignal()) edit.end(*wait);
+  return wait->ended ? nullptr : wait;
+}
+
+bool block(const WaitPtr& wait) {
+  Edit edit;
+  wait->from->waits.push_back(wait);
+  while (isInForce(wait) && search(*wait->to, *wait->from)) {
+    Wait* pause = nullptr;
+    bool endless = wait->endless && hasNoThreadLeft(*wait->from);
+    for (const WaitNode* node = wait->from.get(); node != nullptr && pause == nullptr;
+         node = node->reachedFrom) {
+      Wait* edge = node->reachedBy;
+      if (edge == nullptr) continue;
+      if (!edge->thread) pause = edge;
+      endless = endless && edge->endless && hasNoThreadLeft(*edge->from);
+    }
+    if (pause == nullptr) return endless;
+    edit.end(*pause);
+  }
+  return false;
+}
+
+void awaitResume(WaitNode& sender, const WaitNode& receiver, TimePoint deadline, const Task* task) {
+  std::unique_lock lock(graph().mutex);
+  Wait* const found = findPause(sender, receiver);
+  if (found == nullptr) return;
+  const WaitPtr wait = *std::ranges::find(sender.waits, found, &WaitPtr::get);
+  const auto thread = wait->sleepers.emplace_back(std::make_shared<ParkedThread>());
+  lock.unlock();
+  while (!wait->ended && Clock::now() < deadline) thread->park(deadline, deadline, task);
+  lock.lock();
+  std::erase(wait->sleepers, thread);
+}
+
+void endPauses(WaitNode& sender, bool evenIfFarOver) {
+  Edit edit;
+  for (const WaitPtr& wait : std::vector(sender.waits)) {
+    if (isPause(wait) && (evenIfFarOver || !wait->farOver)) edit.end(*wait);
+  }
+}
+
+std::vector<std::string> pausedFor(const WaitNode& sender) {
+  std::vector<std::string> names;
+  const Edit edit;
+  for (const WaitPtr& wait : sender.waits) {
+    if (isPause(wait)) names.push_back(wait->to->name);
+  }
+  return names;
+}
+
+bool reaches(WaitNode& from, const WaitNode& to) {
+  const Edit edit;
+  return search(from, to);
+}
+
+}  // namespace waitGraph
+
+}  // namespace seda::sandstorm::core
