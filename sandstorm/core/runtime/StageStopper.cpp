@@ -78,7 +78,11 @@ void StageStopper::drainAll() {
   pollUntil(start + timeout_ / 2, allIdle);
   services_.seal();
   forEach(&ManagedStage::seal);
-  pollUntil(deadline, allIdle);
+  if (!pollUntil(deadline, allIdle)) {
+    // What the running calls send on is then counted where it lands.
+    forEach(&ManagedStage::halt);
+    pollUntil(Clock::now() + kLastLook, atRest);
+  }
   stages_.close();
   forEach(&ManagedStage::close);
   if (pollUntil(deadline, atRest)) return;

@@ -20,7 +20,7 @@ class Delivery::Observer final : public api::BatchObserver {
   explicit Observer(Delivery& delivery) : delivery_(delivery) {}
 
   bool skipEvent() noexcept override {
-    if (!delivery_.stage_.queue().isAbandoned()) return false;
+    if (!delivery_.stage_.queue().isHalted()) return false;
     ++skipped;
     return true;
   }

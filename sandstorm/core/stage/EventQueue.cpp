@@ -108,7 +108,7 @@ void EventQueue::sorterReleased(std::size_t count) {
 bool EventQueue::setPaused(bool paused) {
   const std::lock_guard lock(lock_);
   dispatcher_.setPaused(paused);
-  consumer_->interrupted.store(paused || isAbandoned(), std::memory_order_relaxed);
+  consumer_->interrupted.store(paused || isHalted(), std::memory_order_relaxed);
   return phase_ != Phase::Finished && dispatcher_.takeTicket(mailbox_);
 }
 
@@ -137,13 +137,10 @@ void EventQueue::close() {
   setEnqueuePredicate(nullptr);
 }
 
-void EventQueue::abandon() {
-  {
-    const Change change(*this);
-    abandoned_ = consumer_->interrupted = true;
-    dispatcher_.setConcurrency(0);
-  }
-  close();
+void EventQueue::halt() {
+  const Change change(*this);
+  halted_ = consumer_->interrupted = true;
+  dispatcher_.setConcurrency(0);
 }
 
 void EventQueue::discardAll() {

@@ -121,7 +121,7 @@ class alignas(64) EventQueue final : public api::QueueIF {
 
   // Waiting for room: EventQueueWaiting.cpp
 
-  /// Whether a source should bring in more. Not while other sources wait, who come first.
+  /// Whether a source should bring in more. Sources that wait come first.
   [[nodiscard]] bool hasRoomForSources(std::size_t limit) const;
 
   /// For a source that has found no room, or has been refused. The first two return as WaitingLine::join()
@@ -174,8 +174,8 @@ class alignas(64) EventQueue final : public api::QueueIF {
   /// Refuses every sender, and drops the predicate. What is queued can still be taken.
   void close();
 
-  /// Closes, and no event is begun ever again.
-  void abandon();
+  /// No event is begun ever again.
+  void halt();
 
   /// Drops what is queued and, unless a turn runs, what the sorter holds, and counts it as discarded.
   void discardAll();
@@ -185,8 +185,8 @@ class alignas(64) EventQueue final : public api::QueueIF {
 
   [[nodiscard]] Snapshot snapshot() const;
   [[nodiscard]] const Options& options() const { return options_; }
-  [[nodiscard]] const std::atomic<bool>& abandoned() const { return abandoned_; }
-  [[nodiscard]] bool isAbandoned() const { return abandoned_.load(std::memory_order_relaxed); }
+  [[nodiscard]] const std::atomic<bool>& halted() const { return halted_; }
+  [[nodiscard]] bool isHalted() const { return halted_.load(std::memory_order_relaxed); }
 
  private:
   enum class Phase { Open, Sealed, Closed, Finished };
@@ -253,7 +253,7 @@ class alignas(64) EventQueue final : public api::QueueIF {
   bool asks_ = false;  ///< There is a predicate or a gate.
   bool alarmArmed_;
   bool inStop_ = false;
-  std::atomic<bool> abandoned_{false};
+  std::atomic<bool> halted_{false};
   Published<bool> congested_;  ///< If not, the size alone tells whether a source has room.
   Published<bool> overCapacity_;
   WaitList takers_;

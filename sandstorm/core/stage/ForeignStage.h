@@ -21,6 +21,7 @@ class ForeignStage final : public ManagedStage {
   [[nodiscard]] std::optional<std::uint64_t> restingCount() const override;
   void seal() override {}
   void close() override { closed_ = true; }
+  void halt() override { abandoned_ = true; }
   void abandon() override { closed_ = abandoned_ = true; }
   bool tryFinish() override;
   [[nodiscard]] bool isInHandler() const override;

@@ -31,7 +31,10 @@ class ManagedStage {
   /// Refuses all events, and goes on handling those that it has.
   virtual void close() = 0;
 
-  /// Closes, and discards what it has not begun.
+  /// Begins no further event.
+  virtual void halt() = 0;
+
+  /// Halts, closes, and discards what it has not begun.
   virtual void abandon() = 0;
 
   /// If the stage is closed and at rest: calls the handler's destroy(), and reports what was discarded.

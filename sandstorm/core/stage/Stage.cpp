@@ -102,7 +102,7 @@ void Stage::enableTurns() {
   const int concurrency = controls != nullptr ? controls->concurrency() : settings_.concurrency;
   executor_->provide(concurrency);
   queue_.withDispatcher(
-      [&](Dispatcher& dispatcher) { dispatcher.setConcurrency(queue_.isAbandoned() ? 0 : concurrency); });
+      [&](Dispatcher& dispatcher) { dispatcher.setConcurrency(queue_.isHalted() ? 0 : concurrency); });
   if (controls != nullptr) controls->turnBegan();  // threads that never get an event retire too
 }
 
@@ -125,10 +125,14 @@ void Stage::close() {
   if (state_ == State::Created) state_ = State::Dead;
 }
 
-void Stage::abandon() {
-  queue_.abandon();
-  close();
+void Stage::halt() {
+  queue_.halt();
   backPressure().resume();
+}
+
+void Stage::abandon() {
+  halt();
+  close();
   queue_.discardAll();
 }
 
@@ -202,8 +206,7 @@ void Stage::reportStuck() {
     log_.error("stage ", getName(),
                " is still running after the time allowed for stopping, so it is not destroyed yet");
   }
-  queue_.abandon();
-  queue_.discardAll();
+  abandon();
   reportLosses();
 }
 

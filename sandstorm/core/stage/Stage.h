@@ -59,6 +59,7 @@ class Stage final : public api::StageIF,
   [[nodiscard]] std::optional<std::uint64_t> restingCount() const override;
   void seal() override { queue_.seal(); }
   void close() override;
+  void halt() override;
   void abandon() override;
   bool tryFinish() override;
   [[nodiscard]] bool isInHandler() const override;

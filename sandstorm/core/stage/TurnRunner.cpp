@@ -48,7 +48,7 @@ void TurnRunner::tickMeter(TimePoint now) {
 [[gnu::always_inline]] inline Outcome TurnRunner::deliver(Batch& batch, StageScope& scope, const Turn& turn,
                                                           bool whole) noexcept {
   const Outcome outcome =
-      delivery_.run(batch, scope, whole ? queue_.abandoned() : interrupted, whole ? nullptr : &turn);
+      delivery_.run(batch, scope, whole ? queue_.halted() : interrupted, whole ? nullptr : &turn);
   if (const std::size_t begun = outcome.total(); begun < batch.events.size()) [[unlikely]]
     queue_.putBack(batch.envelopes().slice(begun, batch.events.size() - begun));
   return outcome;
