@@ -54,6 +54,8 @@ class FiniteQueue : public virtual api::QueueIF, public virtual api::ProfilableI
   void close();
 
  private:
+  friend class RoomWaiter;
+
   std::shared_ptr<EventQueue> queue_;
   std::weak_ptr<api::ThreadManagerIF> threadManager_;
 };

@@ -7,8 +7,10 @@
 #include <sandstorm/core/EventCodec.h>
 #include <sandstorm/core/FiniteQueue.h>
 #include <sandstorm/core/NullElement.h>
+#include <sandstorm/core/Pauser.h>
 #include <sandstorm/core/Predicates.h>
 #include <sandstorm/core/Receipt.h>
+#include <sandstorm/core/RoomWaiter.h>
 #include <sandstorm/core/Sandstorm.h>
 #include <sandstorm/core/SandstormConfig.h>
 #include <sandstorm/core/SimpleSink.h>

@@ -123,7 +123,8 @@ void EventQueue::pauseSenderIfOver() {
 bool EventQueue::hasRoomForSources(std::size_t limit) const {
   if (!congested_.get() && mailbox_.size() < std::min<std::size_t>(limit, pauseLimit_)) return true;
   const std::lock_guard lock(lock_);
-  return closedToCaller() || (!line_.hasSources() && mailbox_.hasRoomForSources(limit));
+  if (closedToCaller() || mailbox_.roomBelowThreshold() == 0) return true;  // it should hear the refusal
+  return line_.hasSources() ? mailbox_.roomToResume(limit) > 0 : mailbox_.hasRoomForSources(limit);
 }
 
 TimePoint EventQueue::awaitRoom(const WaiterPtr& source, std::size_t limit, bool refused) {
