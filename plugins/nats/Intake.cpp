@@ -5,8 +5,6 @@
 namespace seda::sandstorm::nats {
 namespace {
 
-/// A full queue does not say when it has room, so it is asked this often.
-constexpr Millis kLookForRoom{2};
 constexpr Millis kIdleLook{100};
 
 /// Other senders may keep a queue from ever being empty.
@@ -57,6 +55,12 @@ Intake::Intake(const Settings& settings, Options options, const api::LoggerIF& l
       log_(log),
       ackWait_(options_.ackWait),
       window_(settings.maxInFlight),
+      room_(options_.next,
+            [shared = shared_] {
+              const std::lock_guard lock(shared->mutex);
+              shared->roomCame = true;
+              shared->changed.notify_one();
+            }),
       pump_([this] { pump(); }) {
   link_.emplace(settings, log, static_cast<Owner&>(*this));
 }
@@ -128,12 +132,13 @@ void Intake::onMessage(Message message) {
 }
 
 void Intake::pump() {
-  bool heldBack = false;
   while (true) {
     std::unique_lock lock(shared_->mutex);
-    shared_->changed.wait_for(lock, heldBack ? kLookForRoom : std::min(kIdleLook, ackWait_.load() / 8),
-                              [this] { return news_ || (session_ && !shared_->verdicts.empty()); });
-    news_ = false;
+    shared_->changed.wait_for(
+        lock, std::min<Clock::duration>({kIdleLook, ackWait_.load() / 8, retry_.value_or(kIdleLook)}),
+        [this] { return news_ || shared_->roomCame || (session_ && !shared_->verdicts.empty()); });
+    news_ = shared_->roomCame = false;
+    retry_.reset();
     const Phase phase = phase_;
     const std::shared_ptr<Session> session = session_;
     std::ranges::move(arrived_, std::back_inserter(ready_));
@@ -143,13 +148,14 @@ void Intake::pump() {
     }
     lock.unlock();
 
-    heldBack = phase == Phase::Pulling && !handOver();
+    const bool mayPull = phase == Phase::Pulling && handOver();
+    if (phase != Phase::Pulling) room_.leave();
     if (phase >= Phase::Stopping) giveBackUnbegun();
     if (phase == Phase::Closing) return finish(session.get());
     if (!session) continue;
     settle(*session);
     keepAlive(*session);
-    if (phase == Phase::Pulling && !heldBack) heldBack = !pull(*session);
+    if (mayPull) pull(*session);
   }
 }
 
@@ -174,12 +180,21 @@ bool Intake::handOver() {
     // A last chance goes in a batch of its own, where another event's exception cannot fail it.
     const bool alone = delivery.number >= options_.maxDeliver && delivery.number > 1;
     if ((alone || lastWentAlone_) && options_.next->size() > 0 &&
-        Clock::now() < handedOverAt_ + kLongestWaitForQuiet)
+        Clock::now() < handedOverAt_ + kLongestWaitForQuiet) {
+      retry_ = room_.awaitRoom(1);
       break;
+    }
+    if (!room_.hasRoom()) {
+      retry_ = room_.awaitRoom();
+      break;
+    }
     try {
       if (!refused_) refused_ = eventFor(delivery);
-      if (!options_.next->enqueue_lossy(std::move(refused_)))
-        break;  // NOLINT(bugprone-use-after-move): a refused event stays
+      // NOLINTNEXTLINE(bugprone-use-after-move): a refused event stays
+      if (!options_.next->enqueue_lossy(std::move(refused_))) {
+        retry_ = room_.awaitAdmission();
+        break;
+      }
       lastWentAlone_ = alone;
       handedOverAt_ = Clock::now();
     } catch (const std::exception& error) {
@@ -188,6 +203,7 @@ bool Intake::handOver() {
       shared_->post({delivery.key, Fate::Failed, "its codec threw"});
     }
     refused_.reset();
+    room_.leave();
   }
   if (!ready_.empty() && options_.next->isClosed()) stopPulling();
   const std::lock_guard lock(shared_->mutex);
@@ -286,22 +302,23 @@ void Intake::keepAlive(Session& session) {
   for (const auto& [key, delivery] : held) session.send(natsMsg_GetReply(delivery->message.get()), "+WPI");
 }
 
-/// Returns false if it is the stage's backlog that keeps it from asking.
-bool Intake::pull(Session& session) {
+void Intake::pull(Session& session) {
   const auto queued = static_cast<std::size_t>(options_.next->size());
   std::unique_lock lock(shared_->mutex);
-  if (session_.get() != &session) return true;
+  if (session_.get() != &session) return;
   // Events from other senders do not count, or they could starve this one.
   const std::size_t waiting = std::min(held_.size(), queued + arrived_.size());
   const std::size_t count = window_.nextRequest(Clock::now(), held_.size(), waiting);
-  if (count == 0) return waiting == 0;
   const std::string subject = pullSubject_;
   lock.unlock();
+  // It asks again when half of the stage's backlog has gone.
+  room_.leave();
+  if (queued > 0 && waiting > 0) retry_ = room_.awaitRoom(static_cast<int>(queued));
+  if (count == 0) return;
   session.send(
       subject,
       R"({"batch":)" + std::to_string(count) + R"(,"expires":)" + nanosText(PullWindow::kRequestLife) + "}",
       (session.inbox() + ".pull").c_str());
-  return waiting == 0;
 }
 
 }  // namespace seda::sandstorm::nats

@@ -60,11 +60,12 @@ class Intake final : private Link::Owner {
     std::string hopeless{};  ///< If it is set, why another delivery would not help.
   };
 
-  /// What receipts write to. They may come when the intake has gone.
+  /// What receipts and the next stage write to. They may come when the intake has gone.
   struct Shared {
     std::mutex mutex;  ///< It guards the intake's shared fields too.
     std::condition_variable changed;
     std::vector<Verdict> verdicts;
+    bool roomCame = false;
 
     void post(Verdict verdict);
   };
@@ -86,7 +87,7 @@ class Intake final : private Link::Owner {
   void answer(Session& session, const Delivery& delivery, const Verdict& verdict);
   bool bury(Session& session, const Delivery& delivery, const std::string& cause);
   void keepAlive(Session& session);
-  bool pull(Session& session);
+  void pull(Session& session);
 
   const Settings& settings_;
   const Options options_;
@@ -113,6 +114,8 @@ class Intake final : private Link::Owner {
   // The pump's.
   std::deque<DeliveryPtr> ready_;
   api::EventPtr refused_;  ///< The event of the first of those, if the stage has had no room for it.
+  core::RoomWaiter room_;
+  core::RoomWaiter::Retry retry_;
   bool lastWentAlone_ = false;
   Clock::time_point handedOverAt_;
   Clock::time_point keptAliveAt_;

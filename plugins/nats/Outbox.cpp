@@ -59,12 +59,18 @@ std::size_t Outbox::close() {
   return givenUp_;
 }
 
+/// Needs the mutex.
+bool Outbox::isBelowLimits() const { return held_ < settings_.maxInFlight && heldBytes_ < kMostBytes; }
+
+bool Outbox::hasRoom() const {
+  const std::lock_guard lock(mutex_);
+  return isBelowLimits();
+}
+
 bool Outbox::awaitRoom(Clock::time_point deadline) {
-  std::unique_lock lock(mutex_);
-  const auto hasRoom = [this] { return held_ < settings_.maxInFlight && heldBytes_ < kMostBytes; };
-  if (hasRoom()) return true;
   const core::BlockingScope blocking;
-  return concluded_.wait_until(lock, deadline, hasRoom);
+  std::unique_lock lock(mutex_);
+  return concluded_.wait_until(lock, deadline, [this] { return isBelowLimits(); });
 }
 
 bool Outbox::awaitEmpty(Clock::time_point deadline) {

@@ -21,6 +21,8 @@ class Outbox final : private Link::Owner {
   /// Before the first connection it is NATS's default.
   [[nodiscard]] std::size_t largestMessage() const { return largestMessage_; }
 
+  [[nodiscard]] bool hasRoom() const;
+
   /// Each returns whether it is so by `deadline`.
   bool awaitRoom(Clock::time_point deadline);
   bool awaitEmpty(Clock::time_point deadline);
@@ -53,6 +55,7 @@ class Outbox final : private Link::Owner {
   void useSession(std::shared_ptr<Session> session) override;
   void onMessage(Message message) override;
 
+  [[nodiscard]] bool isBelowLimits() const;
   void pump();
   void publish(Session& session, std::uint64_t number, const Item& item);
   void conclude(std::uint64_t number, const std::string& refusal);

@@ -6,14 +6,15 @@ namespace {
 constexpr int kDefaultQueue = 1024;
 constexpr Millis kLookForClose{100};
 
-/// Refuses, at enqueue, what could never be sent, and bounds a queue that has no threshold.
+/// Refuses, at enqueue, what could never be sent, and bounds what the application's own threads, which cannot
+/// be paused, put in a queue that has no threshold.
 class Doorkeeper final : public api::EnqueuePredicateIF {
  public:
   Doorkeeper(const api::SinkIF& queue, int limit, const Outbox& outbox)
       : queue_(queue), limit_(limit), outbox_(outbox) {}
 
   bool accept(const api::QueueElementIF& event) override {
-    if (queue_.size() >= limit_) return false;
+    if (queue_.size() >= limit_ && !core::Pauser::callersTurn()) return false;
     const Encoded trial(event, outbox_.largestMessage());
     return true;
   }
@@ -60,7 +61,7 @@ class Sender final : public api::EventHandlerIF,
     if (event == lastCall_) {
       lastCallQueued_ = false;
       await(&Outbox::awaitEmpty);
-    } else if (!await(&Outbox::awaitRoom)) {
+    } else if (!outbox_->hasRoom() && !awaitRoom()) {
       outbox_->giveUp(event, core::Receipt::Fate::Discarded);
     } else {
       add(event);
@@ -100,6 +101,14 @@ class Sender final : public api::EventHandlerIF,
     deadline_.compare_exchange_strong(unset, Clock::now() + patience_);
   }
 
+  /// Meanwhile the stage counts as paused, so its senders stay paused however long an outage lasts.
+  bool awaitRoom() {
+    broker_.pauseCaller(true);
+    const bool hasRoom = await(&Outbox::awaitRoom);
+    broker_.resumeAll();
+    return hasRoom;
+  }
+
   /// For as long as it takes, unless the runtime or this stage is stopping.
   bool await(bool (Outbox::*condition)(Clock::time_point)) {
     while (!(*outbox_.*condition)(std::min(deadline_.load(), Clock::now() + kLookForClose))) {
@@ -118,6 +127,7 @@ class Sender final : public api::EventHandlerIF,
   const api::EventPtr lastCall_ = api::makeEvent<core::NullElement>();
   std::atomic<bool> lastCallQueued_{false};
   api::SinkPtr onStop_;
+  core::Pauser broker_{"the broker"};
 };
 
 }  // namespace seda::sandstorm::nats
