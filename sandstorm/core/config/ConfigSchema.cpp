@@ -82,6 +82,8 @@ std::vector<KeySpec> makeKeys() {
       {Global, "aSocket.enable", boolean, "true"},
       {Global, "aSocket.bindAddress", word, unset},
       {Global, "aSocket.maxQueuedPackets", intFrom(1), "1024"},
+      {Global, "aSocket.maxQueuedBytes", intFrom(1), "1048576"},
+      {Global, "aSocket.stallTimeout", intFrom(1), "10000"},
       {Global, "aSocket.connectTimeout", intFrom(1), "30000"},
       {Global, "aSocket.halfCloseTimeout", intFrom(0), "10000"},
       {Global, "aSocket.closeTimeout", intFrom(1), "60000"},

@@ -249,11 +249,17 @@ bool SharedPool::awaitAsIdle(PollSource& source) noexcept {
     active_ -= 1;
     awaited_ = &source;
   }
-  source.await();
-  Wakeups wakeups;
-  const std::lock_guard lock(lock_);
-  if (awaited_ == &source) awaited_ = nullptr;
-  if (worker.state.get() == Worker::State::Polling) activate(worker, wakeups);
+  // The work may run the application's sinks, so the monitor must see the worker again by then.
+  const auto stopWaiting = [&worker, &source] {
+    SharedPool& pool = worker.pool;
+    if (worker.state.get() != Worker::State::Polling) return;
+    Wakeups wakeups;
+    const std::lock_guard lock(pool.lock_);
+    if (pool.awaited_ == &source) pool.awaited_ = nullptr;
+    pool.activate(worker, wakeups);
+  };
+  source.await(stopWaiting);
+  stopWaiting();
   return true;
 }
 

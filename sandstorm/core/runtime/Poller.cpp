@@ -8,7 +8,7 @@ Poller::Poller(StageHost& host, std::shared_ptr<PollSource> source, SharedPool& 
     thread_ = std::thread([this] {
       const ThreadScope thread("sandstorm-io");
       const StageScope scope(host_, nullptr);
-      while (wanted_) source_->await();
+      while (wanted_) source_->await(nullptr);
     });
     return;
   }

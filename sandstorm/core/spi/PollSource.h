@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 namespace seda::sandstorm::core {
@@ -12,8 +13,9 @@ class PollSource {
   /// Does a bounded amount of the work that is ready.
   virtual void poll() noexcept = 0;
 
-  /// Waits for one piece of work and does it, or for interrupt().
-  virtual void await() noexcept = 0;
+  /// Waits for one piece of work, or for interrupt(). It calls `waitIsOver`, if that is not null, before it
+  /// does the work.
+  virtual void await(const std::function<void()>& waitIsOver) noexcept = 0;
 
   /// Ends the present await() or the next. Any thread may call it.
   virtual void interrupt() noexcept = 0;

@@ -17,6 +17,7 @@
 #include <sandstorm/core/stage/Dispatcher.h>
 #include <sandstorm/core/stage/StageScope.h>
 
+#include <optional>
 #include <string>
 
 namespace seda::sandstorm::core {

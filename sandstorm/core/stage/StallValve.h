@@ -3,6 +3,8 @@
 #include <sandstorm/core/spi/Log.h>
 #include <sandstorm/core/stage/StageHost.h>
 
+#include <atomic>
+
 namespace seda::sandstorm::core {
 
 class EventQueue;

@@ -3,6 +3,22 @@
 #include <sandstorm/lib/io/Lease.h>
 
 namespace seda::sandstorm::lib::io {
+namespace {
+
+// Multiples of aSocket.maxQueuedBytes. The first is well above what a reader's queue can hold, so that a
+// server which echoes is not paused for one client.
+constexpr std::size_t kPauseFactor = 32;
+constexpr std::size_t kPauseForSignalsFactor = 64;
+
+/// Added to each read and write, so that many tiny ones count too.
+constexpr std::size_t kOverhead = 256;
+
+/// A peer that is behind may still say this much, such as that it has finished or wants no more.
+constexpr std::size_t kLastWords = 1024;
+
+std::size_t weightOf(const Write& write) { return kOverhead + write.head.size() + write.bytes.size(); }
+
+}  // namespace
 
 Write Channel::prepare(const api::EventPtr& event) const {
   const auto* buffer = api::event_cast<core::BufferElement>(event);
@@ -26,6 +42,7 @@ void Channel::setFace(const api::SinkPtr& face, std::any& userTag) {
 bool Channel::enqueue(List<Write> writes) {
   Guard guard(*this);
   if (closed_) return false;
+  if (clogThreshold_ < 0) pauseWriterIfBehind();
   while (clogThreshold_ >= 0 && !writes.empty()) {
     List<Write> one;
     one.splice(one.end(), writes, writes.begin());
@@ -40,10 +57,36 @@ bool Channel::enqueue(List<Write> writes) {
   return true;
 }
 
+/// A stage that queues one large reply and goes on to other peers is not paused, only one that keeps adding
+/// to it.
+void Channel::pauseWriterIfBehind() {
+  const std::size_t unit = reactor_->settings().maxQueuedBytes;
+  if (queuedBytes_ <= kPauseFactor * unit) return;
+  const std::optional<std::uint64_t> turn = core::Pauser::callersTurn();
+  if (!behindSinceTurn_) behindSinceTurn_ = turn;
+  if (turn && turn != behindSinceTurn_)
+    pauseCaller([this] { return describe(); }, queuedBytes_ > kPauseForSignalsFactor * unit);
+}
+
+void Channel::noteRead(std::size_t bytes) {
+  const std::size_t most = reactor_->settings().maxQueuedBytes;
+  readWhileBehind_ = queuedBytes_ > most ? readWhileBehind_ + kOverhead + bytes : 0;
+  if (readWhileBehind_ < kLastWords) return;
+  readWhileBehind_ = 0;
+  dueBeforeRead_ = most;
+}
+
+bool Channel::peerIsBehind() const {
+  return dueBeforeRead_ > 0 && queuedBytes_ > reactor_->settings().maxQueuedBytes;
+}
+
 void Channel::append(Guard& guard, List<Write> writes) {
   if (descriptor() < 0) return fail(guard, std::move(writes));
   const bool wasIdle = writes_.empty();
-  for (const Write& write : writes) pending_ += write.kind == Write::Kind::Data ? 1 : 0;
+  for (const Write& write : writes) {
+    pending_ += write.kind == Write::Kind::Data ? 1 : 0;
+    queuedBytes_ += weightOf(write);
+  }
   writes_.splice(writes_.end(), writes);
   if (wasIdle) transmit(guard);
 }
@@ -87,19 +130,25 @@ void Channel::report(Guard& guard, Write& write, bool done) {
   guard.release(std::move(write.compQ));
 }
 
-void Channel::finishFront(Guard& guard) {
-  const Write::Kind kind = writes_.front().kind;
-  if (kind == Write::Kind::Data) --pending_;
-  report(guard, writes_.front(), true);
+void Channel::popFront(Guard& guard, bool done) {
+  Write& write = writes_.front();
+  if (write.kind == Write::Kind::Data) --pending_;
+  queuedBytes_ -= weightOf(write);
+  dueBeforeRead_ -= std::min(dueBeforeRead_, weightOf(write));
+  report(guard, write, done);
   writes_.pop_front();
-  if (kind == Write::Kind::Close) shutDown(guard);
+  if (!behindSinceTurn_ || queuedBytes_ > kPauseFactor / 2 * reactor_->settings().maxQueuedBytes) return;
+  behindSinceTurn_.reset();
+  resumeStages();
 }
 
-void Channel::failFront(Guard& guard) {
-  if (writes_.front().kind == Write::Kind::Data) --pending_;
-  report(guard, writes_.front(), false);
-  writes_.pop_front();
+void Channel::finishFront(Guard& guard) {
+  const bool closes = writes_.front().kind == Write::Kind::Close;
+  popFront(guard, true);
+  if (closes) shutDown(guard);
 }
+
+void Channel::failFront(Guard& guard) { popFront(guard, false); }
 
 void Channel::fail(Guard& guard, List<Write> writes) {
   for (Write& write : writes) report(guard, write, false);

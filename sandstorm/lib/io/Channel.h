@@ -49,11 +49,17 @@ class Channel : public Endpoint {
   void closeAfterWrites(Guard& guard, api::SinkPtr compQ);
   void fail(Guard& guard, List<Write> writes);
   [[nodiscard]] bool hasOutput() const { return !writes_.empty(); }
+
+  /// Whether much waits to be written, and the peer has sent more since, but not read much.
+  [[nodiscard]] bool peerIsBehind() const;
   [[nodiscard]] const std::shared_ptr<void>& lease() const { return lease_; }
 
  protected:
   /// Sends what the socket takes, and calls finishFront() for each write that is done.
   virtual void transmit(Guard& guard) = 0;
+
+  /// What a stage that it pauses is shown to wait for.
+  [[nodiscard]] virtual std::string describe() const = 0;
 
   /// The Close in the queue has been reached.
   virtual void shutDown(Guard& guard) = 0;
@@ -64,6 +70,7 @@ class Channel : public Endpoint {
   /// Fails the data in the queue. Whoever waits for a flush or a close is told that the socket has closed.
   /// Returns how many writes have no completion queue to be told.
   int discardWrites(Guard& guard);
+  void noteRead(std::size_t bytes);
   void markClosed() { closed_ = true; }
   void endLease(Guard& guard) { guard.release(std::move(lease_)); }
 
@@ -78,6 +85,8 @@ class Channel : public Endpoint {
 
  private:
   void enqueueMarker(Guard& guard, Write::Kind kind, api::SinkPtr compQ);
+  void popFront(Guard& guard, bool done);
+  void pauseWriterIfBehind();
   void report(Guard& guard, Write& write, bool done);
   [[nodiscard]] bool isClogged() const { return clogThreshold_ >= 0 && pending_ > clogThreshold_; }
 
@@ -85,6 +94,10 @@ class Channel : public Endpoint {
   std::weak_ptr<api::SinkIF> face_;
   std::shared_ptr<void> lease_;
   std::atomic<int> pending_{0};  ///< The data in writes_.
+  std::size_t queuedBytes_ = 0;
+  std::size_t readWhileBehind_ = 0;
+  std::size_t dueBeforeRead_ = 0;  ///< What the peer must take before it is read from again.
+  std::optional<std::uint64_t> behindSinceTurn_;
   std::atomic<bool> closed_{false};
   std::optional<TimePoint> readGranted_;
 };

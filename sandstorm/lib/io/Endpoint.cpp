@@ -1,14 +1,21 @@
 #include <sandstorm/api/SourceIF.h>
 #include <sandstorm/core/spi/Log.h>
 #include <sandstorm/lib/io/Endpoint.h>
-#include <sandstorm/lib/io/RoomWatcher.h>
 
 namespace seda::sandstorm::lib::io {
+namespace {
+
+/// For what no dequeue tells of: that a parcel has used up a retry, or that its sink has come to wait for
+/// this endpoint.
+constexpr core::Millis kLookAgain{10};
+
+}  // namespace
 
 Endpoint::Guard::~Guard() {
   do {
     endpoint_.settle(*this);
   } while (endpoint_.deliverOne(*this));
+  for (const Lane& lane : endpoint_.lanes_) endpoint_.wakeBy(lane.retryAt);
   lock_.unlock();
   for (const auto& action : later_) action();
 }
@@ -28,8 +35,9 @@ Endpoint::Census Endpoint::census() {
   Census census{.sockets = descriptor() >= 0 ? 1U : 0U, .activity = activity_};
   for (const Lane& lane : lanes_) census.events += lane.parcels.size();
   // A stage with a full queue is itself busy, and a queue that nobody empties is not worth waiting for.
-  census.busy =
-      offering_ || std::any_of(lanes_.begin(), lanes_.end(), [](const Lane& lane) { return !lane.refused; });
+  census.busy = offering_ || std::any_of(lanes_.begin(), lanes_.end(), [](const Lane& lane) {
+                  return !lane.refused || lane.waiter->isDue();
+                });
   count(census);
   return census;
 }
@@ -43,6 +51,9 @@ void Endpoint::wake(Cue cue) {
   Guard guard(*this);
   if (cue == Cue::Alarm) {
     alarm_ = core::kNever;
+    for (Lane& lane : lanes_) {
+      if (lane.retryAt <= guard.now()) lane.refused = false;
+    }
   } else {
     awaiting_.at(static_cast<std::size_t>(cue)) = false;
   }
@@ -76,7 +87,7 @@ void Endpoint::post(Guard& guard, const api::SinkPtr& sink, Parcel parcel) {
   ++activity_;
   auto lane = std::find_if(lanes_.begin(), lanes_.end(), [&](const Lane& each) { return each.sink == sink; });
   if (lane == lanes_.end()) lane = lanes_.insert(lanes_.end(), {sink, {}});
-  if (parcel.retries == Parcel::kAtOnce) lane->refused = false;
+  if (parcel.retries == Parcel::kAtOnce && !lane->noRoom) lane->refused = false;
   lane->parcels.push_back(std::move(parcel));
 }
 
@@ -95,24 +106,50 @@ bool Endpoint::hasMailFor(const api::SinkIF* sink) const {
   return std::any_of(lanes_.begin(), lanes_.end(), [&](const Lane& lane) { return lane.sink.get() == sink; });
 }
 
-bool Endpoint::retry(const api::SinkIF* sink) {
-  Guard guard(*this);
-  const auto find = [&] {
-    return std::find_if(lanes_.begin(), lanes_.end(),
-                        [&](const Lane& lane) { return lane.sink.get() == sink; });
-  };
-  if (const auto lane = find(); lane != lanes_.end()) lane->refused = lane->watched = false;
-  const std::uint64_t before = activity_;
-  while (deliverOne(guard)) {
-  }
-  return activity_ != before || find() == lanes_.end();
+bool Endpoint::isHeldBack() const {
+  return std::any_of(lanes_.begin(), lanes_.end(), [](const Lane& lane) { return lane.noRoom; });
 }
 
-Endpoint::Answer Endpoint::offer(api::SinkIF& sink, Parcel& parcel) noexcept {
+void Endpoint::pauseCaller(const std::function<std::string()>& name, bool evenForSignals) {
+  if (!pauser_) pauser_ = std::make_unique<core::Pauser>(name());
+  pauser_->pauseCaller(evenForSignals);
+  for (Lane& lane : lanes_) lane.refused &= !lane.noRoom;  // its sink may be the stage that now waits
+}
+
+void Endpoint::awaitRoom(Guard& guard, Lane& lane) {
+  lane.refused = true;
+  if (!lane.waiter) {
+    // It keeps the endpoint alive while events wait.
+    lane.waiter = std::make_unique<core::RoomWaiter>(lane.sink, [endpoint = self(), sink = lane.sink.get()] {
+      endpoint->reactor_->loop().post([weak = std::weak_ptr(endpoint), sink] {
+        if (const auto alive = weak.lock()) alive->retry(sink);
+      });
+    });
+  }
+  const Parcel& first = lane.parcels.front();
+  core::RoomWaiter::Retry retry =
+      lane.noRoom ? lane.waiter->awaitRoom(first.limit) : lane.waiter->awaitAdmission(first.limit);
+  if (!retry && (lane.noRoom ? isPausing() : first.retries >= 0)) retry = kLookAgain;
+  if (retry) lane.retryAt = guard.now() + *retry;
+}
+
+void Endpoint::retry(const api::SinkIF* sink) {
+  const Guard guard(*this);
+  for (Lane& lane : lanes_) {
+    if (lane.sink.get() == sink) lane.refused = false;
+  }
+}
+
+/// A sink that is `pausing`'s to resume takes input beyond its capacity, or each would wait for the other.
+Endpoint::Answer Endpoint::offer(const Lane& lane, Parcel& parcel, const core::Pauser* pausing) noexcept {
   const core::OutsideStage outside;  // whichever stage has prompted it, the event is the socket's
+  api::SinkIF& sink = *lane.sink;
   try {
-    const bool hasRoom = parcel.highWater < 0 || sink.size() < parcel.highWater;
-    if (hasRoom && sink.enqueue_lossy(std::move(parcel.event))) return Answer::Taken;
+    const bool hasRoom =
+        !parcel.isInput ||
+        (lane.waiter ? lane.waiter->hasRoom(parcel.limit) : core::RoomWaiter::hasRoom(sink, parcel.limit)) ||
+        (pausing != nullptr && pausing->holdsUp(sink));
+    if (hasRoom && (!parcel.event || sink.enqueue_lossy(std::move(parcel.event)))) return Answer::Taken;
     if (sink.isClosed() || reactor_->phase() == StopPhase::Stopped) return Answer::Closed;
     if (!hasRoom) return Answer::NoRoom;
     if (dynamic_cast<api::SourceIF*>(&sink) != nullptr) return Answer::Refused;
@@ -136,22 +173,28 @@ bool Endpoint::deliverOne(Guard& guard) {
       std::find_if(lanes_.begin(), lanes_.end(), [](const Lane& each) { return !each.refused; });
   if (offering_ || lane == lanes_.end()) return false;
   if (!lane->parcels.empty()) {
+    lane->retryAt = core::kNever;
+    const core::Pauser* pausing = isPausing() ? pauser_.get() : nullptr;
     List<Parcel> offered;
     offered.splice(offered.end(), lane->parcels, lane->parcels.begin());
     offering_ = true;
     guard.lock_.unlock();
-    const Answer answer = offer(*lane->sink, offered.front());
+    const Answer answer = offer(*lane, offered.front(), pausing);
     if (answer == Answer::Taken) offered.clear();
     guard.lock_.lock();
     offering_ = false;
+    lane->noRoom = answer == Answer::NoRoom;
     if (answer == Answer::Taken) {
       ++activity_;
+      if (lane->waiter) lane->waiter->leave();
     } else {
       lane->parcels.splice(lane->parcels.begin(), offered);
       handleRefusal(guard, *lane, answer);
     }
   }
   if (lane->parcels.empty()) {
+    if (lane->waiter) lane->waiter->leave();
+    guard.release(std::move(lane->waiter));
     guard.release(std::move(lane->sink));
     lanes_.erase(lane);
   }
@@ -163,13 +206,12 @@ void Endpoint::handleRefusal(Guard& guard, Lane& lane, Answer answer) {
   int& retries = lane.parcels.front().retries;
   if (answer == Answer::Closed) {
     failed.swap(lane.parcels);
-  } else if (retries == Parcel::kAtOnce || (answer == Answer::Refused && retries >= 0 && retries-- == 0)) {
+  } else if (answer == Answer::Refused && (retries == Parcel::kAtOnce || (retries >= 0 && retries-- == 0))) {
     failed.splice(failed.end(), lane.parcels, lane.parcels.begin());
   } else {
-    while (lane.parcels.back().retries == Parcel::kAtOnce)
+    while (answer == Answer::Refused && lane.parcels.back().retries == Parcel::kAtOnce)
       failed.splice(failed.begin(), lane.parcels, std::prev(lane.parcels.end()));
-    lane.refused = true;
-    if (!std::exchange(lane.watched, true)) reactor_->roomWatcher().add(lane.sink.get(), self());
+    awaitRoom(guard, lane);
   }
   for (Parcel& parcel : failed) {
     onUndelivered(guard, *lane.sink, parcel.event, answer == Answer::Closed);

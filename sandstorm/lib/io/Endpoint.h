@@ -10,6 +10,8 @@
 
 #include <sandstorm/api/EventPool.h>
 #include <sandstorm/api/SinkIF.h>
+#include <sandstorm/core/Pauser.h>
+#include <sandstorm/core/RoomWaiter.h>
 #include <sandstorm/lib/io/Reactor.h>
 
 #include <boost/container/small_vector.hpp>
@@ -36,9 +38,13 @@ struct Parcel {
   /// Refused even if it is only behind one that the sink has refused.
   static constexpr int kAtOnce = -2;
 
-  api::EventPtr event;
+  api::EventPtr event;  ///< Null for one that only waits for room.
   int retries = kForEver;
-  int highWater = -1;  ///< It also waits while the sink holds this many.
+
+  /// Input waits while the sink is at its capacity, or holds `limit` events. News of work that is done does
+  /// not.
+  bool isInput = false;
+  int limit = -1;
 };
 
 class Endpoint : public Waiter {
@@ -69,9 +75,6 @@ class Endpoint : public Waiter {
   /// Acts on a new phase of the stop.
   void review();
 
-  /// For RoomWatcher. Returns false if the sink still has no room.
-  bool retry(const api::SinkIF* sink);
-
   /// A null sink drops the event.
   void post(Guard& guard, const api::SinkPtr& sink, Parcel parcel);
 
@@ -79,6 +82,9 @@ class Endpoint : public Waiter {
   bool recall(Guard& guard, const api::QueueElementIF* event);
 
   [[nodiscard]] bool hasMailFor(const api::SinkIF* sink) const;
+
+  /// Whether input waits for a sink that has not refused it, but has no room.
+  [[nodiscard]] bool isHeldBack() const;
 
   /// The loop calls onCue() at `time` or before. The alarm is moved only to be earlier, so that a deadline
   /// which keeps receding costs nothing.
@@ -92,6 +98,13 @@ class Endpoint : public Waiter {
   /// The parcel has used up its retries, or the sink has closed.
   virtual void onUndelivered(Guard& /*guard*/, const api::SinkIF& /*sink*/, const api::EventPtr& /*event*/,
                              bool /*sinkClosed*/) {}
+
+  /// The calling stage gets no further event until resumeStages(). `name` is what it is shown to wait for.
+  void pauseCaller(const std::function<std::string()>& name, bool evenForSignals);
+  void resumeStages() {
+    if (pauser_) pauser_->resumeAll();
+  }
+  [[nodiscard]] bool isPausing() const { return pauser_ && pauser_->isPausing(); }
 
   void adopt(Descriptor descriptor);
 
@@ -116,13 +129,17 @@ class Endpoint : public Waiter {
     api::SinkPtr sink;
     List<Parcel> parcels;
     bool refused = false;  ///< Nothing is offered until there is reason to.
-    bool watched = false;
+    bool noRoom = false;   ///< Of the last refusal.
+    std::unique_ptr<core::RoomWaiter> waiter{};
+    TimePoint retryAt = core::kNever;
   };
   enum class Answer { Taken, NoRoom, Refused, Closed };
 
   void wake(Cue cue) final;
   bool deliverOne(Guard& guard);
-  Answer offer(api::SinkIF& sink, Parcel& parcel) noexcept;
+  Answer offer(const Lane& lane, Parcel& parcel, const core::Pauser* pausing) noexcept;
+  void awaitRoom(Guard& guard, Lane& lane);
+  void retry(const api::SinkIF* sink);
   void handleRefusal(Guard& guard, Lane& lane, Answer answer);
 
   std::mutex mutex_;
@@ -131,6 +148,7 @@ class Endpoint : public Waiter {
   std::array<bool, 2> awaiting_{};
   TimePoint alarm_ = core::kNever;
   List<Lane> lanes_;
+  std::unique_ptr<core::Pauser> pauser_;  ///< Made when first needed.
   bool offering_ = false;
   std::uint64_t activity_ = 0;
 };

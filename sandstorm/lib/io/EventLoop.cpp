@@ -19,12 +19,6 @@ using boost::system::error_code;
 /// A poll takes in no more than this, so that the stages see the first of it while it is still in the cache.
 constexpr int kPollBatch = 8;
 
-auto waking(std::shared_ptr<Waiter> waiter, Cue cue) {
-  return [waiter = std::move(waiter), cue](const error_code& error) {
-    if (error != asio::error::operation_aborted) waiter->wake(cue);
-  };
-}
-
 }  // namespace
 
 struct EventLoop::State {
@@ -41,6 +35,22 @@ struct EventLoop::State {
     }
   }
 
+  /// Every handler that does any work is wrapped in this.
+  template <class Work>
+  auto handler(Work work) {
+    return [this, work = std::move(work)](const auto&... results) {
+      if (const auto* first = std::exchange(waitIsOver, nullptr)) (*first)();
+      work(results...);
+    };
+  }
+
+  auto waking(std::shared_ptr<Waiter> waiter, Cue cue) {
+    return handler([waiter = std::move(waiter), cue](const error_code& error) {
+      if (error != asio::error::operation_aborted) waiter->wake(cue);
+    });
+  }
+
+  const std::function<void()>* waitIsOver = nullptr;  ///< The polling thread's.
   core::Logger log;
   core::LogThrottle failures;
   asio::io_context context{1};
@@ -55,7 +65,15 @@ void EventLoop::poll() noexcept {
   }
 }
 
-void EventLoop::await() noexcept { state_->run(&asio::io_context::run_one); }
+void EventLoop::await(const std::function<void()>& waitIsOver) noexcept {
+  state_->waitIsOver = waitIsOver ? &waitIsOver : nullptr;
+  state_->run(&asio::io_context::run_one);
+  state_->waitIsOver = nullptr;
+}
+
+void EventLoop::post(std::function<void()> work) {
+  asio::post(state_->context, state_->handler(std::move(work)));
+}
 
 void EventLoop::interrupt() noexcept {
   asio::post(state_->context, [] {});
@@ -68,26 +86,28 @@ void EventLoop::drain() noexcept {
 
 void EventLoop::resolve(const std::string& host, int port, Resolved then) {
   if (const std::optional<Address> numeric = Address::parse(host, port))
-    return asio::post(state_->context, [address = *numeric, then = std::move(then)] { then({address}, ""); });
+    return post([address = *numeric, then = std::move(then)] { then({address}, ""); });
   auto resolver = std::make_shared<Resolver>(state_->context);
   resolver->async_resolve(
       host, std::to_string(port), Resolver::numeric_service,
-      [resolver, then = std::move(then)](const error_code& error, const Resolver::results_type& results) {
-        std::vector<Address> addresses;
-        for (const auto& result : results)
-          addresses.emplace_back(result.endpoint().data(), result.endpoint().size());
-        then(std::move(addresses), error ? error.message() : "");
-      });
+      state_->handler(
+          [resolver, then = std::move(then)](const error_code& error, const Resolver::results_type& results) {
+            std::vector<Address> addresses;
+            for (const auto& result : results)
+              addresses.emplace_back(result.endpoint().data(), result.endpoint().size());
+            then(std::move(addresses), error ? error.message() : "");
+          }));
 }
 
 struct Registration::State {
-  explicit State(asio::io_context& context) : descriptor(context), timer(context) {}
+  explicit State(EventLoop::State& owner) : loop(owner), descriptor(owner.context), timer(owner.context) {}
 
+  EventLoop::State& loop;
   asio::posix::basic_stream_descriptor<Executor> descriptor;
   asio::basic_waitable_timer<core::RealClock, asio::wait_traits<core::RealClock>, Executor> timer;
 };
 
-Registration::Registration(EventLoop& loop) : state_(std::make_unique<State>(loop.state_->context)) {}
+Registration::Registration(EventLoop& loop) : state_(std::make_unique<State>(*loop.state_)) {}
 Registration::~Registration() = default;
 
 void Registration::assign(Descriptor descriptor) {
@@ -106,12 +126,12 @@ Descriptor Registration::release() {
 void Registration::await(Cue direction, std::shared_ptr<Waiter> waiter) {
   using Base = asio::posix::descriptor_base;
   state_->descriptor.async_wait(direction == Cue::Readable ? Base::wait_read : Base::wait_write,
-                                waking(std::move(waiter), direction));
+                                state_->loop.waking(std::move(waiter), direction));
 }
 
 void Registration::setAlarm(core::TimePoint time, std::shared_ptr<Waiter> waiter) {
   state_->timer.expires_at(time);
-  state_->timer.async_wait(waking(std::move(waiter), Cue::Alarm));
+  state_->timer.async_wait(state_->loop.waking(std::move(waiter), Cue::Alarm));
 }
 
 void Registration::cancelAlarm() { state_->timer.cancel(); }

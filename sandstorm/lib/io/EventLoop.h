@@ -32,8 +32,11 @@ class EventLoop final : public core::PollSource {
   ~EventLoop() override;
 
   void poll() noexcept override;
-  void await() noexcept override;
+  void await(const std::function<void()>& waitIsOver) noexcept override;
   void interrupt() noexcept override;
+
+  /// Has the loop call `work`.
+  void post(std::function<void()> work);
 
   /// Runs what is ready until nothing is.
   void drain() noexcept;

@@ -1,7 +1,6 @@
 #include <sandstorm/api/ProfilerIF.h>
 #include <sandstorm/core/spi/Host.h>
 #include <sandstorm/lib/io/Endpoint.h>
-#include <sandstorm/lib/io/RoomWatcher.h>
 
 namespace seda::sandstorm::lib::io {
 namespace {
@@ -14,6 +13,8 @@ constexpr core::Millis kReadBurst{10};
 Reactor::Settings::Settings(const api::SandstormConfigIF& config)
     : bindAddress(config.getString("global.aSocket.bindAddress", "")),
       maxQueuedPackets(config.getInt("global.aSocket.maxQueuedPackets")),
+      maxQueuedBytes(config.getInt("global.aSocket.maxQueuedBytes")),
+      stallTimeout(config.getInt("global.aSocket.stallTimeout")),
       connectTimeout(config.getInt("global.aSocket.connectTimeout")),
       halfCloseTimeout(config.getInt("global.aSocket.halfCloseTimeout")),
       closeTimeout(config.getInt("global.aSocket.closeTimeout")),
@@ -26,7 +27,6 @@ Reactor::Reactor(core::Host& host)
       settings_(host.getConfig()),
       log_(host.log().named("aSocket")),
       loop_(std::make_shared<EventLoop>(log_)),
-      roomWatcher_(std::make_shared<RoomWatcher>(loop_)),
       polling_(host.startPolling(loop_)) {
   if (host.getConfig().getBoolean("global.profile.sockets")) addProfileSeries();
 }
@@ -109,7 +109,6 @@ void Reactor::stop() {
     unfinished += census.writes + census.requests;
   }
   enterPhase(StopPhase::Stopped);
-  roomWatcher_->stop();
   loop_->drain();
   if (unfinished == 0) return;
   log_.error("the time allowed for stopping has passed, so ", unfinished,

@@ -12,7 +12,6 @@
 namespace seda::sandstorm::lib::io {
 
 class Endpoint;
-class RoomWatcher;
 
 enum class StopPhase { Running, Stopping, Sealed, Stopped };
 
@@ -25,6 +24,8 @@ class Reactor final : public core::Service {
 
     std::string bindAddress;
     int maxQueuedPackets;
+    std::size_t maxQueuedBytes;
+    core::Millis stallTimeout;
     core::Millis connectTimeout;
     core::Millis halfCloseTimeout;
     core::Millis closeTimeout;
@@ -39,7 +40,6 @@ class Reactor final : public core::Service {
   [[nodiscard]] StopPhase phase() const { return phase_; }
   [[nodiscard]] bool isStopping() const { return phase_ != StopPhase::Running; }
   EventLoop& loop() { return *loop_; }
-  RoomWatcher& roomWatcher() { return *roomWatcher_; }
 
   /// For trouble that a peer can repeat at will.
   void warn(const std::string& message);
@@ -69,7 +69,6 @@ class Reactor final : public core::Service {
   const core::Logger log_;
   core::LogThrottle warnings_;
   const std::shared_ptr<EventLoop> loop_;
-  const std::shared_ptr<RoomWatcher> roomWatcher_;
   std::atomic<StopPhase> phase_{StopPhase::Running};
   std::atomic<std::uint64_t> opened_{0};
   std::atomic<std::uint64_t> closed_{0};

@@ -81,6 +81,7 @@ void Stream::receive(Guard& guard) {
   readNeeds_ = result.status == Result::Blocked ? std::optional(result.needs) : std::nullopt;
   if (result.status == Result::Done) {
     await(Cue::Readable);  // it is nearly always wanted, and costs least right after the other system call
+    noteRead(result.bytes);
     reader_->onBytes(guard, scratch.first(result.bytes));
   } else if (result.status == Result::Ended) {
     inputEnded_ = true;
@@ -117,8 +118,9 @@ void Stream::settleOpen(Guard& guard) {
 }
 
 void Stream::watchOutput(Guard& guard) {
-  const core::Millis timeout =
-      writeTimeout_ > core::Millis() || !isClosed() ? writeTimeout_ : reactor_->settings().closeTimeout;
+  core::Millis timeout = writeTimeout_;
+  if (timeout == core::Millis() && isPausing()) timeout = reactor_->settings().stallTimeout;
+  if (timeout == core::Millis() && isClosed()) timeout = reactor_->settings().closeTimeout;
   if (timeout > core::Millis()) {
     if (guard.now() >= lastProgress_ + timeout) transmit(guard);
     if (state_ != State::Open || !hasOutput()) return wakeBy(guard.now());
@@ -237,6 +239,8 @@ void Stream::abort(Guard& guard, const std::string& cause) {
   endUse(guard, requested);
   if (established_) guard.later([then = std::exchange(established_, nullptr), cause] { then(cause); });
 }
+
+std::string Stream::describe() const { return "the peer " + hostAndPort(peer_.host(), peer_.port()); }
 
 void Stream::onUndelivered(Guard& guard, const api::SinkIF& sink, const api::EventPtr& event,
                            bool sinkClosed) {

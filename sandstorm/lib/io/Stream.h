@@ -72,6 +72,7 @@ class Stream final : public Channel {
                      bool sinkClosed) override;
   void transmit(Guard& guard) override;
   void shutDown(Guard& guard) override;
+  [[nodiscard]] std::string describe() const override;
 
   void shakeHands(Guard& guard);
   void receive(Guard& guard);

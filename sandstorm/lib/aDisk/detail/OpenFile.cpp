@@ -9,6 +9,12 @@ namespace {
 /// After this many requests, other files get a turn.
 constexpr int kRequestsInATurn = 8;
 
+/// Above this weight of waiting requests a file pauses the stages that add to them, until half is left.
+constexpr std::size_t kCapacity = 16 << 20;
+constexpr std::size_t kLeastWeight = kCapacity / 2048;
+
+std::size_t weightOf(const AFileRequest& request) { return std::max(request.getHeldBytes(), kLeastWeight); }
+
 }  // namespace
 
 OpenFile::OpenFile(std::shared_ptr<DiskPool> pool, io::Descriptor file, std::string name, api::SinkPtr compQ)
@@ -66,9 +72,9 @@ void OpenFile::submit(api::EventBatch events) {
     closed_ = closes;
     pending_ += static_cast<int>(events.size());
     pool_->outstanding += static_cast<int>(events.size());
+    for (const RequestPtr& request : requests) backlog_ += weightOf(*request);
     requests_.splice(requests_.end(), requests);
-    if (!std::exchange(jobOut_, true))
-      guard.later([this] { pool_->run([this, owner = self()] { return serve(); }); });
+    if (backlog_ > kCapacity) pauseCaller([this] { return "the file " + name_; }, backlog_ > 4 * kCapacity);
   }
   std::fill(events.begin(), events.end(), nullptr);
 }
@@ -84,16 +90,19 @@ bool OpenFile::serve() {
         --pool_->outstanding;
         const api::SinkPtr sink =
             request->getCompletionQueue() ? request->getCompletionQueue() : compQ_.get(guard);
+        const bool isRead = api::event_cast<AFileReadRequest>(request) != nullptr;
         for (api::EventPtr& completion : completions) {
           if (!sink) onUndelivered(guard, *face_.lock(), completion, true);
-          post(guard, sink, {std::move(completion)});
+          post(guard, sink, {.event = std::move(completion), .isInput = isRead});
         }
         guard.release(std::move(request));
       }
-      if (requests_.empty()) return jobOut_ = false;
+      if (requests_.empty() || isHeldBack()) return jobOut_ = false;
       if (served == kRequestsInATurn) return true;
       request = std::move(requests_.front());
       requests_.pop_front();
+      backlog_ -= std::min(backlog_, weightOf(*request));
+      if (backlog_ <= kCapacity / 2 || requests_.empty()) resumeStages();
     }
     completions = perform(request);
   }
@@ -162,7 +171,11 @@ void OpenFile::onUndelivered(io::Guard& /*guard*/, const api::SinkIF& /*sink*/, 
 
 void OpenFile::settle(io::Guard& guard) {
   if (closed_ && pending_ == 0) compQ_.letGo(guard);
-  if (reactor_->phase() != io::StopPhase::Stopped) return;
+  if (reactor_->phase() != io::StopPhase::Stopped) {
+    if (!requests_.empty() && !isHeldBack() && !std::exchange(jobOut_, true))
+      guard.later([this] { pool_->run([this, owner = self()] { return serve(); }); });
+    return;
+  }
   compQ_.letGo(guard);
   closed_ = true;
   pending_ -= static_cast<int>(requests_.size());

@@ -8,7 +8,7 @@
 namespace seda::sandstorm::lib::aDisk::detail {
 
 /// The working part of an AFile. Exactly one job is with the pool while requests wait, which keeps their
-/// order.
+/// order, except while what has been read waits for room.
 class OpenFile final : public io::Endpoint {
  public:
   OpenFile(std::shared_ptr<DiskPool> pool, io::Descriptor file, std::string name, api::SinkPtr compQ);
@@ -48,6 +48,7 @@ class OpenFile final : public io::Endpoint {
   io::Descriptor file_;  ///< Only the job changes it, under the lock.
   int seekError_ = 0;    ///< Belongs to the job.
   io::List<RequestPtr> requests_;
+  std::size_t backlog_ = 0;  ///< The weight of requests_.
   bool jobOut_ = false;
   std::atomic<int> pending_{0};
   std::atomic<bool> closed_{false};

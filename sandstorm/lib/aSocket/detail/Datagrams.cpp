@@ -192,7 +192,7 @@ bool Datagrams::receive(io::Guard& guard) {
       api::makeEvent<core::BufferElement>(io::asText(scratch.first(std::min(count, std::ssize(scratch)))));
   post(guard, reader_.held(),
        {api::makeEvent<AUdpInPacket>(std::move(origin), std::move(buffer), sequenceNumber_++, lease()),
-        clogTries_, reactor_->settings().maxQueuedPackets});
+        clogTries_, true, reactor_->settings().maxQueuedPackets});
   return true;
 }
 

@@ -38,6 +38,7 @@ class Datagrams final : public io::Channel {
   void onUndelivered(io::Guard& guard, const api::SinkIF& sink, const api::EventPtr& event,
                      bool sinkClosed) override;
   void transmit(io::Guard& guard) override;
+  [[nodiscard]] std::string describe() const override { return "UDP port " + std::to_string(local_.port()); }
   void shutDown(io::Guard& guard) override;
 
   std::shared_ptr<PeerChange> queuePeerChange(PeerChange change);

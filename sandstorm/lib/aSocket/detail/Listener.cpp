@@ -69,7 +69,7 @@ void Listener::stopListening(io::Guard& guard, bool tell) {
 
 bool Listener::mayAccept() const {
   return descriptor() >= 0 && !suspended_ && (maxConnections_ < 0 || connections_ < maxConnections_) &&
-         (options_.adopt || !hasMailFor(sink_.held().get()));
+         (options_.adopt ? !isHeldBack() : !hasMailFor(sink_.held().get()));
 }
 
 void Listener::settle(io::Guard& guard) {
@@ -143,9 +143,10 @@ void Listener::establish(io::Descriptor socket, const io::Address& peer, const a
 void Listener::announce(const std::shared_ptr<ATcpConnection>& connection, const api::SinkPtr& sink,
                         const std::string& error) {
   if (!error.empty()) return reactor_->log().debug(connection->toString(), " was not accepted: ", error);
-  if (options_.adopt) return options_.adopt(connection, sink);
+  if (options_.adopt) options_.adopt(connection, sink);
+  if (options_.adopt && core::RoomWaiter::hasRoom(*sink)) return;
   io::Guard guard(*this);
-  post(guard, sink, {connection});
+  post(guard, sink, {.event = options_.adopt ? nullptr : connection, .isInput = true});
 }
 
 void Listener::onUndelivered(io::Guard& guard, const api::SinkIF& /*sink*/, const api::EventPtr& /*event*/,

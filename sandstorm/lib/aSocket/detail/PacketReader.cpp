@@ -39,7 +39,10 @@ bool PacketReader::settle(io::Guard& guard) {
   }
   // A stage may need the answer to a call of its own, to finish what it has accepted before the stop.
   const io::StopPhase phase = stream_.reactor()->phase();
-  return !connection_->suspended_ && !stream_.hasMailFor(sink_.get()) &&
+  // A server reads no more requests from a client that does not read its answers. A client always reads, or
+  // the two could each wait for the other.
+  return !connection_->suspended_ && (connection_->client_ || !stream_.peerIsBehind()) &&
+         !stream_.hasMailFor(sink_.get()) &&
          (phase == io::StopPhase::Running ||
           (phase == io::StopPhase::Stopping && (connection_->client_ || awaitsFirstWords())));
 }
@@ -50,7 +53,7 @@ void PacketReader::onBytes(io::Guard& guard, std::span<const std::uint8_t> bytes
   stream_.post(guard, sink_,
                {api::makeEvent<ATcpInPacket>(connection_, std::move(buffer), connection_->sequenceNumber_++,
                                              packetLease_),
-                clogTries_, stream_.reactor()->settings().maxQueuedPackets});
+                clogTries_, true, stream_.reactor()->settings().maxQueuedPackets});
 }
 
 void PacketReader::tellOfEnd(io::Guard& guard) {

@@ -24,7 +24,8 @@ bool Session::mayParse() const {
   if (isStopping()) return true;  // what has been read is answered
   std::size_t bodies = 0;
   for (const Exchange& exchange : exchanges_) bodies += exchange.bodyBytes();
-  return exchanges_.size() < limits_.pipelined && bodies < kBodiesAtOnce && !stream_.hasOutput();
+  return exchanges_.size() < limits_.pipelined && bodies < kBodiesAtOnce && !stream_.hasOutput() &&
+         !stream_.isHeldBack();
 }
 
 void Session::onBytes(io::Guard& guard, std::span<const std::uint8_t> bytes) {
@@ -74,7 +75,7 @@ void Session::dispatch(io::Guard& guard, std::shared_ptr<httpRequest> request) {
   exchanges_.emplace_back(request);
   accepting_ = request->keepAlive();
   waitingSince_.reset();
-  stream_.post(guard, sink_.held(), {std::move(request), io::Parcel::kAtOnce});
+  stream_.post(guard, sink_.held(), {std::move(request), io::Parcel::kAtOnce, true});
 }
 
 void Session::refuse(io::Guard& guard, int status, const std::string& reason) {
