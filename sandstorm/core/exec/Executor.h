@@ -26,7 +26,8 @@ struct Turn {
   /// Each turn adds its measured or expected length.
   Nanos spent{};
 
-  /// Set by the pool's monitor when it has found the thread in one turn at two ticks running.
+  /// Set by the pool's monitor when it has found the thread in one turn at two ticks running, and by a turn
+  /// that is cut short.
   std::atomic<bool> overran{false};
 
   /// Whether the turn must read the clock to know how long it has taken. It need not while the monitor would

@@ -26,9 +26,10 @@ void openFront(std::vector<T>& items, std::size_t count) {
 
 }  // namespace
 
-void Batch::release() {
-  dropFront(events, events.size());
-  dropFront(contexts, contexts.size());
+void Batch::clearMany() {
+  events.clear();
+  contexts.clear();
+  if (events.capacity() > kKeptCapacity) *this = Batch();
 }
 
 std::vector<api::EventPtr> Batch::pack() {
@@ -47,6 +48,7 @@ void EnvelopeBuffer::append(Envelopes envelopes) {
   if (!envelopes.contexts.empty()) contexts_.resize(start);
   moveToEnd(envelopes.events, events_);
   if (envelopes.contexts.empty()) return;
+  mayHaveContexts_ = true;
   bytes_ += envelopes.bytes();
   moveToEnd(envelopes.contexts, contexts_);
 }
@@ -60,12 +62,14 @@ void EnvelopeBuffer::prepend(Envelopes envelopes) {
   head_ -= envelopes.size();
   std::ranges::move(envelopes.events, events_.begin() + head_);
   if (envelopes.contexts.empty()) return;
+  mayHaveContexts_ = true;
   bytes_ += envelopes.bytes();
   contexts_.resize(std::max(contexts_.size(), head_ + envelopes.contexts.size()));
   std::ranges::move(envelopes.contexts, contexts_.begin() + head_);
 }
 
 EventContext& EnvelopeBuffer::context(std::size_t index) {
+  mayHaveContexts_ = true;
   contexts_.resize(std::max(contexts_.size(), head_ + index + 1));
   ContextPtr& context = contexts_[head_ + index];
   if (!context) context = std::make_unique<EventContext>();
@@ -76,6 +80,7 @@ void EnvelopeBuffer::takeSome(Batch& out, std::size_t count) {
   if (count == events_.size()) {
     events_.swap(out.events);
     contexts_.swap(out.contexts);
+    mayHaveContexts_ = false;
     bytes_ = 0;
     return;
   }

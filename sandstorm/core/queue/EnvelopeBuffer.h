@@ -14,9 +14,9 @@ struct Batch {
   Envelopes envelopes() { return {events, contexts}; }
 
   void clear() {
-    if (events.capacity() > kKeptCapacity || !contexts.empty()) [[unlikely]]
-      release();
-    events.clear();
+    if (events.size() != 1 || events.front().use_count() != 0 || !contexts.empty()) [[unlikely]]
+      return clearMany();
+    events.pop_back();
   }
 
   /// For the application: the events, each of which carries its context.
@@ -29,7 +29,7 @@ struct Batch {
   std::vector<ContextPtr> contexts;
 
  private:
-  void release();
+  void clearMany();
 };
 
 /// Envelopes in arrival order. Taking all of them, the usual case, swaps two vectors. Not synchronised.
@@ -64,7 +64,7 @@ class EnvelopeBuffer {
 
   /// Moves the oldest `count`, at most size(), into `out`, which is empty.
   void take(Batch& out, std::size_t count) {
-    if (count == events_.size() && contexts_.empty()) [[likely]] {
+    if (count == events_.size() && !mayHaveContexts_) [[likely]] {
       events_.swap(out.events);
       return;
     }
@@ -77,7 +77,8 @@ class EnvelopeBuffer {
   static constexpr std::size_t kLookAhead = 512;  ///< Bytes.
 
   std::vector<api::EventPtr> events_;
-  std::size_t head_ = 0;  ///< The places before it are empty.
+  std::uint32_t head_ = 0;        ///< The places before it are empty.
+  bool mayHaveContexts_ = false;  ///< So that a hop need not look at the vector.
   std::vector<ContextPtr> contexts_;
   std::size_t bytes_ = 0;
 };

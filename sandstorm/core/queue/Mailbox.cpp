@@ -11,6 +11,18 @@ constexpr std::size_t kFarBytesFactor = 4;
 
 }  // namespace
 
+api::EventCounts Mailbox::counts() const {
+  api::EventCounts counts = rareCounts_;
+  counts.accepted = accepted_;
+  counts.handled = handled_;
+  return counts;
+}
+
+void Mailbox::countTooLate(std::size_t events) {
+  accepted_ += events;
+  countDiscarded(events);
+}
+
 bool Mailbox::isFarOverCapacity() const {
   return backlog() > capacity_.events + kFarEvents || buffer_.bytes() > capacity_.bytes * kFarBytesFactor;
 }
@@ -26,17 +38,17 @@ std::size_t Mailbox::roomToResume(std::size_t limit) const {
 
 void Mailbox::fill(Envelopes envelopes, Stage* sender) {
   buffer_.append(envelopes);
-  if (meter_ != nullptr) meterArrivals(envelopes.size(), sender);
-  counts.accepted += envelopes.size();
+  if (metered_) meterArrivals(envelopes.size(), sender);
+  accepted_ += envelopes.size();
 }
 
 void Mailbox::meterArrivals(std::size_t count, Stage* sender) {
-  if (sender != lastSender_) meter_->senderChanged(sender, counts.accepted);
+  if (sender != lastSender_) meter_->senderChanged(sender, accepted_);
   lastSender_ = sender;
   std::size_t index = sampleGap();
   for (; index < count; index += 1 + meter_->drawGap())
     buffer_.context(buffer_.size() - count + index).sampledAt = Clock::now();
-  nextSample_ = static_cast<std::uint16_t>(counts.accepted + index);
+  nextSample_ = static_cast<std::uint16_t>(accepted_ + index);
 }
 
 void Mailbox::putBack(Envelopes envelopes) {
@@ -45,7 +57,7 @@ void Mailbox::putBack(Envelopes envelopes) {
 }
 
 void Mailbox::narrowSampleGap(int widest, int gap) {
-  if (sampleGap() > widest) nextSample_ = static_cast<std::uint16_t>(counts.accepted + gap);
+  if (sampleGap() > widest) nextSample_ = static_cast<std::uint16_t>(accepted_ + gap);
 }
 
 }  // namespace seda::sandstorm::core

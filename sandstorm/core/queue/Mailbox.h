@@ -43,15 +43,28 @@ class Mailbox {
   Mailbox(int threshold, Capacity capacity)
       : threshold_(threshold < 0 ? INT_MAX : threshold), capacity_(capacity) {}
 
-  void setMeter(MailboxMeter& meter) { meter_ = &meter; }
+  void setMeter(MailboxMeter& meter) {
+    meter_ = &meter;
+    metered_ = true;
+  }
 
   /// Envelopes that wait, and places that are reserved.
   [[nodiscard]] std::uint32_t size() const { return size_.get(); }
   [[nodiscard]] std::size_t waiting() const { return buffer_.size(); }
   [[nodiscard]] bool empty() const { return buffer_.empty(); }
 
+  [[nodiscard]] std::uint64_t accepted() const { return accepted_; }
+  [[nodiscard]] api::EventCounts counts() const;
+  void countHandled(std::size_t events) { handled_ += events; }
+  void countFailed(std::size_t events) { rareCounts_.failed += events; }
+  void countDiscarded(std::size_t events) { rareCounts_.discarded += events; }
+  void countRefused(std::size_t events) { rareCounts_.refused += events; }
+
+  /// Events that had reserved room, and came when nothing is stored any more.
+  void countTooLate(std::size_t events);
+
   /// How many of the accepted events are no longer part of the backlog.
-  [[nodiscard]] std::uint64_t departures() const { return counts.accepted - waiting() - heldOutside_; }
+  [[nodiscard]] std::uint64_t departures() const { return accepted_ - waiting() - heldOutside_; }
 
   [[nodiscard]] std::uint32_t threshold() const { return threshold_; }
   [[nodiscard]] std::size_t roomBelowThreshold() const { return threshold_ - std::min(threshold_, size()); }
@@ -85,12 +98,23 @@ class Mailbox {
 
   /// Whether pushQuickly() would do all that is needed for one event with no context.
   [[nodiscard]] bool allowsQuickPush(const Stage* sender) const {
-    return !buffer_.mustGrow() && (meter_ == nullptr || (lastSender_ == sender && sampleGap() != 0));
+    if (metered_) [[unlikely]] {
+      if (lastSender_ != sender || sampleGap() == 0) return false;
+    }
+    return !buffer_.mustGrow();
   }
   void pushQuickly(api::EventPtr&& event) noexcept {
     buffer_.pushInPlace(std::move(event));
-    ++counts.accepted;
+    ++accepted_;
     size_ += 1;
+  }
+
+  /// The same for many, if there is no meter.
+  [[nodiscard]] bool isMetered() const { return metered_; }
+  void pushQuickly(api::EventBatch events) {
+    buffer_.append({events, {}});
+    accepted_ += events.size();
+    size_ += events.size();
   }
 
   void take(Batch& out, std::size_t count) {
@@ -107,20 +131,20 @@ class Mailbox {
  private:
   [[nodiscard]] std::size_t backlog() const { return size() + heldOutside_; }
   [[nodiscard]] std::uint16_t sampleGap() const {
-    return static_cast<std::uint16_t>(nextSample_ - counts.accepted);
+    return static_cast<std::uint16_t>(nextSample_ - accepted_);
   }
   void meterArrivals(std::size_t count, Stage* sender);
 
   // What a hop touches comes first.
   Published<std::uint32_t> size_;
   std::uint16_t nextSample_ = 0;  ///< The low bits of its position.
-  MailboxMeter* meter_ = nullptr;
+  bool metered_ = false;
+  std::uint64_t accepted_ = 0;
+  std::uint64_t handled_ = 0;
   EnvelopeBuffer buffer_;
 
- public:
-  api::EventCounts counts;
-
- private:
+  api::EventCounts rareCounts_;  ///< Without those two.
+  MailboxMeter* meter_ = nullptr;
   const Stage* lastSender_ = nullptr;
   const std::uint32_t threshold_;
   const Capacity capacity_;

@@ -22,7 +22,7 @@ TimePoint WaitingLine::join(const WaiterPtr& waiter, Waiter::Kind kind, const Ma
   waiter->kind = kind;
   const Waiter::State state = waiter->state();
   if (state == Waiter::State::Outside || (state == Waiter::State::Trying && kind != Asker))
-    waiter->position_ = mailbox.counts.accepted;
+    waiter->position_ = mailbox.accepted();
   if (kind == Asker) {
     waiter->heedsCapacity &= mailbox.departures() < waiter->position_;
     return ask(waiter, woken);

@@ -38,9 +38,9 @@ class Delivery::Observer final : public api::BatchObserver {
 };
 
 Delivery::Delivery(Stage& stage, api::EventHandlerIF& handler, Executor& executor, const Logger& log)
-    : handler_(handler),
+    : stage_(stage),
+      handler_(handler),
       takesBatches_(core::takesBatches(handler)),
-      stage_(stage),
       executor_(executor),
       log_(log) {}
 
@@ -50,15 +50,17 @@ void Delivery::setObservers(ResponseTimeController* controller, StageMeter* mete
 }
 
 template <bool kPlain>
-Outcome Delivery::loop(Batch& batch, StageScope& scope, const std::atomic<bool>& interrupted,
-                       const Turn* turn) noexcept {
+Outcome Delivery::loop(Batch& batch, StageScope& scope, Turn& turn, bool whole) noexcept {
+  EventQueue& queue = stage_.queue();
+  const std::atomic<bool>& interrupted = whole ? queue.halted() : queue.options().consumer->interrupted;
   const Envelopes envelopes = batch.envelopes();
   const std::size_t count = envelopes.size();
   const std::size_t step = !kPlain && takesBatches_ ? count : 1;
   TimePoint callStart = !kPlain && controller_ != nullptr ? Clock::now() : TimePoint();
   std::optional<Nanos> end;
   Outcome outcome;
-  for (std::size_t begun = 0;;) {
+  std::size_t begun = 0;
+  while (true) {
     // An event is often in the cache of the core that made it, and the lock that a handler takes to pass it
     // on keeps the processor from running ahead to the next.
     if (begun + kLookAhead < count) [[likely]]
@@ -66,17 +68,23 @@ Outcome Delivery::loop(Batch& batch, StageScope& scope, const std::atomic<bool>&
     outcome += kPlain ? callPlainly(envelopes.events[begun])
                       : callInContext(envelopes.slice(begun, step), scope, callStart);
     begun += step;
-    if (begun == count || interrupted.load(std::memory_order_relaxed)) return outcome;
-    if (turn != nullptr && turn->needsClock()) [[unlikely]] {
+    if (begun == count) return outcome;
+    if (interrupted.load(std::memory_order_relaxed)) break;
+    if (turn.needsClock() && !whole) [[unlikely]] {
       const Nanos now = coarseTime();
       if (!end) end = now + kLongestTurn;
-      if (now >= *end) return outcome;
+      if (now >= *end) break;
     }
   }
+  queue.putBack(envelopes.slice(begun, count - begun));
+  turn.overran.store(true, std::memory_order_relaxed);
+  return outcome;
 }
 
-template Outcome Delivery::loop<true>(Batch&, StageScope&, const std::atomic<bool>&, const Turn*) noexcept;
-template Outcome Delivery::loop<false>(Batch&, StageScope&, const std::atomic<bool>&, const Turn*) noexcept;
+Outcome Delivery::runMany(Batch& batch, StageScope& scope, Turn& turn, bool whole) noexcept {
+  if (!isPlain(batch)) return loop<false>(batch, scope, turn, whole);
+  return takesBatches_ ? callWithBatch(batch.events) : loop<true>(batch, scope, turn, whole);
+}
 
 Outcome Delivery::callWithBatch(api::EventBatch events) noexcept {
   const auto count = static_cast<std::uint32_t>(events.size());

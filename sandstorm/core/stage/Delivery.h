@@ -25,19 +25,19 @@ class Delivery {
   /// Call it before the stage is shared. Either may be null.
   void setObservers(ResponseTimeController* controller, StageMeter* meter);
 
+  [[nodiscard]] Stage& stage() const { return stage_; }
   [[nodiscard]] bool takesBatches() const { return takesBatches_; }
 
   /// From now on each call has a HandlerCall::event.
   void trackEvents() { trackedCalls_.set(kAlways); }
 
-  /// The one delivery loop. It makes at least one call, and ends early if `interrupted` is set or, given a
-  /// `turn`, when that has lasted too long. The outcome's total says how many events it has begun.
-  [[gnu::always_inline]] Outcome run(Batch& batch, StageScope& scope, const std::atomic<bool>& interrupted,
-                                     const Turn* turn) noexcept {
-    const bool plain = batch.contexts.empty() && !takesBatches_ && trackedCalls_.get() == 0;
-    if (plain && batch.events.size() == 1) [[likely]]
-      return callPlainly(batch.events.front());
-    return plain ? loop<true>(batch, scope, interrupted, turn) : loop<false>(batch, scope, interrupted, turn);
+  /// It makes at least one call. If the stage is interrupted, or the turn has lasted too long, it puts the
+  /// rest back in the queue and sets `turn.overran`. A batch that must stay `whole` is cut short only by a
+  /// halt.
+  [[gnu::always_inline]] Outcome run(Batch& batch, StageScope& scope, Turn& turn, bool whole) noexcept {
+    if (!isPlain(batch) || takesBatches_ || batch.events.size() != 1) [[unlikely]]
+      return runMany(batch, scope, turn, whole);
+    return callPlainly(batch.events.front());
   }
 
   void finishWork() noexcept;
@@ -52,9 +52,14 @@ class Delivery {
   static constexpr std::uint8_t kFirstCalls = 16;
   static constexpr std::uint8_t kAlways = UINT8_MAX;
 
+  [[nodiscard]] bool isPlain(const Batch& batch) const {
+    return (batch.contexts.size() | trackedCalls_.get()) == 0;
+  }
+  Outcome runMany(Batch& batch, StageScope& scope, Turn& turn, bool whole) noexcept;
+
+  /// The one delivery loop.
   template <bool kPlain>
-  Outcome loop(Batch& batch, StageScope& scope, const std::atomic<bool>& interrupted,
-               const Turn* turn) noexcept;
+  Outcome loop(Batch& batch, StageScope& scope, Turn& turn, bool whole) noexcept;
 
   [[gnu::always_inline]] Outcome callPlainly(api::EventPtr& event) noexcept {
     try {
@@ -68,10 +73,10 @@ class Delivery {
   Outcome callWithBatch(api::EventBatch events) noexcept;
   Outcome callInContext(Envelopes envelopes, StageScope& scope, TimePoint& start) noexcept;
 
+  Stage& stage_;
   api::EventHandlerIF& handler_;
   const bool takesBatches_;
   Published<std::uint8_t> trackedCalls_{kFirstCalls};
-  Stage& stage_;
   Executor& executor_;
   const Logger& log_;
   ResponseTimeController* controller_ = nullptr;

@@ -23,10 +23,18 @@ class Dispatcher {
     FinishWork,
   };
 
-  bool takeTicket(const Mailbox& mailbox) { return mayIssue() && hasWork(mailbox) && (ticketOut_ = true); }
+  bool takeTicket(const Mailbox& mailbox) {
+    if (!hasWork(mailbox) || !mayIssue()) [[likely]]
+      return false;
+    return ticketOut_ = true;
+  }
 
   /// For a sender that has just pushed an event into a stage with no sorter.
-  bool takeTicketAfterPush() { return mayIssue() && (ticketOut_ = true); }
+  bool takeTicketAfterPush() {
+    if (!mayIssue()) [[unlikely]]
+      return false;
+    return ticketOut_ = true;
+  }
 
   /// Spends the ticket.
   TurnKind begin(const Mailbox& mailbox, Epoch& epoch) {
@@ -91,7 +99,8 @@ class Dispatcher {
  private:
   [[nodiscard]] bool mayIssue() const { return !ticketOut_ && running_ < limit_; }
   [[nodiscard]] bool hasWork(const Mailbox& mailbox) const {
-    return (!mailbox.empty() && !sorted_) || sorterDue_ || finishDue_;
+    const int dueAnyway = int{sorterDue_} | int{finishDue_};
+    return ((int{!mailbox.empty()} & int{!sorted_}) | dueAnyway) != 0;
   }
   TurnKind beginOther();
   void updateLimit() { limit_ = paused_ || finishing_ ? 0 : concurrency_; }

@@ -7,9 +7,9 @@ namespace seda::sandstorm::core {
 
 EventQueue::EventQueue(Options options)
     : pauseLimit_(static_cast<std::uint32_t>(std::min<std::size_t>(options.capacity.events, UINT32_MAX))),
-      stage_(options.stage),
       consumer_(options.consumer),
       mailbox_(options.threshold, options.capacity),
+      stage_(options.stage),
       options_(std::move(options)),
       alarmArmed_(consumer_ != nullptr && options_.threshold < 0) {
   updateQuickPath();
@@ -22,9 +22,9 @@ EventQueue* EventQueue::of(api::SinkIF& sink) {
 EventQueue::Change::~Change() {
   EventQueue& queue = queue_;
   if (!queue.line_.empty()) {
-    const std::uint64_t accepted = queue.mailbox_.counts.accepted;
+    const std::uint64_t accepted = queue.mailbox_.accepted();
     queue.phase_ < Phase::Closed ? queue.line_.serve(queue.mailbox_, woken) : queue.line_.dismissAll(woken);
-    if (queue.mailbox_.counts.accepted != accepted) queue.dispatcher_.askSorter();
+    if (queue.mailbox_.accepted() != accepted) queue.dispatcher_.askSorter();
   }
   WaitList::Wakeup takers;
   if (!queue.mailbox_.empty() || queue.phase_ >= Phase::Closed) queue.takers_.notify(takers);
@@ -39,6 +39,8 @@ EventQueue::Change::~Change() {
   if (ticket) consumer->turnDue();
   for (const WaiterPtr& waiter : woken) waiter->wake();
 }
+
+void EventQueue::serveAndUnlock() { const Change change(*this, std::adopt_lock); }
 
 void EventQueue::updateQuickPath() {
   hasWaiters_ = !line_.empty();
@@ -60,7 +62,7 @@ std::vector<api::EventPtr> EventQueue::blocking_dequeue(int timeoutMillis, int m
         if (dispatcher_.isSorted()) {
           setHeldBySorter(heldBySorter_ + count, declined_);
         } else {
-          mailbox_.counts.handled += count;
+          mailbox_.countHandled(count);
         }
         break;
       }
@@ -148,9 +150,9 @@ void EventQueue::discardAll() {
   {
     const Change change(*this);
     mailbox_.take(dropped, mailbox_.waiting());
-    mailbox_.counts.discarded += dropped.events.size();
+    mailbox_.countDiscarded(dropped.events.size());
     if (dispatcher_.running() == 0) {
-      mailbox_.counts.discarded += heldBySorter_;
+      mailbox_.countDiscarded(heldBySorter_);
       setHeldBySorter(0, 0);
     }
   }
@@ -167,7 +169,7 @@ bool EventQueue::finishIfIdle() {
 
 EventQueue::Snapshot EventQueue::snapshot() const {
   const std::lock_guard lock(lock_);
-  return {.counts = mailbox_.counts,
+  return {.counts = mailbox_.counts(),
           .departures = mailbox_.departures(),
           .waiting = mailbox_.waiting(),
           .heldBySorter = heldBySorter_,

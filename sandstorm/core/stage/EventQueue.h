@@ -201,6 +201,7 @@ class alignas(64) EventQueue final : public api::QueueIF {
   class Change {
    public:
     explicit Change(EventQueue& queue) : queue_(queue) { queue.lock_.lock(); }
+    Change(EventQueue& queue, std::adopt_lock_t /*held*/) : queue_(queue) {}
     Change(const Change&) = delete;
     Change& operator=(const Change&) = delete;
     ~Change();
@@ -219,6 +220,7 @@ class alignas(64) EventQueue final : public api::QueueIF {
   };
 
   Push pushQuickly(api::EventPtr& event, Call call) noexcept;
+  Push pushManyQuickly(api::EventBatch events);
   bool enqueueSlowly(api::EventPtr& event, Call call);
   bool waitToEnqueue(api::EventPtr& event, int timeoutMillis);
   void noteSender(api::EventBatch events, const Stage* sender) const noexcept;
@@ -230,7 +232,7 @@ class alignas(64) EventQueue final : public api::QueueIF {
   void noteRefusal(Outgoing& outgoing, Verdict verdict);
   void pauseSenderIfOver();
   [[noreturn]] void refuse(Verdict verdict) const;
-  [[gnu::noinline]] void settle() { const Change change(*this); }
+  [[gnu::cold]] void serveAndUnlock();
 
   // These need lock_.
   [[nodiscard]] bool closedToCaller() const;
@@ -239,16 +241,16 @@ class alignas(64) EventQueue final : public api::QueueIF {
   void setHeldBySorter(std::size_t held, std::size_t declined);
   void updateQuickPath();
 
-  // What a hop touches comes first.
+  // With the vtable pointer, the two cache lines that a hop touches end inside mailbox_.
   mutable SpinLock lock_;
   std::uint32_t quickLimit_ = 0;  ///< From this size on, a push needs more checks.
   std::uint32_t pauseLimit_;      ///< And from this, a push by another stage or a thread that would wait.
   bool hasWaiters_ = false;
-  Stage* const stage_;
   QueueConsumer* const consumer_;
   Dispatcher dispatcher_;
   Mailbox mailbox_;
 
+  Stage* const stage_;
   const Options options_;
   Phase phase_ = Phase::Open;
   bool asks_ = false;  ///< There is a predicate or a gate.
@@ -268,27 +270,28 @@ class alignas(64) EventQueue final : public api::QueueIF {
 };
 
 [[gnu::always_inline]] inline EventQueue::TurnStart EventQueue::beginTurn(Batch& batch, std::size_t most) {
-  std::unique_lock lock(lock_);
+  lock_.lock();
   TurnStart start{};
   start.kind = dispatcher_.begin(mailbox_, start.epoch);
-  if (start.kind != Dispatcher::TurnKind::InOrder) [[unlikely]]
-    return start;
-  mailbox_.take(batch, dispatcher_.share(mailbox_.waiting(), most));
-  start.ticket = dispatcher_.takeTicket(mailbox_);
-  if (hasWaiters_) [[unlikely]] {
-    lock.unlock();
-    settle();
+  if (start.kind == Dispatcher::TurnKind::InOrder) [[likely]] {
+    mailbox_.take(batch, dispatcher_.share(mailbox_.waiting(), most));
+    start.ticket = !mailbox_.empty() && dispatcher_.takeTicket(mailbox_);
+    if (hasWaiters_) [[unlikely]] {
+      serveAndUnlock();
+      return start;
+    }
   }
+  lock_.unlock();
   return start;
 }
 
 inline bool EventQueue::endTurn(Outcome outcome, Dispatcher::Epoch epoch) {
   const std::lock_guard lock(lock_);
   dispatcher_.end(epoch);
-  mailbox_.counts.handled += outcome.handled;
+  mailbox_.countHandled(outcome.handled);
   if (outcome.failed + outcome.discarded != 0) [[unlikely]] {
-    mailbox_.counts.failed += outcome.failed;
-    mailbox_.counts.discarded += outcome.discarded;
+    mailbox_.countFailed(outcome.failed);
+    mailbox_.countDiscarded(outcome.discarded);
   }
   return dispatcher_.takeTicket(mailbox_);
 }

@@ -1,4 +1,4 @@
-// Sending. An event gets in by one of three routes: pushQuickly(), for one plain event when only the size
+// Sending. An event gets in by one of three routes: pushQuickly(), for plain events when only the size
 // matters; offer(), under one hold of the lock, when there is nobody to ask; and otherwise reserve() and then
 // fill(), which is also what prepare and commit are.
 #include <sandstorm/api/SignalIF.h>
@@ -47,8 +47,9 @@ Verdict EventQueue::checkRoom(std::size_t count, Manners manners) const {
                                                           const Stage* sender) const noexcept {
   for (const api::EventPtr& event : events) {
     std::atomic<bool>& sent = hintsOf(*event).sentToAnother;
-    if (!sent.load(std::memory_order_relaxed) && sender != stage_ && stage_ != nullptr) [[unlikely]]
-      sent.store(true, std::memory_order_relaxed);
+    if (sent.load(std::memory_order_relaxed)) [[likely]]
+      continue;
+    if (sender != stage_ && stage_ != nullptr) sent.store(true, std::memory_order_relaxed);
   }
 }
 
@@ -59,13 +60,15 @@ Verdict EventQueue::checkRoom(std::size_t count, Manners manners) const {
     return Push::Undecided;
   const Stage* sender = StageScope::currentStage();
   noteSender({&event, 1}, sender);
-  if (needsContext(*event) || !lock_.try_lock()) [[unlikely]]
+  if (needsContext(*event)) [[unlikely]]
+    return Push::Undecided;
+  if (!lock_.try_lock()) [[unlikely]]
     return Push::Undecided;
   const std::lock_guard lock(lock_, std::adopt_lock);
   const std::uint32_t size = mailbox_.size();
   if (size >= quickLimit_ || !mailbox_.allowsQuickPush(sender)) [[unlikely]] {
     if (call != Call::Lossy || size < mailbox_.threshold() || phase_ != Phase::Open) return Push::Undecided;
-    ++mailbox_.counts.refused;
+    mailbox_.countRefused(1);
     StageScope::noteRefusal();
     return Push::Refused;
   }
@@ -78,7 +81,8 @@ Verdict EventQueue::checkRoom(std::size_t count, Manners manners) const {
 
 void EventQueue::enqueue(api::EventPtr&& event) {
   const Push push = pushQuickly(event, Call::Throwing);
-  if (push == Push::Undecided) return static_cast<void>(enqueueSlowly(event, Call::Throwing));
+  if (push == Push::Undecided) [[unlikely]]
+    return static_cast<void>(enqueueSlowly(event, Call::Throwing));
   if (push == Push::DoneWithTicket) consumer_->turnDue();
 }
 
@@ -103,9 +107,27 @@ bool EventQueue::blocking_enqueue(api::EventPtr&& event, int timeoutMillis) {
   return verdict == Verdict::Admitted;
 }
 
+inline EventQueue::Push EventQueue::pushManyQuickly(api::EventBatch events) {
+  const Stage* sender = StageScope::currentStage();
+  bool plain = !events.empty();
+  for (api::EventPtr& event : events) {
+    if (!event) return Push::Undecided;
+    noteSender({&event, 1}, sender);
+    plain &= !needsContext(*event);
+  }
+  const std::lock_guard lock(lock_);
+  if (!plain || mailbox_.size() + events.size() > std::min(quickLimit_, pauseLimit_) || mailbox_.isMetered())
+    return Push::Undecided;
+  mailbox_.pushQuickly(events);
+  return dispatcher_.takeTicketAfterPush() ? Push::DoneWithTicket : Push::Done;
+}
+
 void EventQueue::enqueue_many(api::EventBatch events) {
+  if (events.size() == 1) return enqueue(std::move(events.front()));
+  const Push push = pushManyQuickly(events);
+  if (push == Push::DoneWithTicket) consumer_->turnDue();
+  if (push != Push::Undecided) return;
   Outgoing outgoing(events);
-  noteSender(events, StageScope::currentStage());
   if (const Verdict verdict = offer(outgoing, {}); verdict != Verdict::Admitted) refuse(verdict);
 }
 
@@ -176,10 +198,7 @@ bool EventQueue::fill(Outgoing& outgoing, bool evenIfClosed) {
     return true;
   }
   mailbox_.unreserve(outgoing.size());
-  if (evenIfClosed) {
-    mailbox_.counts.accepted += outgoing.size();
-    mailbox_.counts.discarded += outgoing.size();
-  }
+  if (evenIfClosed) mailbox_.countTooLate(outgoing.size());
   return false;
 }
 
@@ -203,7 +222,7 @@ void EventQueue::release(api::EventBatch events, const Admission::Charge& charge
 void EventQueue::noteRefusal(Outgoing& outgoing, Verdict verdict) {
   if (verdict != Verdict::Closed) StageScope::noteRefusal();
   const std::lock_guard lock(lock_);
-  mailbox_.counts.refused += outgoing.size();
+  mailbox_.countRefused(outgoing.size());
   if (verdict != Verdict::Closed || !inStop_) return;
   outgoing.envelopes().markReceipts(Receipt::Fate::Discarded);
   if (StageScope::isInTurn() && consumer_->callerIsInsider()) keptOutByStop_ += outgoing.size();

@@ -1,10 +1,17 @@
-#include <sandstorm/core/spi/Host.h>
-#include <sandstorm/core/stage/StageScope.h>
+
+#include <sandstorm/core/stage/Stage.h>
 
 namespace seda::sandstorm::core {
 
+StageHost* StageScope::currentHost() noexcept {
+  if (current_ == nullptr) return nullptr;
+  return current_->host_ != nullptr ? current_->host_ : &current_->stage_->host();
+}
+
 OutsideStage::OutsideStage() noexcept : stage_(StageScope::currentStage()) {
-  if (stage_ != nullptr) StageScope::current_->stage_ = nullptr;
+  if (stage_ == nullptr) return;
+  StageScope::current_->host_ = &stage_->host();
+  StageScope::current_->stage_ = nullptr;
 }
 
 OutsideStage::~OutsideStage() {

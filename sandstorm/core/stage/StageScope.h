@@ -16,13 +16,17 @@ class StageScope {
   enum class Step : std::uint8_t { Other, Init, Turn, Destroy };
 
   StageScope(StageHost& host, Stage* stage, Step step = Step::Other) noexcept
-      : host_(host), stage_(stage), outer_(std::exchange(current_, this)), step_(step) {}
+      : host_(&host), stage_(stage), outer_(std::exchange(current_, this)), step_(step) {}
+
+  /// For a turn, which saves itself the host.
+  explicit StageScope(Stage& stage) noexcept
+      : stage_(&stage), outer_(std::exchange(current_, this)), step_(Step::Turn) {}
   StageScope(const StageScope&) = delete;
   StageScope& operator=(const StageScope&) = delete;
   ~StageScope() { current_ = outer_; }
 
   /// Null outside any scope.
-  static StageHost* currentHost() noexcept { return current_ != nullptr ? &current_->host_ : nullptr; }
+  static StageHost* currentHost() noexcept;
   static Stage* currentStage() noexcept { return current_ != nullptr ? current_->stage_ : nullptr; }
 
   static Step currentStep() noexcept { return currentStage() != nullptr ? current_->step_ : Step::Other; }
@@ -49,7 +53,7 @@ class StageScope {
   [[gnu::tls_model("initial-exec")]] static constinit inline thread_local const StageScope* current_ =
       nullptr;
 
-  StageHost& host_;
+  mutable StageHost* host_ = nullptr;  ///< If it is null, it is the stage's.
   mutable Stage* stage_;
   const StageScope* outer_;
   const HandlerCall* call_ = nullptr;

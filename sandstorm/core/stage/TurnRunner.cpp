@@ -8,8 +8,6 @@ TurnRunner::TurnRunner(Stage& stage, const std::shared_ptr<StageHost>& host, api
                        Executor& executor, const StageSettings& settings, const Logger& log)
     : QueueConsumer(executor),
       cost_(settings.responseTime || settings.poolSize || settings.batchSize),
-      stage_(stage),
-      host_(*host),
       delivery_(stage, handler, executor, log),
       queue_({.description = "stage " + log.name(),
               .threshold = settings.queueThreshold,
@@ -17,6 +15,7 @@ TurnRunner::TurnRunner(Stage& stage, const std::shared_ptr<StageHost>& host, api
               .stage = &stage,
               .consumer = this,
               .backPressure = &backPressure_}),
+      host_(*host),
       settings_(settings),
       log_(log),
       backPressure_(host, log),
@@ -43,25 +42,14 @@ void TurnRunner::tickMeter(TimePoint now) {
   cost_.timeNextTurn();  // or a quiet stage would have a sample only once in minutes
 }
 
-/// A sorter's batch is delivered `whole`, since events cannot be given back to it, unless the stage is
-/// abandoned.
-[[gnu::always_inline]] inline Outcome TurnRunner::deliver(Batch& batch, StageScope& scope, const Turn& turn,
-                                                          bool whole) noexcept {
-  const Outcome outcome =
-      delivery_.run(batch, scope, whole ? queue_.halted() : interrupted, whole ? nullptr : &turn);
-  if (const std::size_t begun = outcome.total(); begun < batch.events.size()) [[unlikely]]
-    queue_.putBack(batch.envelopes().slice(begun, batch.events.size() - begun));
-  return outcome;
-}
-
 [[gnu::always_inline]] inline Outcome TurnRunner::runBatch(Batch& batch, StageScope& scope, Turn& turn,
                                                            bool whole) noexcept {
   const Nanos expected = cost_.expected(batch.events.size());
   if (cost_.wantsSample(expected)) [[unlikely]]
     return runTimed(batch, scope, turn, whole);
   turn.spent += expected;
-  const Outcome outcome = deliver(batch, scope, turn, whole);
-  if (turn.overran.load(std::memory_order_relaxed) || outcome.total() < batch.events.size()) [[unlikely]] {
+  const Outcome outcome = delivery_.run(batch, scope, turn, whole);
+  if (turn.overran.load(std::memory_order_relaxed)) [[unlikely]] {
     turn.overran.store(false, std::memory_order_relaxed);
     turn.spent += CostModel::kTurnBudget;
     cost_.distrust();
@@ -80,7 +68,7 @@ Outcome TurnRunner::runTimed(Batch& batch, StageScope& scope, Turn& turn, bool w
   const ThreadUsage before = isLong ? ThreadUsage::now() : ThreadUsage();
   const TimePoint start = Clock::now();
 
-  const Outcome outcome = deliver(batch, scope, turn, whole);
+  const Outcome outcome = delivery_.run(batch, scope, turn, whole);
 
   const Nanos elapsed = Clock::now() - start;
   const std::size_t begun = outcome.total();
@@ -98,6 +86,7 @@ Outcome TurnRunner::runTimed(Batch& batch, StageScope& scope, Turn& turn, bool w
   return outcome;
 }
 
+/// Events cannot be given back to a sorter, so its batch stays whole.
 Outcome TurnRunner::runSorted(Batch& batch, StageScope& scope, Turn& turn) noexcept {
   Outcome outcome;
   turn.spent += cost_.expected(0);
@@ -131,7 +120,7 @@ bool TurnRunner::runTurn(Turn& turn) noexcept {
   if (start.ticket) [[unlikely]]
     executor_.schedule(*this);
 
-  StageScope scope(host_, &stage_, StageScope::Step::Turn);
+  StageScope scope(delivery_.stage());
   Outcome outcome;
   if (start.kind == InOrder) [[likely]] {
     outcome = runBatch(batch, scope, turn, false);
@@ -151,6 +140,6 @@ void TurnRunner::backlogIsAlarming() noexcept {
             ".queueThreshold can refuse them");
 }
 
-void TurnRunner::committedTooLate() noexcept { stage_.reportLosses(); }
+void TurnRunner::committedTooLate() noexcept { delivery_.stage().reportLosses(); }
 
 }  // namespace seda::sandstorm::core

@@ -48,16 +48,14 @@ class alignas(64) TurnRunner final : public QueueConsumer {
 
   Outcome runBatch(Batch& batch, StageScope& scope, Turn& turn, bool whole) noexcept;
   Outcome runTimed(Batch& batch, StageScope& scope, Turn& turn, bool whole) noexcept;
-  Outcome deliver(Batch& batch, StageScope& scope, const Turn& turn, bool whole) noexcept;
   Outcome runSorted(Batch& batch, StageScope& scope, Turn& turn) noexcept;
   void runFinishWork() noexcept;
 
   CostModel cost_;
-  Stage& stage_;
-  StageHost& host_;
   Delivery delivery_;
   EventQueue queue_;
 
+  StageHost& host_;
   const StageSettings& settings_;
   const Logger& log_;
   BackPressure backPressure_;
