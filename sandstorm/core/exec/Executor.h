@@ -27,7 +27,7 @@ struct Turn {
   Nanos spent{};
 
   /// Set by the pool's monitor when it has found the thread in one turn at two ticks running, and by a turn
-  /// that is cut short.
+  /// that the clock cuts short.
   std::atomic<bool> overran{false};
 
   /// Whether the turn must read the clock to know how long it has taken. It need not while the monitor would

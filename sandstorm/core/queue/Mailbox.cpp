@@ -9,6 +9,8 @@ namespace {
 constexpr std::size_t kFarEvents = 16384;
 constexpr std::size_t kFarBytesFactor = 4;
 
+constexpr Millis kCapacitySpan{100};
+
 }  // namespace
 
 api::EventCounts Mailbox::counts() const {
@@ -21,6 +23,12 @@ api::EventCounts Mailbox::counts() const {
 void Mailbox::countTooLate(std::size_t events) {
   accepted_ += events;
   countDiscarded(events);
+}
+
+void Mailbox::pauseEnded(std::uint64_t taken, Nanos span) {
+  if (capacity_.mostEvents <= leastEvents_ || taken == 0) return;
+  const auto wanted = static_cast<std::size_t>(taken * kCapacitySpan / std::max(span, Nanos(1)));
+  capacity_.events = std::clamp(std::min(wanted, 2 * capacity_.events), leastEvents_, capacity_.mostEvents);
 }
 
 bool Mailbox::isFarOverCapacity() const {

@@ -19,6 +19,9 @@ struct Capacity {
 
   std::size_t events = kNoLimit;
   std::size_t bytes = kNoLimit;
+
+  /// If it is above `events`, the capacity moves between the two: see Mailbox::pauseEnded().
+  std::size_t mostEvents = 0;
 };
 
 /// Measures a mailbox. It is called under the lock, and for few of the events.
@@ -41,7 +44,7 @@ class Mailbox {
  public:
   /// A negative threshold is none.
   Mailbox(int threshold, Capacity capacity)
-      : threshold_(threshold < 0 ? INT_MAX : threshold), capacity_(capacity) {}
+      : threshold_(threshold < 0 ? INT_MAX : threshold), capacity_(capacity), leastEvents_(capacity.events) {}
 
   void setMeter(MailboxMeter& meter) {
     meter_ = &meter;
@@ -78,6 +81,11 @@ class Mailbox {
   [[nodiscard]] bool isBelowCapacity() const {
     return backlog() < capacity_.events * stretch_ && buffer_.bytes() < capacity_.bytes * stretch_;
   }
+
+  /// A pause has lasted `span`, in which `taken` events left. Frequent pauses slow a fast graph down, and a
+  /// long backlog delays a slow one and its stop. So a capacity that may move follows what is taken in a
+  /// tenth of a second.
+  void pauseEnded(std::uint64_t taken, Nanos span);
 
   // These ignore the stretch.
   [[nodiscard]] bool isFarOverCapacity() const;
@@ -147,7 +155,8 @@ class Mailbox {
   MailboxMeter* meter_ = nullptr;
   const Stage* lastSender_ = nullptr;
   const std::uint32_t threshold_;
-  const Capacity capacity_;
+  Capacity capacity_;
+  const std::size_t leastEvents_;
   std::size_t stretch_ = 1;
   std::size_t heldOutside_ = 0;
 };

@@ -29,6 +29,8 @@ TimePoint WaitingLine::join(const WaiterPtr& waiter, Waiter::Kind kind, const Ma
   }
   if (state == Waiter::State::Waiting || state == Waiter::State::Served) return kNever;
 
+  waiter->departures_ = mailbox.departures();
+  if (kind == PausedStage) waiter->since_ = Clock::now();
   const bool again = state == Waiter::State::Trying;
   waiter->place_ = line_.insert(again ? line_.begin() : line_.end(), waiter);
   waiter->state_ = Waiter::State::Waiting;
@@ -42,7 +44,7 @@ TimePoint WaitingLine::ask(const WaiterPtr& waiter, Woken& woken) {
   const TimePoint now = Clock::now();
   if (waiter->state() == Waiter::State::Outside) {
     waiter->place_ = askers_.insert(askers_.end(), waiter);
-    waiter->askingSince_ = kNever;
+    waiter->since_ = kNever;
   }
   const bool wasPrompted = waiter->state_.exchange(Waiter::State::Waiting) == Waiter::State::Trying;
   if (waiter->place_ != askers_.begin()) {
@@ -51,14 +53,14 @@ TimePoint WaitingLine::ask(const WaiterPtr& waiter, Woken& woken) {
   }
 
   const Nanos round = std::max<Nanos>(kShortestRound, std::ssize(askers_) * kRoundPerAsker);
-  if (waiter->askingSince_ == kNever) {
-    waiter->askingSince_ = now;
+  if (waiter->since_ == kNever) {
+    waiter->since_ = now;
     nextRound_ = now + round;
   } else if (now >= nextRound_) {
     nextRound_ = now + round;
     prompt(std::next(waiter->place_), woken);
   }
-  return now + std::clamp<Nanos>((now - waiter->askingSince_) / 8, kShortestRetry, kLongestRetry);
+  return now + std::clamp<Nanos>((now - waiter->since_) / 8, kShortestRetry, kLongestRetry);
 }
 
 void WaitingLine::prompt(List::iterator asker, Woken& woken) {
@@ -105,7 +107,9 @@ bool WaitingLine::serveOne(Waiter& waiter, Mailbox& mailbox, bool stalled, Woken
   const bool fits = itsTurn || mailbox.roomToResume(waiter.limit) > resumed_ + trying_;
   if (waiter.kind == Waiter::Kind::PausedStage) {
     if (!fits && !(stalled && !mailbox.isOverCapacity())) return false;
-    ++resumed_;
+    if (resumed_++ == 0)
+      mailbox.pauseEnded(mailbox.departures() - std::min(waiter.departures_, mailbox.departures()),
+                         Clock::now() - waiter.since_);
     woken.push_back(remove(waiter, Waiter::State::Outside));
     return true;
   }

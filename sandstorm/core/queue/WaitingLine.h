@@ -36,8 +36,9 @@ class Waiter {
 
   std::atomic<State> state_{State::Outside};
   std::list<std::shared_ptr<Waiter>>::iterator place_;
-  std::uint64_t position_ = 0;  ///< How many events the mailbox had accepted when it joined.
-  TimePoint askingSince_;
+  std::uint64_t position_ = 0;    ///< How many events the mailbox had accepted when it joined.
+  std::uint64_t departures_ = 0;  ///< And how many had left.
+  TimePoint since_;               ///< When a stage was paused, or an asker came to be first.
 };
 
 using WaiterPtr = std::shared_ptr<Waiter>;

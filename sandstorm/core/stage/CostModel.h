@@ -70,7 +70,7 @@ class CostModel {
 
   void timeNextTurn() { untimedLeft_.set(0); }
 
-  /// An untimed turn was far longer than expected, or was cut short.
+  /// An untimed turn was found to be far longer than expected.
   void distrust() {
     untimedLeft_.set(0);
     batchLimit_.set(1);

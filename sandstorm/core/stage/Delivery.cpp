@@ -68,16 +68,19 @@ Outcome Delivery::loop(Batch& batch, StageScope& scope, Turn& turn, bool whole) 
     outcome += kPlain ? callPlainly(envelopes.events[begun])
                       : callInContext(envelopes.slice(begun, step), scope, callStart);
     begun += step;
-    if (begun == count) return outcome;
-    if (interrupted.load(std::memory_order_relaxed)) break;
+    if (begun == count) [[unlikely]]
+      return outcome;
+    if (interrupted.load(std::memory_order_relaxed)) [[unlikely]]
+      break;
     if (turn.needsClock() && !whole) [[unlikely]] {
       const Nanos now = coarseTime();
       if (!end) end = now + kLongestTurn;
-      if (now >= *end) break;
+      if (now < *end) continue;
+      turn.overran.store(true, std::memory_order_relaxed);
+      break;
     }
   }
   queue.putBack(envelopes.slice(begun, count - begun));
-  turn.overran.store(true, std::memory_order_relaxed);
   return outcome;
 }
 

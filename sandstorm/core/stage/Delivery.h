@@ -32,7 +32,7 @@ class Delivery {
   void trackEvents() { trackedCalls_.set(kAlways); }
 
   /// It makes at least one call. If the stage is interrupted, or the turn has lasted too long, it puts the
-  /// rest back in the queue and sets `turn.overran`. A batch that must stay `whole` is cut short only by a
+  /// rest back in the queue. A batch that must stay `whole` is cut short only by a
   /// halt.
   [[gnu::always_inline]] Outcome run(Batch& batch, StageScope& scope, Turn& turn, bool whole) noexcept {
     if (!isPlain(batch) || takesBatches_ || batch.events.size() != 1) [[unlikely]]

@@ -6,8 +6,7 @@
 namespace seda::sandstorm::core {
 
 EventQueue::EventQueue(Options options)
-    : pauseLimit_(static_cast<std::uint32_t>(std::min<std::size_t>(options.capacity.events, UINT32_MAX))),
-      consumer_(options.consumer),
+    : consumer_(options.consumer),
       mailbox_(options.threshold, options.capacity),
       stage_(options.stage),
       options_(std::move(options)),
@@ -43,6 +42,7 @@ EventQueue::Change::~Change() {
 void EventQueue::serveAndUnlock() { const Change change(*this, std::adopt_lock); }
 
 void EventQueue::updateQuickPath() {
+  pauseLimit_.set(static_cast<std::uint32_t>(std::min<std::size_t>(mailbox_.capacity().events, UINT32_MAX)));
   hasWaiters_ = !line_.empty();
   overCapacity_.set(mailbox_.isOverCapacity());
   congested_.set(line_.hasSources() || !mailbox_.hasRoomForSources(kNoLimit));
@@ -171,6 +171,7 @@ EventQueue::Snapshot EventQueue::snapshot() const {
   const std::lock_guard lock(lock_);
   return {.counts = mailbox_.counts(),
           .departures = mailbox_.departures(),
+          .capacity = mailbox_.capacity().events,
           .waiting = mailbox_.waiting(),
           .heldBySorter = heldBySorter_,
           .declined = declined_,

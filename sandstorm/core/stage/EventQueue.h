@@ -79,6 +79,7 @@ class alignas(64) EventQueue final : public api::QueueIF {
   struct Snapshot {
     api::EventCounts counts;
     std::uint64_t departures = 0;
+    std::size_t capacity = 0;
     std::size_t waiting = 0;
     std::size_t heldBySorter = 0;  ///< Taken by the batch sorter, and not yet handled.
     std::size_t declined = 0;      ///< Those of them that it has declined to release, and may have dropped.
@@ -244,7 +245,8 @@ class alignas(64) EventQueue final : public api::QueueIF {
   // With the vtable pointer, the two cache lines that a hop touches end inside mailbox_.
   mutable SpinLock lock_;
   std::uint32_t quickLimit_ = 0;  ///< From this size on, a push needs more checks.
-  std::uint32_t pauseLimit_;      ///< And from this, a push by another stage or a thread that would wait.
+  Published<std::uint32_t>
+      pauseLimit_;  ///< And from this, a push by another stage or a thread that would wait.
   bool hasWaiters_ = false;
   QueueConsumer* const consumer_;
   Dispatcher dispatcher_;

@@ -72,7 +72,7 @@ Verdict EventQueue::checkRoom(std::size_t count, Manners manners) const {
     StageScope::noteRefusal();
     return Push::Refused;
   }
-  if (size >= pauseLimit_) [[unlikely]] {
+  if (size >= pauseLimit_.get()) [[unlikely]] {
     if (sender != nullptr ? sender != stage_ : call == Call::Blocking) return Push::Undecided;
   }
   mailbox_.pushQuickly(std::move(event));
@@ -116,7 +116,8 @@ inline EventQueue::Push EventQueue::pushManyQuickly(api::EventBatch events) {
     plain &= !needsContext(*event);
   }
   const std::lock_guard lock(lock_);
-  if (!plain || mailbox_.size() + events.size() > std::min(quickLimit_, pauseLimit_) || mailbox_.isMetered())
+  if (!plain || mailbox_.size() + events.size() > std::min(quickLimit_, pauseLimit_.get()) ||
+      mailbox_.isMetered())
     return Push::Undecided;
   mailbox_.pushQuickly(events);
   return dispatcher_.takeTicketAfterPush() ? Push::DoneWithTicket : Push::Done;

@@ -121,7 +121,7 @@ void EventQueue::pauseSenderIfOver() {
 }
 
 bool EventQueue::hasRoomForSources(std::size_t limit) const {
-  if (!congested_.get() && mailbox_.size() < std::min<std::size_t>(limit, pauseLimit_)) return true;
+  if (!congested_.get() && mailbox_.size() < std::min<std::size_t>(limit, pauseLimit_.get())) return true;
   const std::lock_guard lock(lock_);
   if (closedToCaller() || mailbox_.roomBelowThreshold() == 0) return true;  // it should hear the refusal
   return line_.hasSources() ? mailbox_.roomToResume(limit) > 0 : mailbox_.hasRoomForSources(limit);

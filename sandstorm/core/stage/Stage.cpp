@@ -237,8 +237,7 @@ std::optional<StageReport> Stage::report() const {
   report.counts = queue.counts;
   report.queueLength = queue_.size();
   report.queueThreshold = settings_.queueThreshold;
-  report.queueCapacity =
-      settings_.capacity.events != kNoLimit ? static_cast<int>(settings_.capacity.events) : -1;
+  report.queueCapacity = queue.capacity != kNoLimit ? static_cast<int>(queue.capacity) : -1;
   report.paused = queue.paused;
   if (queue.paused) report.waitsFor = runner_.backPressure().pausedFor();
   report.running = queue.running;

@@ -10,6 +10,7 @@ namespace seda::sandstorm::core {
 namespace {
 
 constexpr int kDefaultMaxBatch = 1024;
+constexpr std::size_t kLargestDefaultCapacity = 8192;
 
 struct ThreadCounts {
   int least;
@@ -83,9 +84,11 @@ Capacity readCapacity(const StageKeys& keys) {
     return value < 0 ? kNoLimit : static_cast<std::size_t>(std::max(value, 1));
   };
   const std::size_t events = read("queueCapacity", !refuses);
-  return {events, read("queueCapacityBytes",
-                       events != kNoLimit ||
-                           (!refuses && !keys.isOwn("queueCapacity") && keys.isSet("queueCapacityBytes")))};
+  const bool countsBytes =
+      events != kNoLimit || (!refuses && !keys.isOwn("queueCapacity") && keys.isSet("queueCapacityBytes"));
+  return {.events = events,
+          .bytes = read("queueCapacityBytes", countsBytes),
+          .mostEvents = keys.isSet("queueCapacity") ? 0 : kLargestDefaultCapacity};
 }
 
 Allocation readAllocation(const StageKeys& keys) {

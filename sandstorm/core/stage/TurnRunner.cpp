@@ -74,7 +74,7 @@ Outcome TurnRunner::runTimed(Batch& batch, StageScope& scope, Turn& turn, bool w
   const std::size_t begun = outcome.total();
   if (controls_) controls_->turnEnded(start + elapsed, begun, elapsed);
   cost_.record(begun, elapsed);
-  if (begun < batch.events.size()) cost_.expectCutAfter(begun);
+  if (begun < batch.events.size() / 16) cost_.expectCutAfter(begun);
   if (isLong) {
     const ThreadUsage after = ThreadUsage::now();
     cost_.recordUsage(elapsed, after.cpuTime - before.cpuTime, after.sleeps - before.sleeps);
