@@ -221,7 +221,7 @@ class alignas(64) EventQueue final : public api::QueueIF {
   };
 
   Push pushQuickly(api::EventPtr& event, Call call) noexcept;
-  Push pushManyQuickly(api::EventBatch events);
+  bool pushManyQuickly(api::EventBatch events);
   bool enqueueSlowly(api::EventPtr& event, Call call);
   bool waitToEnqueue(api::EventPtr& event, int timeoutMillis);
   void noteSender(api::EventBatch events, const Stage* sender) const noexcept;

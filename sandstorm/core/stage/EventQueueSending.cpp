@@ -101,33 +101,41 @@ bool EventQueue::blocking_enqueue(api::EventPtr&& event, int timeoutMillis) {
 }
 
 [[gnu::noinline]] bool EventQueue::enqueueSlowly(api::EventPtr& event, Call call) {
+  if (pushManyQuickly({&event, 1})) return true;
   Outgoing outgoing({&event, 1});
   const Verdict verdict = offer(outgoing, {});
   if (verdict != Verdict::Admitted && call == Call::Throwing) refuse(verdict);
   return verdict == Verdict::Admitted;
 }
 
-inline EventQueue::Push EventQueue::pushManyQuickly(api::EventBatch events) {
-  const Stage* sender = StageScope::currentStage();
-  bool plain = !events.empty();
-  for (api::EventPtr& event : events) {
-    if (!event) return Push::Undecided;
-    noteSender({&event, 1}, sender);
-    plain &= !needsContext(*event);
+/// Unlike pushQuickly(), it waits for the lock and may grow the buffer. Returns whether the events went in.
+bool EventQueue::pushManyQuickly(api::EventBatch events) {
+  // One pass with one branch an event, since it is most of the cost of a batch.
+  std::uint32_t bytes = 0;
+  unsigned receipts = 0;
+  unsigned allSent = 1;
+  for (const api::EventPtr& event : events) {
+    if (!event) return false;
+    const api::detail::EventHints& hints = hintsOf(*event);
+    bytes |= hints.heldBytes;
+    receipts |= static_cast<unsigned>(hints.mayHaveReceipt.load(std::memory_order_relaxed));
+    allSent &= static_cast<unsigned>(hints.sentToAnother.load(std::memory_order_relaxed));
   }
-  const std::lock_guard lock(lock_);
-  if (!plain || mailbox_.size() + events.size() > std::min(quickLimit_, pauseLimit_.get()) ||
-      mailbox_.isMetered())
-    return Push::Undecided;
+  if (allSent == 0) noteSender(events, StageScope::currentStage());
+  if (events.empty() || bytes >= kLeastCountedBytes || receipts != 0) return false;
+  std::unique_lock lock(lock_);
+  if (mailbox_.size() + events.size() > std::min(quickLimit_, pauseLimit_.get()) || mailbox_.isMetered())
+    return false;
   mailbox_.pushQuickly(events);
-  return dispatcher_.takeTicketAfterPush() ? Push::DoneWithTicket : Push::Done;
+  if (!dispatcher_.takeTicketAfterPush()) return true;
+  lock.unlock();
+  consumer_->turnDue();
+  return true;
 }
 
 void EventQueue::enqueue_many(api::EventBatch events) {
   if (events.size() == 1) return enqueue(std::move(events.front()));
-  const Push push = pushManyQuickly(events);
-  if (push == Push::DoneWithTicket) consumer_->turnDue();
-  if (push != Push::Undecided) return;
+  if (pushManyQuickly(events)) return;
   Outgoing outgoing(events);
   if (const Verdict verdict = offer(outgoing, {}); verdict != Verdict::Admitted) refuse(verdict);
 }
