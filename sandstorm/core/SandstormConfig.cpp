@@ -176,7 +176,10 @@ const std::vector<std::string>& SandstormConfig::getWarnings() const { return st
 
 const std::string& SandstormConfig::getFile() const { return state_->file; }
 
-bool SandstormConfig::isSet(std::string_view key) const { return state_->tree.find(key) != nullptr; }
+bool SandstormConfig::isSet(std::string_view key) const {
+  const Node* node = state_->tree.find(key);
+  return node != nullptr && !node->data().isDefault;
+}
 
 std::string SandstormConfig::getOrigin(std::string_view key) const {
   const Node* node = state_->tree.find(key);

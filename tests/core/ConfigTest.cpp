@@ -252,6 +252,13 @@ TEST_F(Config, PropertyDamageGivesAConfigOrALocatedError) {
   EXPECT_GT(errors, 100);
 }
 
+TEST(ConfigDefaults, AreNotSetUntilSomeoneSetsThem) {
+  SandstormConfig config;
+  EXPECT_FALSE(config.isSet("global.shutdownTimeout"));
+  config.putInt("global.shutdownTimeout", config.getInt("global.shutdownTimeout"));
+  EXPECT_TRUE(config.isSet("global.shutdownTimeout"));
+}
+
 TEST(ConfigSchema, EveryKeyIsDocumented) {
   const std::string page = readFile(sourcePath("docs/configuration.md")) + readFile(sourcePath("docs/io.md"));
   for (const KeySpec& key : configKeys()) {

@@ -91,7 +91,9 @@ void ConfigTree::addDefaults() {
   const Origin origin = Origin::named("the defaults");
   for (const KeySpec& spec : configKeys()) {
     const std::string key = "global." + spec.path;
-    if (spec.fallback && find(key) == nullptr) put(key, *spec.fallback, origin);
+    if (!spec.fallback || find(key) != nullptr) continue;
+    put(key, *spec.fallback, origin);
+    const_cast<Node*>(find(key))->data().isDefault = true;
   }
 }
 

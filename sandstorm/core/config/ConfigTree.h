@@ -20,6 +20,7 @@ class ConfigTree {
   struct Entry {
     std::optional<std::string> value;  ///< None for a section.
     Origin origin;
+    bool isDefault = false;
   };
   using Node = boost::property_tree::basic_ptree<std::string, Entry>;
 
