@@ -14,8 +14,9 @@ namespace seda::sandstorm::core {
 /// full sink waits for room, ahead of this timer's later events for that sink. For a periodic timer,
 /// register the event again when it arrives.
 ///
-/// Registrations made in a stage's `init` or handler share one thread of that runtime's, and end when it
-/// begins to stop. For any others the timer starts a thread of its own.
+/// Registrations made in a stage's `init` or handler share one thread of that runtime's. Its stop waits for
+/// those that hold work, such as an event that the stage has accepted and will try again, and not for
+/// heartbeats. For any other registrations the timer starts a thread of its own.
 class ssTimer {
  public:
   class ssTimerEvent;
@@ -35,6 +36,18 @@ class ssTimer {
                        api::SinkPtr sink);
   Handle registerEvent(std::chrono::system_clock::time_point date, api::EventPtr event, api::SinkPtr sink);
 
+  /// In any other unit. What is too far off to count in nanoseconds, such as a type's max(), never falls due.
+  template <class Rep, class Period>
+  Handle registerEvent(std::chrono::duration<Rep, Period> delay, api::EventPtr event, api::SinkPtr sink) {
+    return registerEvent(saturate(delay), std::move(event), std::move(sink));
+  }
+  template <class Clock, class Duration>
+  Handle registerEvent(std::chrono::time_point<Clock, Duration> time, api::EventPtr event,
+                       api::SinkPtr sink) {
+    const std::chrono::time_point<Clock, std::chrono::nanoseconds> exact(saturate(time.time_since_epoch()));
+    return registerEvent(typename Clock::time_point(exact), std::move(event), std::move(sink));
+  }
+
   /// The time by which deadlines fall due: std::chrono::steady_clock's, or a test harness's.
   static std::chrono::steady_clock::time_point now();
 
@@ -52,6 +65,16 @@ class ssTimer {
 
  private:
   class State;
+
+  /// At two centuries, which can still be added to the present.
+  template <class Rep, class Period>
+  static std::chrono::nanoseconds saturate(std::chrono::duration<Rep, Period> span) {
+    constexpr std::chrono::years kLongest{200};
+    const std::chrono::duration<double> seconds = span;
+    if (seconds < -kLongest) return -kLongest;
+    return seconds < kLongest ? std::chrono::ceil<std::chrono::nanoseconds>(span) : kLongest;
+  }
+
   std::shared_ptr<State> state_;
 };
 

@@ -9,6 +9,9 @@ namespace {
 /// Stands where a config needs a class, for a stage whose handler is given.
 const std::string kGivenClass = "(given)";
 
+/// So that it can be added to a time.
+constexpr std::chrono::nanoseconds kLongestSpan = std::chrono::years(100);
+
 class Keeper final : public api::EventHandlerIF {
  public:
   explicit Keeper(std::vector<api::EventPtr>& kept) : kept_(kept) {}
@@ -165,7 +168,7 @@ void Harness::runUntilIdle(int mostSteps) {
 }
 
 void Harness::advance(std::chrono::nanoseconds span) {
-  const core::TimePoint end = core::Clock::now() + span;
+  const core::TimePoint end = core::Clock::now() + std::min(span, kLongestSpan);
   do {
     runUntilIdle();
   } while (state_->driver->skipTowards(end));
@@ -173,7 +176,7 @@ void Harness::advance(std::chrono::nanoseconds span) {
 
 void Harness::runUntil(const std::function<bool()>& done, std::chrono::nanoseconds patience) {
   start();
-  for (const core::TimePoint deadline = core::RealClock::now() + patience; !done();) {
+  for (const core::TimePoint deadline = core::RealClock::now() + std::min(patience, kLongestSpan); !done();) {
     if (core::RealClock::now() >= deadline) throw TestFailure("runUntil has waited in vain");
     if (!step()) state_->driver->awaitWork(core::Millis(1));
   }

@@ -45,6 +45,7 @@ std::vector<KeySpec> makeKeys() {
       {Global, "admin.port", {ValueType::Int, -1, 65535}, "-1"},
       {Global, "admin.bindAddress", word, "127.0.0.1"},
       {Global, "workers.startTimeout", intFrom(1), "60000"},
+      {Global, "workers.reloadTimeout", intFrom(0), "3600000"},
       {Both, "watchdog.timeout", intFrom(0), "5000"},
 
       {Global, "profile.enable", boolean, "false"},

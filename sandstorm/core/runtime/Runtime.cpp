@@ -1,6 +1,7 @@
 #include <sandstorm/core/config/Assignment.h>
 #include <sandstorm/core/observe/ProcessFigures.h>
 #include <sandstorm/core/runtime/ConfiguredStages.h>
+#include <sandstorm/core/runtime/Drain.h>
 #include <sandstorm/core/runtime/Poller.h>
 #include <sandstorm/core/runtime/Runtime.h>
 #include <sandstorm/core/spi/Log.h>
@@ -28,11 +29,12 @@ Runtime::Runtime(const SandstormConfig& config, const LaunchOptions& options,
       log_(options.log ? *options.log : Logger(config, "Sandstorm")),
       signals_(log_),
       profiler_(config_, log_),
-      timers_(std::make_shared<AlarmClock>("sandstorm-timer", log_)),
+      timers_(std::make_shared<StageTimers>(log_, [this] { noteFailure(); })),
       housekeeping_("sandstorm-house", log_),
       pool_(std::make_shared<SharedPool>(config_.getInt("global.TPPTM.numCpus"),
                                          config_.getInt("global.TPPTM.maxThreads"), log_)),
-      stopper_(stages_, services_, Millis(config_.getInt("global.shutdownTimeout")), log_) {
+      schedule_(config_),
+      stopper_(stages_, services_, schedule_, log_) {
   if (VirtualTime::current != nullptr && !givenExecutor_)
     throw std::logic_error("a Sandstorm cannot start on a thread that has a test harness");
 }
@@ -237,6 +239,11 @@ void Runtime::shutdown(int status) {
   if (phase_ == Phase::Running) launchStop();
 }
 
+void Runtime::requestStop(StopCause cause) {
+  schedule_.request(cause, Clock::now());
+  shutdown(0);
+}
+
 void Runtime::whenStopping(std::function<void(int)> listener) {
   const std::lock_guard lock(mutex_);
   stopListener_ = std::move(listener);
@@ -244,7 +251,7 @@ void Runtime::whenStopping(std::function<void(int)> listener) {
 }
 
 void Runtime::launchStop() {
-  stopBegan_ = Clock::now();
+  schedule_.begin(Clock::now());
   changed_.notify_all();
   if (givenExecutor_) return;  // wait() does it
   try {
@@ -266,7 +273,9 @@ int Runtime::wait() {
   changed_.wait(lock, [this] { return stopWanted_ && phase_ != Phase::Starting; });
   if (phase_ == Phase::Running && !stopThread_.joinable()) performStop(lock);
   const auto over = [this] { return phase_ == Phase::Stopped || gaveUp_; };
-  if (!changed_.wait_until(lock, stopBegan_ + stopper_.patience(), over)) {
+  while (!over() && RealClock::now() < stopper_.patienceEnds())
+    changed_.wait_until(lock, stopper_.patienceEnds(), over);
+  if (!over()) {
     lock.unlock();
     const bool stuck = stopper_.reportStuck();
     lock.lock();
@@ -280,10 +289,10 @@ int Runtime::wait() {
 void Runtime::performStop(std::unique_lock<std::mutex>& lock) {
   phase_ = Phase::Stopping;
   lock.unlock();
-  timers_->stop();
-  services_.beginStop();
+  timers_->setHeartbeats(false);
+  services_.beginStop(schedule_.cause());
   signals_.trigger(api::ShutdownSignal());
-  stopper_.drainAll();
+  Drain(stages_, services_, *timers_, schedule_).run();
   profiler_.stop();
   const bool finished = stopper_.finishAll();
   if (finished) endThreads();

@@ -1,8 +1,8 @@
 // One running Sandstorm: it owns the stages and the services that they share.
 //
 // The orderly stop, on a thread of its own:
-//  1. Stop the timers, tell the services, and send ShutdownSignal.
-//  2. Run until no stage or service has work, or until the timeout, and close every queue (StageStopper).
+//  1. Hold back the heartbeats, tell the services, and send ShutdownSignal.
+//  2. Run until no stage, service or timer has work, or until the timeout, and close every queue (Drain).
 //  3. Take the last profile sample, and destroy the stages, last started first.
 //  4. Stop the services and end the threads. If a handler has not returned, this waits for join().
 // An accepted event is either handled in step 2, or counted as discarded and logged in step 3.
@@ -17,6 +17,7 @@
 #include <sandstorm/core/runtime/SignalMgr.h>
 #include <sandstorm/core/runtime/StageStopper.h>
 #include <sandstorm/core/spi/Launch.h>
+#include <sandstorm/core/stage/StageTimers.h>
 #include <sandstorm/core/stage/ThreadManager.h>
 
 #include <condition_variable>
@@ -71,7 +72,7 @@ class Runtime final : public StageHost, public api::SystemManagerIF {
   api::StagePtr createStage(std::shared_ptr<api::StageWrapperIF> wrapper, bool initialize) override;
 
   // StageHost
-  [[nodiscard]] std::shared_ptr<AlarmClock> timerClock() const override { return timers_; }
+  [[nodiscard]] const std::shared_ptr<StageTimers>& timers() const override { return timers_; }
   AlarmClock& housekeeping() override { return housekeeping_; }
   void retire(const ManagedPtr& stage) override;
   void beforeInit(Stage& stage) override;
@@ -79,6 +80,8 @@ class Runtime final : public StageHost, public api::SystemManagerIF {
   void afterDestroy(Stage& stage) override;
 
   // Host
+  void requestStop(StopCause cause) override;
+  void reportStuckStages() override { stopper_.reportStuck(); }
   void whenStopping(std::function<void(int)> listener) override;
   void noteFailure() override;
   [[nodiscard]] const Logger& log() const override { return log_; }
@@ -105,13 +108,14 @@ class Runtime final : public StageHost, public api::SystemManagerIF {
   SignalMgr signals_;
   Profiler profiler_;
   Watchdog watchdog_;
-  const std::shared_ptr<AlarmClock> timers_;
+  const std::shared_ptr<StageTimers> timers_;
   AlarmClock housekeeping_;
   const std::shared_ptr<SharedPool> pool_;
   std::shared_ptr<ThreadManager> sharedManager_;
   std::shared_ptr<ThreadManager> dedicatedManager_;
   StageTable stages_;
   ServiceTable services_;
+  StopSchedule schedule_;
   StageStopper stopper_;
   std::unique_ptr<Admin> admin_;
 
@@ -123,7 +127,6 @@ class Runtime final : public StageHost, public api::SystemManagerIF {
   bool failed_ = false;
   bool stragglers_ = false;
   bool gaveUp_ = false;  ///< wait() no longer waits for the stop.
-  TimePoint stopBegan_;
   int status_ = 0;
   std::function<void(int)> stopListener_;
   std::thread stopThread_;

@@ -13,7 +13,7 @@ std::shared_ptr<Service> ServiceTable::find(const std::type_info& type, const St
   }
   std::shared_ptr<Service> service = make();
   entries_.emplace_back(&type, service);
-  if (stopping_) service->beginStop();
+  if (stopping_) service->beginStop(*stopping_);
   return service;
 }
 
@@ -22,12 +22,12 @@ ServiceTable::Entries ServiceTable::entries() const {
   return entries_;
 }
 
-void ServiceTable::beginStop() {
+void ServiceTable::beginStop(StopCause cause) {
   std::unique_lock lock(mutex_);
-  stopping_ = true;
+  stopping_ = cause;
   const Entries present = entries_;
   lock.unlock();
-  for (const auto& entry : present) entry.second->beginStop();
+  for (const auto& entry : present) entry.second->beginStop(cause);
 }
 
 std::optional<std::uint64_t> ServiceTable::restingCount() const {
@@ -38,6 +38,20 @@ std::optional<std::uint64_t> ServiceTable::restingCount() const {
     total += *count;
   }
   return total;
+}
+
+Service::Pending ServiceTable::pending() const {
+  Service::Pending total;
+  for (const auto& entry : entries()) {
+    const Service::Pending more = entry.second->pending();
+    total.requests += more.requests;
+    total.transferred += more.transferred;
+  }
+  return total;
+}
+
+void ServiceTable::drainEnded() {
+  for (const auto& entry : entries()) entry.second->drainEnded();
 }
 
 void ServiceTable::seal() {

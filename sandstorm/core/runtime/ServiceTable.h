@@ -13,9 +13,11 @@ class ServiceTable {
   /// `make` may ask for other services. Throws std::logic_error after stop().
   std::shared_ptr<Service> find(const std::type_info& type, const StageHost::ServiceMaker& make);
 
-  void beginStop();
+  void beginStop(StopCause cause);
   [[nodiscard]] std::optional<std::uint64_t> restingCount() const;
+  [[nodiscard]] Service::Pending pending() const;
   void seal();
+  void drainEnded();
   void describe(Report& report) const;
 
   /// Each has until `deadline` to come to rest. The last made stops first.
@@ -28,7 +30,7 @@ class ServiceTable {
 
   mutable std::recursive_mutex mutex_;
   Entries entries_;
-  bool stopping_ = false;
+  std::optional<StopCause> stopping_;
   bool stopped_ = false;
 };
 

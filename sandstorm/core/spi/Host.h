@@ -27,6 +27,12 @@ class Host : public api::ManagerIF {
   /// The result must be destroyed by the end of Service::stop().
   virtual Polling startPolling(std::shared_ptr<PollSource> source) = 0;
 
+  /// As shutdown(0). A later call with StopCause::Signal cuts a patient stop short.
+  virtual void requestStop(StopCause cause) = 0;
+
+  /// For a process that is about to end whatever they do: logs the stages whose handlers are still running.
+  virtual void reportStuckStages() = 0;
+
   /// Calls `listener` with the status at the first shutdown(), or now if that has been. It is called under
   /// the runtime's lock.
   virtual void whenStopping(std::function<void(int)> listener) = 0;

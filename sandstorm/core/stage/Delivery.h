@@ -49,7 +49,7 @@ class Delivery {
   class Observer;
 
   /// A stage that sets timers mostly shows that in its first calls.
-  static constexpr std::uint8_t kFirstCalls = 16;
+  static constexpr std::uint8_t kFirstCalls = 64;
   static constexpr std::uint8_t kAlways = UINT8_MAX;
 
   [[nodiscard]] bool isPlain(const Batch& batch) const {

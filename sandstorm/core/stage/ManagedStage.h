@@ -25,6 +25,13 @@ class ManagedStage {
   /// it accepts, so that two equal readings show that it did nothing in between.
   [[nodiscard]] virtual std::optional<std::uint64_t> restingCount() const = 0;
 
+  /// Events that it has accepted and not finished with.
+  [[nodiscard]] virtual std::uint64_t backlog() const { return 0; }
+
+  /// If it is idle and has had events since the last time, has the handler's finishWork() called soon, and
+  /// says so.
+  virtual bool askToFinishWork() { return false; }
+
   /// Refuses events from threads that do not work for the runtime.
   virtual void seal() = 0;
 
@@ -37,8 +44,8 @@ class ManagedStage {
   /// Halts, closes, and discards what it has not begun.
   virtual void abandon() = 0;
 
-  /// If the stage is closed and at rest: calls the handler's destroy(), and reports what was discarded.
-  /// Returns whether that is over, by this call or an earlier one.
+  /// If the stage is closed and at rest: calls the handler's finishWork() if that is due, and its destroy(),
+  /// and reports what was discarded. Returns whether that is over, by this call or an earlier one.
   virtual bool tryFinish() = 0;
 
   /// Whether the handler is in `init` or in an event. It waits for no lock that the application may hold.

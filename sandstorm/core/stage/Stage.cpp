@@ -119,6 +119,24 @@ std::optional<std::uint64_t> Stage::restingCount() const {
   return queue.idle && !heldBack ? std::optional(queue.counts.accepted) : std::nullopt;
 }
 
+std::uint64_t Stage::backlog() const {
+  const api::EventCounts counts = queue_.snapshot().counts;
+  return counts.accepted - std::min(counts.accepted, counts.handled + counts.failed + counts.discarded);
+}
+
+/// Returns whether a call is due, and counts it as made.
+bool Stage::takeFinishWork(const EventQueue::Snapshot& queue) {
+  const std::uint64_t events = queue.counts.handled + queue.counts.failed;
+  return eventsAtFinishWork_.exchange(events) != events;
+}
+
+bool Stage::askToFinishWork() {
+  const EventQueue::Snapshot queue = queue_.snapshot();
+  if (!queue.idle || queue.concurrency == 0 || !takeFinishWork(queue)) return false;
+  queue_.withDispatcher([](Dispatcher& dispatcher) { dispatcher.askToFinishWork(); });
+  return true;
+}
+
 void Stage::close() {
   queue_.close();
   const std::lock_guard lock(lifeMutex_);
@@ -145,6 +163,10 @@ bool Stage::tryFinish() {
   lock.unlock();
 
   queue_.discardAll();
+  if (initialised && !queue_.isHalted() && takeFinishWork(queue_.snapshot())) {
+    const StageScope scope(host_, this, StageScope::Step::Destroy);
+    delivery().finishWork();
+  }
   backPressure().resume();
   threadManager_->forget(*this);
   executor_->release();

@@ -57,6 +57,8 @@ class Stage final : public api::StageIF,
   api::StagePtr handle() override { return shared_from_this(); }
   void start() override;
   [[nodiscard]] std::optional<std::uint64_t> restingCount() const override;
+  [[nodiscard]] std::uint64_t backlog() const override;
+  bool askToFinishWork() override;
   void seal() override { queue_.seal(); }
   void close() override;
   void halt() override;
@@ -96,6 +98,7 @@ class Stage final : public api::StageIF,
  private:
   enum class State { Created, Starting, Started, Dead, Finishing, Finished };
 
+  bool takeFinishWork(const EventQueue::Snapshot& queue);
   void destroyHandler(bool initialised);
 
   StageHost& host_;
@@ -112,6 +115,7 @@ class Stage final : public api::StageIF,
   mutable std::mutex lifeMutex_;
   State state_ = State::Created;
   api::HandlerPtr handler_;
+  std::atomic<std::uint64_t> eventsAtFinishWork_{0};
   std::uint64_t reportedDiscards_ = 0;
   std::uint64_t reportedKeptOut_ = 0;
   std::atomic<bool> reportedStuck_{false};

@@ -7,12 +7,12 @@ namespace seda::sandstorm::core {
 
 class AlarmClock;
 class ManagedStage;
+class StageTimers;
 
 /// What a stage needs from its runtime.
 class StageHost : public Host, public std::enable_shared_from_this<StageHost> {
  public:
-  /// For ssTimer. It stops when the runtime begins to.
-  [[nodiscard]] virtual std::shared_ptr<AlarmClock> timerClock() const = 0;
+  [[nodiscard]] virtual const std::shared_ptr<StageTimers>& timers() const = 0;
 
   /// For the runtime's own brief, timed work. It outlasts the stages.
   virtual AlarmClock& housekeeping() = 0;

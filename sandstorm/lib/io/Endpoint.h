@@ -58,6 +58,7 @@ class Endpoint : public Waiter {
     std::size_t events = 0;
     bool busy = false;  ///< A stop should wait for it.
     std::uint64_t activity = 0;
+    std::uint64_t transferred = 0;  ///< Bytes that the peer has taken, and bytes of uploads.
   };
 
   explicit Endpoint(std::shared_ptr<Reactor> reactor);

@@ -90,6 +90,21 @@ void Reactor::enterPhase(StopPhase phase) {
   for (const auto& endpoint : endpoints()) endpoint->review();
 }
 
+void Reactor::beginStop(core::StopCause cause) {
+  reloading_ = cause == core::StopCause::Reload;
+  enterPhase(StopPhase::Stopping);
+}
+
+core::Service::Pending Reactor::pending() {
+  Pending pending;
+  for (const auto& endpoint : endpoints()) {
+    const Endpoint::Census census = endpoint->census();
+    pending.requests += census.requests;
+    if (census.busy) pending.transferred += census.transferred;
+  }
+  return pending;
+}
+
 std::optional<std::uint64_t> Reactor::restingCount() {
   std::uint64_t count = 0;
   for (const auto& endpoint : endpoints()) {
@@ -110,10 +125,12 @@ void Reactor::stop() {
   }
   enterPhase(StopPhase::Stopped);
   loop_->drain();
-  if (unfinished == 0) return;
-  log_.error("the time allowed for stopping has passed, so ", unfinished,
-             " writes or requests of sockets and files were discarded");
-  host_.noteFailure();
+  if (cutOff_ > 0)
+    log_.error("the stop has cut off ", cutOff_.load(), " HTTP requests that had no answer yet");
+  if (unfinished > 0)
+    log_.error("the time allowed for stopping has passed, so ", unfinished,
+               " writes or requests of sockets and files were discarded");
+  if (cutOff_ + unfinished > 0) host_.noteFailure();
 }
 
 }  // namespace seda::sandstorm::lib::io

@@ -39,6 +39,11 @@ class Reactor final : public core::Service {
   [[nodiscard]] const core::Logger& log() const { return log_; }
   [[nodiscard]] StopPhase phase() const { return phase_; }
   [[nodiscard]] bool isStopping() const { return phase_ != StopPhase::Running; }
+  [[nodiscard]] bool isReloading() const { return reloading_; }
+  [[nodiscard]] bool hasDrainEnded() const { return drainEnded_; }
+
+  /// The stop has left a request without the application's answer.
+  void requestCutOff() { ++cutOff_; }
   EventLoop& loop() { return *loop_; }
 
   /// For trouble that a peer can repeat at will.
@@ -53,8 +58,10 @@ class Reactor final : public core::Service {
   std::span<std::uint8_t> scratch() { return scratch_; }
   core::TimePoint reserveRead(core::TimePoint now);
 
-  void beginStop() override { enterPhase(StopPhase::Stopping); }
+  void beginStop(core::StopCause cause) override;
   std::optional<std::uint64_t> restingCount() override;
+  Pending pending() override;
+  void drainEnded() override { drainEnded_ = true; }
   void seal() override { enterPhase(StopPhase::Sealed); }
   void stop() override;
   void describe(core::Report& report) const override;
@@ -70,6 +77,9 @@ class Reactor final : public core::Service {
   core::LogThrottle warnings_;
   const std::shared_ptr<EventLoop> loop_;
   std::atomic<StopPhase> phase_{StopPhase::Running};
+  std::atomic<bool> reloading_{false};
+  std::atomic<bool> drainEnded_{false};
+  std::atomic<std::size_t> cutOff_{0};
   std::atomic<std::uint64_t> opened_{0};
   std::atomic<std::uint64_t> closed_{0};
 

@@ -13,10 +13,12 @@ constexpr core::Millis kQuiet{100};
 /// After this much, a write to a fast peer gives way to other work.
 constexpr std::size_t kWriteBurst = 512 * 1024;
 
-bool peerHasEverything(int socket) {
-  int unacknowledged = 0;
-  return ioctl(socket, SIOCOUTQ, &unacknowledged) != 0 || unacknowledged == 0;
+int unacknowledgedBytes(int socket) {
+  int bytes = 0;
+  return ioctl(socket, SIOCOUTQ, &bytes) == 0 ? bytes : 0;
 }
+
+bool peerHasEverything(int socket) { return unacknowledgedBytes(socket) == 0; }
 
 }  // namespace
 
@@ -173,6 +175,7 @@ void Stream::transmit(Guard& guard) {
     }
     if (result.status != Result::Done) return abort(guard, result.error);
     total += result.bytes;
+    written_ += result.bytes;
     writeNeeds_ = Cue::Writable;
     lastProgress_ = {};
     advance(guard, result.bytes);
@@ -251,6 +254,9 @@ void Stream::count(Census& census) const {
   Channel::count(census);
   if (state_ == State::Finishing) census.busy = true;
   if (state_ == State::Lingering && !peerHasEverything(descriptor())) census.busy = true;
+  // A slow peer takes long to make room for the next write, so the kernel is asked what it has taken.
+  census.transferred =
+      written_ - (census.busy && reactor_->isReloading() ? unacknowledgedBytes(descriptor()) : 0);
   if (reader_) reader_->count(census);
 }
 

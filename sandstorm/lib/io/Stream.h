@@ -98,6 +98,7 @@ class Stream final : public Channel {
   std::optional<Cue> readNeeds_;    ///< What the last read has blocked on.
   Cue writeNeeds_ = Cue::Writable;  ///< Likewise, for a write, a handshake or a finish.
   core::Millis writeTimeout_{};
+  std::uint64_t written_ = 0;
   TimePoint lastProgress_;
   TimePoint deadline_;
 };

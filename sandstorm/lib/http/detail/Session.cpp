@@ -83,6 +83,7 @@ void Session::answerInStead(io::Guard& guard, std::int64_t number, int status) {
   const auto exchange = find(number);
   if (exchange == exchanges_.end() || exchange->isBegun()) return;
   const bool busy = status == httpResponse::RESPONSE_SERVICE_UNAVAILABLE;
+  if (stream_.reactor()->hasDrainEnded()) stream_.reactor()->requestCutOff();
   if (!busy) stream_.reactor()->warn("an HTTP request was dropped with no reply, so its client gets 500");
   Reply reply = prepare(
       httpStatusResponse(status, busy ? "The server is too busy." : "The request was not answered."), true);
@@ -164,6 +165,10 @@ void Session::onUndelivered(io::Guard& guard, const api::SinkIF& sink, const api
 void Session::count(io::Endpoint::Census& census) const {
   census.requests = static_cast<std::size_t>(std::count_if(
       exchanges_.begin(), exchanges_.end(), [](const Exchange& each) { return !each.isComplete(); }));
+  if (isInUpload()) {
+    ++census.requests;
+    census.transferred += parser_.bodyBytes();
+  }
   census.busy = true;  // in a stop it closes as soon as it can
 }
 

@@ -50,6 +50,14 @@ class Session final : public io::StreamReader {
   void sendInOrder(io::Guard& guard);
 
   [[nodiscard]] bool isStopping() const { return stream_.reactor()->phase() != io::StopPhase::Running; }
+  [[nodiscard]] bool isInUpload() const {
+    return accepting_ && parser_.progress() == RequestParser::Progress::InBody;
+  }
+
+  /// In a reload, a stop does not hurry an upload.
+  [[nodiscard]] bool isHurried() const {
+    return isStopping() && !(isInUpload() && stream_.reactor()->isReloading());
+  }
   [[nodiscard]] bool mayParse() const;
   void parse(io::Guard& guard, std::string_view& input);
   void parseHeld(io::Guard& guard);

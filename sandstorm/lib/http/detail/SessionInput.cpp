@@ -108,7 +108,7 @@ core::Millis Session::patience() const {
   const Progress progress = parser_.progress();
   const bool needsHeader = progress == Progress::InHeader || (progress == Progress::Idle && requests_ == 0);
   const core::Millis usual = needsHeader ? limits_.headerTimeout : limits_.idleTimeout;
-  return !isStopping() ? usual : std::min(usual, progress == Progress::Idle ? kIdleInStop : kPartialInStop);
+  return !isHurried() ? usual : std::min(usual, progress == Progress::Idle ? kIdleInStop : kPartialInStop);
 }
 
 void Session::watchClient(io::Guard& guard) {
@@ -119,9 +119,11 @@ void Session::watchClient(io::Guard& guard) {
   if (!waiting) return waitingSince_.reset();
   if (!waitingSince_) waitingSince_ = guard.now();
   const core::TimePoint deadline = *waitingSince_ + patience();
-  const bool sealed = exchanges_.empty() && stream_.reactor()->phase() >= io::StopPhase::Sealed;
+  const bool sealed =
+      exchanges_.empty() && isHurried() && stream_.reactor()->phase() >= io::StopPhase::Sealed;
   if (guard.now() < deadline && !sealed) return stream_.wakeBy(deadline);
   if (exchanges_.empty() && accepting_ && parser_.progress() != Progress::Idle) {
+    if (isHurried() && isInUpload()) stream_.reactor()->requestCutOff();
     refuse(guard, 408, "it took too long to arrive");
   } else {
     dropFrom(guard, exchanges_.begin());

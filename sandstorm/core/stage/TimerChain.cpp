@@ -1,0 +1,82 @@
+#include <sandstorm/api/SignalIF.h>
+#include <sandstorm/core/stage/Stage.h>
+#include <sandstorm/core/stage/TimerChain.h>
+
+namespace seda::sandstorm::core {
+
+namespace {
+
+/// A first timer with a delay below this is more likely to be a step of some work than an idle timeout.
+constexpr std::chrono::seconds kShortDelay{1};
+
+/// A timer that is set after a refusal with a delay above this is not the retry.
+constexpr std::chrono::seconds kLongestRetry{10};
+
+/// A chain that has gone on for longer is a heartbeat, whatever began it.
+constexpr int kMostDoubtfulRounds = 10;
+
+bool isAccepted(api::QueueElementIF& event) {
+  return hintsOf(event).sentToAnother.load(std::memory_order_relaxed);
+}
+
+/// Connections arrive as events and signals are events, but holding one is no sign of unfinished work.
+bool couldBeWork(const api::QueueElementIF& event) {
+  return api::event_cast<api::SinkIF>(event) == nullptr && api::event_cast<api::SignalIF>(event) == nullptr;
+}
+
+const TimerChain* findParent(const HandlerCall& call, const api::QueueElementIF& event, bool accepted) {
+  const TimerChain* ofSameType = nullptr;
+  for (const ContextPtr& context : call.contexts) {
+    const TimerChain* chain = context ? context->timerChain.get() : nullptr;
+    if (chain == nullptr || *chain->type != typeid(event)) continue;
+    if (chain->address == &event) return chain;
+    ofSameType = chain;
+  }
+  return accepted ? nullptr : ofSameType;
+}
+
+bool isForSignal(const HandlerCall& call) {
+  return std::ranges::any_of(call.contexts,
+                             [](const ContextPtr& context) { return context && context->isSignal; });
+}
+
+}  // namespace
+
+std::shared_ptr<const TimerChain> TimerChain::forCaller(api::QueueElementIF& event, Nanos delay) {
+  const auto chain = api::makeEvent<TimerChain>();
+  const HandlerCall* call = StageScope::currentCall();
+  const bool accepted = isAccepted(event);
+  if (const TimerChain* parent = call != nullptr ? findParent(*call, event, accepted) : nullptr) {
+    *chain = *parent;
+    chain->holdsAccepted &= accepted;
+    chain->rounds = std::min(parent->rounds, kMostDoubtfulRounds) + 1;
+    chain->backsOff = delay > parent->delay + parent->delay / 4;
+  } else {
+    Stage* stage = StageScope::currentStage();
+    if (stage != nullptr) chain->stage = stage->weak_from_this();
+    if (StageScope::isInTurn()) stage->delivery().trackEvents();
+    chain->background = !StageScope::isInTurn() || (call != nullptr && isForSignal(*call));
+    chain->holdsAccepted = accepted && StageScope::currentStep() != StageScope::Step::Init;
+    if (call != nullptr) chain->cause = call->event;
+    const api::EventPtr cause = chain->cause ? chain->cause->lock() : nullptr;
+    if (cause && !(isAccepted(*cause) && couldBeWork(*cause))) chain->cause->reset();
+  }
+  chain->address = &event;
+  chain->type = &typeid(event);
+  chain->delay = delay;
+  chain->afterRefusal = StageScope::wasRefused();
+  return chain;
+}
+
+TimerRole TimerChain::roleOf(const api::QueueElementIF& event) const {
+  if (holdsAccepted && couldBeWork(event)) return TimerRole::Work;
+  if (background) return TimerRole::Heartbeat;
+  if (afterRefusal && delay <= kLongestRetry) return TimerRole::Work;
+  if (rounds == 0 && delay < kShortDelay) return TimerRole::Doubtful;
+  // While the event that began the chain exists, the timer's own event may well be what holds it.
+  const bool mayHoldCause = !cause || !cause->expired();
+  return rounds < kMostDoubtfulRounds && (backsOff || mayHoldCause) ? TimerRole::Doubtful
+                                                                    : TimerRole::Heartbeat;
+}
+
+}  // namespace seda::sandstorm::core

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <sandstorm/api/QueueElementIF.h>
+#include <sandstorm/core/spi/Time.h>
+
+#include <optional>
+#include <typeinfo>
+
+namespace seda::sandstorm::core {
+
+class Stage;
+
+/// What a stop takes a timer for.
+enum class TimerRole {
+  Work,       ///< The stop waits for it, and reports it if it cannot.
+  Doubtful,   ///< The stop waits a little.
+  Heartbeat,  ///< Or an idle timeout. The stop does not wait.
+};
+
+/// How a timer came to be set, which is all that the runtime has to tell work from a heartbeat. A timer that
+/// is set again from its own event, with one of the same type, continues the chain.
+struct TimerChain {
+  /// For a timer that the calling thread is setting.
+  static std::shared_ptr<const TimerChain> forCaller(api::QueueElementIF& event, Nanos delay);
+
+  [[nodiscard]] TimerRole roleOf(const api::QueueElementIF& event) const;
+
+  std::weak_ptr<Stage> stage;
+  const void* address = nullptr;  ///< Of the timer's event.
+  const std::type_info* type = nullptr;
+  Nanos delay{};
+  int rounds = 0;  ///< How many timers came before it.
+
+  bool background = false;     ///< No event began it, but an `init` or a signal.
+  bool holdsAccepted = false;  ///< Its event is one that a stage has accepted from another sender.
+  bool afterRefusal = false;
+  bool backsOff = false;  ///< Its delay is well above the last.
+
+  /// The event in whose call the chain began, unless that could not be work. Nullopt if it is not known.
+  std::optional<std::weak_ptr<api::QueueElementIF>> cause;
+};
+
+}  // namespace seda::sandstorm::core

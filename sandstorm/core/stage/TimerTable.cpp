@@ -1,0 +1,219 @@
+#include <sandstorm/core/SandstormConfig.h>
+#include <sandstorm/core/stage/Stage.h>
+#include <sandstorm/core/stage/StageTimers.h>
+#include <sandstorm/core/stage/TimerTable.h>
+
+namespace seda::sandstorm::core {
+
+namespace {
+
+/// The sink is called with no lock held, and cancelEvent() and size() wait for its answer. The wait is
+/// bounded, because the sink may in turn be waiting for a lock that their caller holds.
+constexpr Millis kLongestWaitForSink{50};
+
+/// Reports it, if it belongs to a runtime and was work.
+void reportLoss(TimerTable::Entry entry) {
+  Receipt::mark(entry.event, Receipt::Fate::Discarded);
+  const auto owner = entry.owner.lock();
+  if (owner && entry.chain->roleOf(*entry.event) == TimerRole::Work) owner->drop({std::move(entry)});
+}
+
+/// False if the sink is full.
+bool offer(TimerTable::Entry& entry) {
+  const auto clock = entry.clock.lock();
+  EventQueue* const queue = EventQueue::of(*entry.sink);
+  try {
+    if (queue != nullptr && entry.chain && queue->options().stage == entry.chain->stage.lock().get()) {
+      queue->enqueueFromOwnTimer(entry.event, entry.chain);
+    } else {
+      entry.sink->enqueue(std::move(entry.event));
+    }
+    entry.event = nullptr;
+  } catch (const api::SinkFullException&) {
+    return false;
+  } catch (const api::SinkClosedException& error) {
+    if (clock) clock->log().debug("a timer event is dropped: ", error.what());
+    if (queue != nullptr) reportLoss(entry);
+  } catch (...) {
+    if (clock) clock->log().error("a timer event is dropped, as its sink threw ", describeCurrentException());
+  }
+  Receipt::mark(entry.event, Receipt::Fate::Discarded);  // it is null if the sink has taken it
+  return true;
+}
+
+}  // namespace
+
+TimerTable::Handle TimerTable::add(TimePoint deadline, api::EventPtr event, api::SinkPtr sink) {
+  if (!event || !sink) throw std::invalid_argument("ssTimer::registerEvent needs an event and a sink");
+  const StageHost* host = StageScope::currentHost();
+  const std::shared_ptr<StageTimers> owner = host != nullptr ? host->timers() : nullptr;
+  const TimePoint now = Clock::now();
+  auto chain = owner ? TimerChain::forCaller(*event, std::max(deadline, now) - now) : nullptr;
+  auto entry =
+      std::make_shared<Entry>(Entry{std::move(event), std::move(sink), {}, {}, owner, std::move(chain)});
+
+  std::unique_lock lock(mutex_);
+  if (done_) throw std::logic_error("ssTimer::registerEvent after doneWithTimer");
+  if (owner && lastOwner_.lock() != owner) owner->enrol(weak_from_this());
+  if (owner) lastOwner_ = owner;
+  if (!owner && !ownClock_)
+    ownClock_ = std::make_shared<AlarmClock>("ssTimer", Logger(SandstormConfig(), "ssTimer"));
+  const std::shared_ptr<AlarmClock> clock = owner ? owner->clock() : ownClock_;
+  if (const auto alarm = setAlarm(*clock, deadline, entry)) {
+    entry->clock = clock;
+    entry->alarm = *alarm;
+    pending_.insert(entry);
+  } else {
+    lock.unlock();
+    reportLoss(std::exchange(*entry, {}));
+  }
+  return entry;
+}
+
+std::optional<AlarmClock::Alarm> TimerTable::setAlarm(AlarmClock& clock, TimePoint deadline,
+                                                      const Handle& entry) {
+  return clock.set(deadline, [self = shared_from_this(), entry](bool due) {
+    if (due) self->ring(entry);
+  });
+}
+
+Nanos TimerTable::wallClockLead() {
+  const Nanos lead = std::chrono::system_clock::now().time_since_epoch() - Clock::now().time_since_epoch();
+  const std::lock_guard lock(mutex_);
+  if (abs(lead - wallClockLead_) > Millis(20)) wallClockLead_ = lead;
+  return wallClockLead_;
+}
+
+bool TimerTable::cancel(const Handle& entry) {
+  Entry dropped;
+  std::unique_lock lock(mutex_);
+  if (offering_.contains(entry.get())) awaitOffers(lock);
+  if (!pending_.contains(entry) || offering_.contains(entry.get())) return false;
+  dropped = withdraw(entry);
+  return true;
+}
+
+std::vector<TimerTable::Entry> TimerTable::withdrawAll(const StageTimers* owner) {
+  std::vector<Entry> withdrawn;
+  std::vector<Line> dropped;
+  std::unique_lock lock(mutex_);
+  for (const Handle& entry : std::vector(pending_.begin(), pending_.end())) {
+    if (owner == nullptr || entry->owner.lock().get() == owner) withdrawn.push_back(withdraw(entry));
+  }
+  awaitOffers(lock);
+  std::erase_if(held_, [this](const Handle& entry) { return !pending_.contains(entry); });
+  for (auto line = lines_.begin(); line != lines_.end();) {
+    const bool live = std::ranges::any_of(line->second.due,
+                                          [this](const Handle& entry) { return pending_.contains(entry); });
+    live ? void(++line) : dropped.push_back(std::move(lines_.extract(line++).mapped()));
+  }
+  return withdrawn;
+}
+
+int TimerTable::size() {
+  std::unique_lock lock(mutex_);
+  awaitOffers(lock);
+  return static_cast<int>(pending_.size());
+}
+
+void TimerTable::finish() {
+  std::unique_lock lock(mutex_);
+  done_ = true;
+  const std::shared_ptr<AlarmClock> clock = std::move(ownClock_);
+  const std::shared_ptr<StageTimers> owner = lastOwner_.lock();
+  lock.unlock();
+  std::vector<Entry> withdrawn = withdrawAll(nullptr);
+  // At any other time the handler has chosen to cancel them. Here the end of its stage has.
+  if (owner && StageScope::currentStep() == StageScope::Step::Destroy) owner->drop(std::move(withdrawn));
+  if (clock) clock->stop();
+}
+
+bool TimerTable::anyOf(const StageTimers& owner, const std::function<bool(const Entry&)>& test) {
+  const std::lock_guard lock(mutex_);
+  return std::ranges::any_of(
+      pending_, [&](const Handle& entry) { return entry->owner.lock().get() == &owner && test(*entry); });
+}
+
+void TimerTable::ringHeld() {
+  const std::lock_guard lock(mutex_);
+  for (const Handle& entry : std::exchange(held_, {})) {
+    if (const auto clock = entry->clock.lock())
+      entry->alarm = setAlarm(*clock, entry->alarm.first, entry).value_or(entry->alarm);
+  }
+}
+
+/// Returns the entry's contents, to be destroyed once the mutex is released.
+TimerTable::Entry TimerTable::withdraw(const Handle& entry) {
+  pending_.erase(entry);
+  if (const auto clock = entry->clock.lock()) clock->cancel(entry->alarm);
+  return std::exchange(*entry, {});
+}
+
+/// Until an offer that is now under way on another thread is over. New ones wait for the caller.
+void TimerTable::awaitOffers(std::unique_lock<std::mutex>& lock) {
+  ++waiters_;
+  offerOver_.wait_for(lock, kLongestWaitForSink, [this] {
+    return std::ranges::all_of(offering_,
+                               [](const auto& offer) { return offer.second == std::this_thread::get_id(); });
+  });
+  if (--waiters_ == 0) offerOver_.notify_all();
+}
+
+void TimerTable::ring(const Handle& entry) {
+  std::unique_lock lock(mutex_);
+  if (!pending_.contains(entry)) return;
+  if (const auto owner = entry->owner.lock(); owner && owner->holdsBack(*entry))
+    return held_.push_back(entry);
+  const LineKey key{entry->clock.lock().get(), entry->sink.get()};
+  std::deque<Handle>& due = lines_[key].due;
+  due.push_back(entry);
+  const bool first = due.size() == 1;
+  lock.unlock();
+  if (first) serve(key);
+}
+
+void TimerTable::serve(const LineKey& key) {
+  while (true) {
+    Entry contents;
+    Entry dropped;
+    decltype(lines_)::node_type finished;
+    std::unique_lock lock(mutex_);
+    offerOver_.wait(lock, [this] { return waiters_ == 0; });
+    std::deque<Handle>& due = lines_[key].due;
+    while (!due.empty() && !pending_.contains(due.front())) due.pop_front();
+    if (due.empty()) {
+      finished = lines_.extract(key);
+      return;
+    }
+    const Handle entry = due.front();
+    contents = *entry;
+    offering_.emplace(entry.get(), std::this_thread::get_id());
+    lock.unlock();
+    const bool over = offer(contents);
+    lock.lock();
+    offering_.erase(entry.get());
+    offerOver_.notify_all();
+    if (!over && pending_.contains(entry)) return awaitRoom(key, contents);
+    dropped = withdraw(entry);
+    if (const auto& waiter = lines_[key].waiter) waiter->leave();
+  }
+}
+
+void TimerTable::awaitRoom(const LineKey& key, const Entry& first) {
+  const auto clock = first.clock.lock();
+  if (!clock) return;
+  const auto serveAgain = [weak = weak_from_this(), key](bool due) {
+    if (const auto self = weak.lock(); self && due) self->serve(key);
+  };
+  Line& line = lines_[key];
+  if (!line.waiter) {
+    line.waiter = std::make_shared<RoomWaiter>(first.sink, [weak = first.clock, serveAgain] {
+      if (const auto alive = weak.lock()) alive->set(TimePoint(), serveAgain);
+    });
+  }
+  if (line.retry) clock->cancel(*line.retry);
+  const RoomWaiter::Retry retry = line.waiter->awaitAdmission();
+  line.retry = retry ? clock->set(Clock::now() + *retry, serveAgain) : std::nullopt;
+}
+
+}  // namespace seda::sandstorm::core

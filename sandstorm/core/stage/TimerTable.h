@@ -1,0 +1,88 @@
+#pragma once
+
+#include <sandstorm/core/RoomWaiter.h>
+#include <sandstorm/core/exec/AlarmClock.h>
+#include <sandstorm/core/ssTimer.h>
+#include <sandstorm/core/stage/TimerChain.h>
+
+#include <condition_variable>
+#include <deque>
+#include <map>
+#include <thread>
+#include <unordered_set>
+
+namespace seda::sandstorm::core {
+
+class StageTimers;
+
+/// Guarded by its timer's mutex. It is pending while it is in the timer's set.
+class ssTimer::ssTimerEvent {
+ public:
+  api::EventPtr event;
+  api::SinkPtr sink;
+  std::weak_ptr<AlarmClock> clock;
+  AlarmClock::Alarm alarm;
+
+  // Only if it was set within a runtime.
+  std::weak_ptr<StageTimers> owner;
+  std::shared_ptr<const TimerChain> chain;
+};
+
+/// The working part of one ssTimer. Its mutex comes before any queue's lock and any clock's. Sinks are
+/// called, and events destroyed, without it.
+class TimerTable : public std::enable_shared_from_this<TimerTable> {
+ public:
+  using Entry = ssTimer::ssTimerEvent;
+  using Handle = ssTimer::Handle;
+
+  Handle add(TimePoint deadline, api::EventPtr event, api::SinkPtr sink);
+  bool cancel(const Handle& entry);
+  void cancelAll() { withdrawAll(nullptr); }
+  int size();
+  void finish();
+
+  /// The wall clock's lead over the steady one. It is kept while it stays about right, so that equal dates
+  /// give equal deadlines.
+  Nanos wallClockLead();
+
+  // For StageTimers, about the entries that are its own.
+
+  /// Calls `test`, under the mutex, until it is true for one.
+  bool anyOf(const StageTimers& owner, const std::function<bool(const Entry&)>& test);
+  void ringHeld();
+
+  /// Takes back what is pending: all of it if `owner` is null.
+  std::vector<Entry> withdrawAll(const StageTimers* owner);
+
+ private:
+  /// The events that are due for one sink, in order. Only its clock's thread serves a line.
+  struct Line {
+    std::deque<Handle> due;
+    std::shared_ptr<RoomWaiter> waiter;
+    std::optional<AlarmClock::Alarm> retry;
+  };
+  using LineKey = std::pair<const AlarmClock*, const api::SinkIF*>;
+
+  void ring(const Handle& entry);
+  void serve(const LineKey& key);
+
+  // These need the mutex.
+  std::optional<AlarmClock::Alarm> setAlarm(AlarmClock& clock, TimePoint deadline, const Handle& entry);
+  Entry withdraw(const Handle& entry);
+  void awaitOffers(std::unique_lock<std::mutex>& lock);
+  void awaitRoom(const LineKey& key, const Entry& first);
+
+  std::mutex mutex_;
+  std::condition_variable offerOver_;
+  std::unordered_set<Handle> pending_;
+  std::map<LineKey, Line> lines_;
+  std::vector<Handle> held_;  ///< Heartbeats that have fallen due in a stop.
+  std::map<const Entry*, std::thread::id> offering_;
+  int waiters_ = 0;
+  std::shared_ptr<AlarmClock> ownClock_;
+  std::weak_ptr<StageTimers> lastOwner_;
+  Nanos wallClockLead_{};
+  bool done_ = false;
+};
+
+}  // namespace seda::sandstorm::core
