@@ -12,23 +12,28 @@
 #include <thread>
 
 #include "CommandLine.h"
+#include "ExitLimit.h"
 #include "Signals.h"
 
 namespace seda::sandstorm::runner {
 namespace {
 
-/// Calls `action` on a thread of its own, if a stop is wanted while it exists or was before.
-class StopWatcher {
+/// Passes on to a runtime, from a thread of its own, each stop that is wanted while it exists or was before.
+class StopRelay {
  public:
-  explicit StopWatcher(std::function<void()> action)
-      : thread_([this, action = std::move(action)] {
+  StopRelay(std::shared_ptr<core::Host> host, std::function<void()> onStop)
+      : thread_([this, host = std::move(host), onStop = std::move(onStop)] {
           for (pollfd signals{Signals::descriptor(), POLLIN, 0}; !done_ && !Signals::stopWanted();
-               Signals::clear())
+               Signals::clear()) {
+            if (Signals::handoverWanted()) host->requestStop(core::StopCause::Reload);
             poll(&signals, 1, -1);
-          if (!done_) action();
+          }
+          if (done_) return;
+          host->requestStop(core::StopCause::Signal);
+          onStop();
         }) {}
 
-  ~StopWatcher() {
+  ~StopRelay() {
     done_ = true;
     Signals::wake();
     thread_.join();
@@ -44,16 +49,17 @@ class StopWatcher {
 int runStages(const core::SandstormConfig& config, core::LaunchOptions options,
               const std::function<void(core::Host&)>& onReady, const std::function<void()>& onStopSignal) {
   const core::ThreadScope thread("");
+  ExitLimit::allow(core::Millis(config.getInt("global.shutdownTimeout")) + ExitLimit::kMargin);
   std::shared_ptr<core::Host> host;
-  options.onCreated = [&](const std::shared_ptr<core::Host>& created) { host = created; };
+  std::optional<StopRelay> relay;
+  options.onCreated = [&](const std::shared_ptr<core::Host>& created) {
+    host = created;
+    relay.emplace(host, onStopSignal);
+    ExitLimit::setLastWords([weak = std::weak_ptr(host)] {
+      if (const auto alive = weak.lock()) alive->reportStuckStages();
+    });
+  };
   core::Sandstorm sandstorm(config, options);
-
-  const StopWatcher watcher([&] {
-    sandstorm.getManager().shutdown(0);
-    onStopSignal();
-  });
-  // Only now: starting a thread blocks signals for a moment, and one that follows this news should find this
-  // thread.
   onReady(*host);
   const int status = sandstorm.wait();
   if (sandstorm.hasStuckHandler()) {

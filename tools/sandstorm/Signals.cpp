@@ -8,12 +8,15 @@
 #include <csignal>
 #include <system_error>
 
+#include "ExitLimit.h"
+
 namespace seda::sandstorm::runner {
 namespace {
 
 int wakeup = -1;
 std::atomic<bool> signalled{false};
 std::atomic<bool> requested{false};
+std::atomic<bool> replaced{false};
 std::atomic<bool> reload{false};
 
 void handle(int signal, void (*handler)(int)) {
@@ -33,6 +36,7 @@ void onStopSignal(int signal) {
     handle(signal, SIG_DFL);
     raise(signal);
   }
+  ExitLimit::startCounting();
   Signals::wake();
 }
 
@@ -46,6 +50,7 @@ void onReloadSignal(int /*signal*/) {
 void Signals::install(Role role) {
   wakeup = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
   if (wakeup < 0) throw std::system_error(errno, std::generic_category(), "cannot watch for signals");
+  ExitLimit::install();
   // ThreadSanitizer loses a signal that comes during a thread's first blocking call, so that call is made
   // now.
   poll(nullptr, 0, 0);
@@ -66,10 +71,17 @@ void Signals::install(Role role) {
 
 void Signals::requestStop() {
   requested = true;
+  ExitLimit::startCounting();
+  wake();
+}
+
+void Signals::requestHandover() {
+  replaced = true;
   wake();
 }
 
 bool Signals::stopWanted() { return signalled || requested; }
+bool Signals::handoverWanted() { return replaced; }
 bool Signals::takeReload() { return reload.exchange(false); }
 int Signals::descriptor() { return wakeup; }
 

@@ -3,7 +3,7 @@
 namespace seda::sandstorm::runner {
 
 /// The operating system's signals, as flags and a descriptor. The first SIGINT or SIGTERM asks for an orderly
-/// stop, and a second ends the process.
+/// stop, within the ExitLimit, and a second ends the process.
 ///
 /// It uses handlers and not a signal mask, which programs that a stage starts would inherit.
 class Signals {
@@ -17,7 +17,11 @@ class Signals {
   /// Asks for a stop, but does not count as the first signal.
   static void requestStop();
 
+  /// Asks for the patient stop of a worker that a reload has replaced.
+  static void requestHandover();
+
   static bool stopWanted();
+  static bool handoverWanted();
   static bool takeReload();
 
   /// Readable from a signal, a child's end or wake(), until clear().

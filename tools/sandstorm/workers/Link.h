@@ -3,7 +3,7 @@
 // A supervisor has two links to each worker, so that neither side has to match answers with questions.
 //
 //   requests, from the worker    bind (answered), release, ready, failed, stopping
-//   commands, to the worker      go, stop, report (answered)
+//   commands, to the worker      go, hand over, stop, report (answered)
 
 #include <sandstorm/lib/io/Descriptor.h>
 

@@ -53,7 +53,7 @@ Supervisor::WorkerPtr Supervisor::start(int slot, int reloads, const KeptConfig&
       retired_, [&](const WorkerPtr& each) { return each->slot() == slot && each->reloads() == reloads; });
   const Supervision given{
       .slot = slot, .reloads = reloads, .held = held, .overlaps = overlaps, .config = config.file.get()};
-  return std::make_unique<WorkerProcess>(program_, command_.words, given, ports_);
+  return std::make_unique<WorkerProcess>(program_, command_.words, given, config.settings, ports_);
 }
 
 std::vector<WorkerProcess*> Supervisor::everyWorker() const {
@@ -75,11 +75,14 @@ int Supervisor::run() {
       if (!isReady(*worker) && isDue(worker->startedAt() + patience))
         worker->kill("it had not started after " + std::to_string(patience.count()) +
                      " ms (global.workers.startTimeout)");
+      if (worker->overdueAt() != kNever && isDue(worker->overdueAt()))
+        worker->kill("it was killed, as it had not stopped in time");
     }
 
     if (Signals::stopWanted() && !stopping_) {
-      sayStopping();
       beginStop();
+      sayStopping();
+      wakeAt_ = RealClock::now();
     }
     if (trial_) judgeTrial();
     if (!stopping_ && !trial_ && Signals::takeReload()) beginReload();
@@ -136,7 +139,7 @@ void Supervisor::passTrial() {
     ids += " " + std::to_string(worker->id());
     worker->go();
     Slot& slot = slots_[worker->slot() - 1];
-    retire(std::move(slot.worker));
+    retire(std::move(slot.worker), &WorkerProcess::handOver);
     slot = {.worker = std::move(worker), .backoff = {}};
   }
   generation_ = trial.reloads;
@@ -206,9 +209,10 @@ void Supervisor::noteDeath(Slot& slot, const std::string& news, core::Nanos life
 }
 
 /// One that has ended already has been accounted for, or is no longer of interest.
-void Supervisor::retire(WorkerPtr worker) {
+void Supervisor::retire(WorkerPtr worker, void (WorkerProcess::*how)()) {
   if (!worker || worker->hasEnded()) return;
-  worker->stop();
+  (*worker.*how)();
+  wakeAt_ = RealClock::now();
   retired_.push_back(std::move(worker));
 }
 
@@ -231,10 +235,10 @@ void Supervisor::beginStop() {
   trial_.reset();
   for (Slot& slot : slots_) {
     // With a signal to the whole group, a worker may have ended before this process has heard of it.
-    if (slot.worker) slot.worker->stop();
     if (slot.worker) retired_.push_back(std::move(slot.worker));
     slot.refillAt = kNever;
   }
+  for (const WorkerPtr& worker : retired_) worker->stop();
 }
 
 void Supervisor::publish() {

@@ -50,7 +50,7 @@ class Supervisor {
   void failTrial(const std::string& cause, int status);
   void tend(Slot& slot, int number);
   void noteDeath(Slot& slot, const std::string& news, core::Nanos lifetime);
-  void retire(WorkerPtr worker);
+  void retire(WorkerPtr worker, void (WorkerProcess::*how)() = &WorkerProcess::stop);
   void buryRetired();
   void beginStop();
   void publish();

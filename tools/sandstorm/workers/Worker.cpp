@@ -65,6 +65,7 @@ class Agent final : public lib::io::PortBroker {
       const std::string kind = command->body.value("kind", "");
       if (kind == "go") holding_ = false;
       if (kind == "stop") Signals::requestStop();
+      if (kind == "hand over") Signals::requestHandover();
       if (kind == "report") commands_.send({{"kind", "report"}}, writeReport().get());
     }
     // The supervisor has died. The kernel would have seen to this, unless a plugin has changed the user.
@@ -119,7 +120,8 @@ void separateProfiles(core::SandstormConfig& config, const Supervision& given) {
 void tellOfStart(core::Host& host) {
   agent->tell({{"kind", "ready"}});
   host.whenStopping([](int status) {
-    agent->tell({{"kind", "stopping"}, {"finished", status == 0 && !Signals::stopWanted()}});
+    agent->tell({{"kind", "stopping"},
+                 {"finished", status == 0 && !Signals::stopWanted() && !Signals::handoverWanted()}});
   });
 }
 

@@ -6,6 +6,8 @@
 #include <csignal>
 #include <cstring>
 
+#include "ExitLimit.h"
+
 namespace seda::sandstorm::runner {
 namespace {
 
@@ -44,8 +46,13 @@ pid_t spawn(const std::string& program, std::vector<std::string> words, const Su
 }  // namespace
 
 WorkerProcess::WorkerProcess(const std::string& program, std::vector<std::string> words, Supervision given,
-                             PortTable& ports)
-    : ports_(ports), slot_(given.slot), reloads_(given.reloads) {
+                             const api::ConfigReaderIF& config, PortTable& ports)
+    : ports_(ports),
+      slot_(given.slot),
+      reloads_(given.reloads),
+      shutdownTimeout_(config.getInt("global.shutdownTimeout")),
+      reloadTimeout_(config.getInt("global.workers.reloadTimeout")) {
+  ExitLimit::allow(shutdownTimeout_ + ExitLimit::kSupervisorMargin);
   auto [requests, itsRequests] = Link::makePair();
   auto [commands, itsCommands] = Link::makePair();
   requests_ = std::move(requests);
@@ -111,8 +118,14 @@ void WorkerProcess::bind(const nlohmann::json& request) {
 }
 
 void WorkerProcess::stop() {
-  if (std::exchange(stopped_, true)) return;
-  commands_->send({{"kind", "stop"}});
+  if (!std::exchange(stopped_, true)) dismiss("stop", shutdownTimeout_);
+}
+
+void WorkerProcess::handOver() { dismiss("hand over", std::max(shutdownTimeout_, reloadTimeout_)); }
+
+void WorkerProcess::dismiss(const char* command, core::Millis allowed) {
+  overdueAt_ = std::min(overdueAt_, core::RealClock::now() + allowed + ExitLimit::kKillMargin);
+  commands_->send({{"kind", command}});
   ports_.leave(id_);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sandstorm/api/ConfigReaderIF.h>
 #include <sandstorm/core/spi/Time.h>
 
 #include <memory>
@@ -15,7 +16,7 @@ class WorkerProcess {
   /// Starts `program` with `words`. Call it from the thread that lasts as long as the supervisor, because the
   /// worker dies with that thread. Throws std::system_error.
   WorkerProcess(const std::string& program, std::vector<std::string> words, Supervision given,
-                PortTable& ports);
+                const api::ConfigReaderIF& config, PortTable& ports);
   WorkerProcess(const WorkerProcess&) = delete;
   WorkerProcess& operator=(const WorkerProcess&) = delete;
 
@@ -28,8 +29,14 @@ class WorkerProcess {
   /// Lets a held worker take connections.
   void go() const { commands_->send({{"kind", "go"}}); }
 
-  /// Asks for its orderly stop, once. Its sockets are kept for a successor.
+  /// Asks for its orderly stop. Its sockets are kept for a successor.
   void stop();
+
+  /// The same, but transfers that are making progress may finish. stop() may still follow.
+  void handOver();
+
+  /// When it has had all the time that it may take to stop, or core::kNever.
+  [[nodiscard]] core::TimePoint overdueAt() const { return overdueAt_; }
   void kill(const std::string& cause);
 
   [[nodiscard]] int slot() const { return slot_; }
@@ -59,16 +66,20 @@ class WorkerProcess {
 
  private:
   void answer(const nlohmann::json& request);
+  void dismiss(const char* command, core::Millis allowed);
   void bind(const nlohmann::json& request);
 
   PortTable& ports_;
   const int slot_;
   const int reloads_;
+  const core::Millis shutdownTimeout_;
+  const core::Millis reloadTimeout_;
   const core::TimePoint startedAt_ = core::RealClock::now();
   Link requests_;
   std::shared_ptr<const Link> commands_;
   pid_t id_ = 0;
   core::TimePoint readyAt_ = core::kNever;
+  core::TimePoint overdueAt_ = core::kNever;
   int anyPortRequests_ = 0;
   bool stopped_ = false;
   bool stopping_ = false;
