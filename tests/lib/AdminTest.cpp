@@ -166,8 +166,9 @@ TEST_P(AdminPages, BrowserShowsTheBottleneckAndKeepsNamesAsText) {
   GTEST_SKIP() << "the browser is not what the sanitizers check";
 #endif
   start({"global.watchdog.timeout=0"});
-  const SinkPtr front = stage(kHostileName, forwardTo(blockedStage("Slow")->getSink()))->getSink();
-  for (int i = 0; i < 50; ++i) front->enqueue(number(i));
+  const SinkPtr front =
+      stage(kHostileName, forwardTo(blockedStage("Slow", {"queueCapacity=5"})->getSink()))->getSink();
+  for (int i = 0; i < 5000; ++i) front->enqueue(number(i));
   await([&] {
     return nlohmann::json::parse(admin->get("/state.json").body)["bottlenecks"] == Strings{"Slow"};
   });
@@ -192,10 +193,29 @@ TEST_P(AdminPages, BrowserShowsTheBottleneckAndKeepsNamesAsText) {
 
   const std::string page = browser.out();
   EXPECT_THAT(browser.err(), Not(HasSubstr("CONSOLE")));
-  EXPECT_TRUE(mentions(page, {"Bottleneck: Slow<", "class=\"node alarm\"", "class=\"rate\"", "queue 49",
-                              "<h3>&lt;img src=x"}));
+  EXPECT_TRUE(mentions(page, {"Bottleneck: Slow<", "class=\"node alarm\"", "class=\"rate\"",
+                              "paused, waits for Slow", "<h3>&lt;img src=x"}));
   EXPECT_THAT(page, Not(HasSubstr("<img")));
   EXPECT_EQ(occurrences(page, "<canvas width="), 8);  // the chart library gives them their size
+}
+
+TEST_P(AdminPages, PausedStageShowsWhomItWaitsForAndIsNoBottleneck) {
+  start({"global.watchdog.timeout=0"});
+  const SinkPtr middle = stage("Middle", forwardTo(blockedStage("Slow", {"queueCapacity=5"})->getSink()),
+                               {"queueThreshold=5000"})
+                             ->getSink();
+  await([&] {
+    while (middle->enqueue_lossy(number(0))) {
+    }
+    return figure("saturation_ratio", "Middle") > 0.5 && figure("saturation_ratio", "Slow") > 0.5;
+  });
+  EXPECT_EQ(nlohmann::json::parse(admin->get("/state.json").body)["bottlenecks"], Strings{"Slow"});
+  EXPECT_EQ(figure("paused", "Slow"), 0);
+  await([&] { return figure("paused", "Middle") == 1; });
+  EXPECT_GT(figure("paused_seconds_total", "Middle"), 0);
+  EXPECT_EQ(figure("queue_capacity", "Slow"), 5);
+  EXPECT_EQ(admin->metric(R"(sandstorm_stage_waits_for{receiver="Slow",stage="Middle"})"), 1);
+  EXPECT_EQ(admin->objections(), "");
 }
 
 TEST(Bottleneck, IsTheLastSaturatedStageOnAPathAndTheFullestInACycle) {
@@ -215,6 +235,9 @@ TEST(Bottleneck, IsTheLastSaturatedStageOnAPathAndTheFullestInACycle) {
   EXPECT_THAT(overview.bottlenecks(), ElementsAre("B"));
   stages = {stage("A", "B", 1, 5), stage("B", "A", 1, 10)};
   EXPECT_THAT(overview.bottlenecks(), ElementsAre("B"));
+  stages = {stage("A", "", 1, 900)};
+  stages[0].pausedShare = 0.9;
+  EXPECT_THAT(overview.bottlenecks(), IsEmpty());
 }
 
 }  // namespace

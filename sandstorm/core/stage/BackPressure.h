@@ -46,7 +46,8 @@ class BackPressure {
   [[nodiscard]] bool startsAfterCaller() const;
 
   // As a sender.
-  [[nodiscard]] std::vector<std::string> pausedFor() const { return waitGraph::pausedFor(*node_); }
+  /// A few names at most, since a broadcast may have thousands.
+  [[nodiscard]] std::vector<std::string> pausedFor() const { return waitGraph::pausedFor(*node_, 8); }
   void resumeForSignal() { waitGraph::endPauses(*node_, false); }
   void resume() { waitGraph::endPauses(*node_, true); }
 

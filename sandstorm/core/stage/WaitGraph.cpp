@@ -171,11 +171,11 @@ void endPauses(WaitNode& sender, bool evenIfFarOver) {
   }
 }
 
-std::vector<std::string> pausedFor(const WaitNode& sender) {
+std::vector<std::string> pausedFor(const WaitNode& sender, std::size_t most) {
   std::vector<std::string> names;
   const Edit edit;
   for (const WaitPtr& wait : sender.waits) {
-    if (isPause(wait)) names.push_back(wait->to->name);
+    if (isPause(wait) && names.size() < most) names.push_back(wait->to->name);
   }
   return names;
 }

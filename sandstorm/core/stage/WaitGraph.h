@@ -73,7 +73,7 @@ void awaitResume(WaitNode& sender, const WaitNode& receiver, TimePoint deadline,
 void endPauses(WaitNode& sender, bool evenIfFarOver);
 
 /// The names of those for whom it is paused.
-std::vector<std::string> pausedFor(const WaitNode& sender);
+std::vector<std::string> pausedFor(const WaitNode& sender, std::size_t most);
 
 /// Whether `from` waits for `to`, directly or through others.
 bool reaches(WaitNode& from, const WaitNode& to);

@@ -11,9 +11,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EventCounts, accepted, refused, handled, fail
 namespace core {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Figure, name, help, value, labels)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Histogram, buckets, count, sum)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StageReport, name, counts, queueLength, queueThreshold, running,
-                                   concurrency, busySeconds, saturation, stuckSeconds, waiting, service,
-                                   controllers, senders)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StageReport, name, counts, queueLength, queueThreshold, queueCapacity,
+                                   paused, pausedShare, pausedSeconds, waitsFor, running, concurrency,
+                                   busySeconds, saturation, stuckSeconds, waiting, service, controllers,
+                                   senders)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, phase, time, process, worker, stages, figures)
 }  // namespace core
 

@@ -76,6 +76,10 @@ void addStage(Families& families, const core::StageReport& stage, Labels labels)
   add("queue_length", "Events in the queue.", stage.queueLength);
   if (stage.queueThreshold >= 0)
     add("queue_threshold", "The most events that the queue takes.", stage.queueThreshold);
+  if (stage.queueCapacity >= 0)
+    add("queue_capacity", "The backlog above which its senders are paused.", stage.queueCapacity);
+  add("paused", "1 while it gets no events, because a receiver of its own is behind.", stage.paused);
+  add("paused_seconds_total", "Time for which it has been paused, from samples.", stage.pausedSeconds);
   add("events_accepted_total", "Events that the queue took.", stage.counts.accepted);
   add("events_refused_total", "Events that it refused.", stage.counts.refused);
   add("events_handled_total", "Events for which the handler returned.", stage.counts.handled);
@@ -93,6 +97,11 @@ void addStage(Families& families, const core::StageReport& stage, Labels labels)
   families.add("sandstorm_stage_service_seconds", "Time in the handler, for a sample of events.", labels,
                stage.service);
   families.add(stage.controllers, labels);
+  for (const std::string& receiver : stage.waitsFor) {
+    labels["receiver"] = receiver;
+    add("waits_for", "1 for each receiver that has lately paused it.", 1);
+  }
+  labels.erase("receiver");
   for (const auto& [sender, events] : stage.senders) {
     labels["from"] = sender;
     add("events_from_total", "Accepted events, by the stage that sent them.", events);

@@ -6,6 +6,7 @@ namespace seda::sandstorm::lib::admin {
 namespace {
 
 constexpr double kSaturated = 0.5;
+constexpr double kPaused = 0.25;
 
 /// Names are the application's, and must not start a line of their own.
 std::string lineOf(const core::Report& report, std::string text) {
@@ -42,17 +43,23 @@ std::vector<std::string> Overview::stagesWithoutEdges() const {
 }
 
 std::vector<std::string> Overview::bottlenecks() const {
-  std::map<std::string, int> backlogs;  // of the saturated stages
+  std::map<std::string, int> backlogs;  // of the saturated stages that are not paused
+  std::set<std::string> paused;
   for (const core::Report& report : workers) {
     for (const core::StageReport& stage : report.stages) {
-      if (stage.saturation > kSaturated) backlogs[stage.name] += stage.queueLength;
+      if (stage.paused || stage.pausedShare > kPaused) {
+        paused.insert(stage.name);
+      } else if (stage.saturation > kSaturated) {
+        backlogs[stage.name] += stage.queueLength;
+      }
     }
   }
   if (backlogs.empty()) return {};
 
   std::set<std::string> heldBack;
   for (const api::StageGraphEdge& edge : edges()) {
-    if (edge.fromStage != edge.toStage && backlogs.contains(edge.toStage)) heldBack.insert(edge.fromStage);
+    if (edge.fromStage != edge.toStage && (backlogs.contains(edge.toStage) || paused.contains(edge.toStage)))
+      heldBack.insert(edge.fromStage);
   }
   std::vector<std::string> found;
   for (const auto& [name, backlog] : backlogs) {

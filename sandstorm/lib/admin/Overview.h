@@ -16,7 +16,8 @@ struct Overview {
   [[nodiscard]] std::vector<api::StageGraphEdge> edges() const;
   [[nodiscard]] std::vector<std::string> stagesWithoutEdges() const;
 
-  /// The stages that cannot keep up and send to no other such stage, which might be what holds them back.
+  /// The stages that cannot keep up, are not paused, and send to no stage that is either, which might be what
+  /// holds them back.
   [[nodiscard]] std::vector<std::string> bottlenecks() const;
 
   [[nodiscard]] Health health() const;

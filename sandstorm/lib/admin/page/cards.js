@@ -1,6 +1,6 @@
 // A row of charts for each stage.
 
-import { add, count, duration, percent, rate } from "./format.js";
+import { add, count, duration, list, percent, rate } from "./format.js";
 
 export const HISTORY_SECONDS = 60;
 
@@ -55,6 +55,8 @@ function makeChart(canvas, { series, format, least }) {
 function summarise(stage) {
   const lines = [`${percent(stage.load)} busy, ${stage.concurrency} ${stage.concurrency === 1 ? "thread" : "threads"} at most`];
   if (stage.threshold > 0) lines.push(`queue holds ${count(stage.threshold)}`);
+  if (stage.waitsFor.size > 0) lines.push(`paused ${percent(stage.paused)} of the time, waits for ${list([...stage.waitsFor])}`);
+  if (stage.capacity > 0 && stage.queue > stage.capacity / 2) lines.push(`pauses senders above ${count(stage.capacity)}`);
   if (stage.target) lines.push(`target ${duration(stage.target)}${stage.shedding ? ", shedding load" : ""}`);
   if (stage.stuck > 0) lines.push(`stuck for ${duration(stage.stuck)}`);
   return lines.join("\n");

@@ -19,3 +19,5 @@ export function add(parent, tag, attributes = {}, text = "") {
   element.textContent = text;
   return parent.appendChild(element);
 }
+
+export const list = (names) => names.slice(0, 3).join(", ") + (names.length > 3 ? ` and ${names.length - 3} more` : "");

@@ -78,7 +78,8 @@ function shorten(name, room) {
 
 function drawNode(parent, { stage, x, y, width, height }) {
   const flag = stage && (stage.stuck > 0 ? "stuck" : stage.bottleneck ? "bottleneck" : "");
-  const state = !stage ? "outside" : flag ? "alarm" : stage.saturation > 0.5 ? "saturated" : "";
+  const paused = !flag && stage?.waitsFor.size > 0;
+  const state = !stage ? "outside" : flag ? "alarm" : paused ? "paused" : stage.saturation > 0.5 ? "saturated" : "";
   const group = add(parent, "g", { class: `node ${state}`, transform: `translate(${x - width / 2},${y - height / 2})` });
   add(group, "rect", { class: "box", width, height, rx: stage ? 8 : height / 2 });
   if (!stage) {
@@ -92,6 +93,11 @@ function drawNode(parent, { stage, x, y, width, height }) {
   add(group, "rect", { class: "track", x: 12, y: 46, width: width - 24, height: 5, rx: 2.5 });
   add(group, "rect", { class: "load", x: 12, y: 46, width: (width - 24) * stage.load, height: 5, rx: 2.5 });
   if (flag) add(group, "text", { class: "flag", x: 4, y: -5 }, flag);
+  if (paused) {
+    const [first, ...others] = stage.waitsFor;
+    const text = `paused, waits for ${shorten(first, width / 2)}${others.length > 0 ? ` +${others.length}` : ""}`;
+    add(group, "text", { class: "detail pause", x: 4, y: -5 }, text);
+  }
   if (stage.refused > 0) add(group, "text", { class: "detail refusals", x: 4, y: height + 13 }, `refusing ${rate(stage.refused)}`);
 }
 

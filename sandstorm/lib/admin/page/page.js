@@ -1,7 +1,7 @@
 // Reads the state once a second, and keeps the page up to date.
 
 import { Card, HISTORY_SECONDS } from "./cards.js";
-import { add, count, percent } from "./format.js";
+import { add, count, list, percent } from "./format.js";
 import { drawGraph } from "./graph.js";
 import { measure } from "./rates.js";
 
@@ -18,11 +18,12 @@ function say(text, tone) {
 
 function showVerdict({ phase, workers, bottlenecks }, { stages }) {
   const stuck = [...stages.values()].filter((stage) => stage.stuck > 0).map(({ name }) => name);
-  const list = (names) => names.slice(0, 3).join(", ") + (names.length > 3 ? ` and ${names.length - 3} more` : "");
+  const paused = [...stages.values()].find((stage) => stage.paused > 0.5 && [...stage.waitsFor].some((name) => !stages.has(name)));
   if (stuck.length > 0) say(`Stuck: ${list(stuck)}`, "bad");
   else if (phase !== "running") say(phase === "starting" ? "Starting" : "Stopping", "unsure");
   else if (workers.length === 0) say("No worker answers", "bad");
   else if (bottlenecks.length > 0) say(`Bottleneck: ${list(bottlenecks)}`, "bad");
+  else if (paused) say(`Paused: ${paused.name} waits for ${list([...paused.waitsFor])}`, "bad");
   else say("Every stage keeps up", "");
 }
 
@@ -46,7 +47,7 @@ function showTotals({ workers }, { totals, wanted }) {
 
 /** Stages that were lately in trouble come first, and idle ones last. Over the whole history, so rows stay put. */
 function byInterest(stages) {
-  const interestOf = (stage) => (stage?.bottleneck || stage?.stuck > 0 ? 2 : Number(stage?.handled > 0));
+  const interestOf = (stage) => (stage?.bottleneck || stage?.stuck > 0 ? 2 : Number(stage?.handled > 0 || stage?.waitsFor.size > 0));
   const lately = (name) => Math.max(...readings.map((then) => interestOf(then.measured.stages.get(name))));
   const interest = new Map(stages.map(({ name }) => [name, lately(name)]));
   return [...stages].sort((a, b) => interest.get(b.name) - interest.get(a.name));

@@ -6,6 +6,7 @@ const figure = (figures, name) => figures.find((each) => each.name === name)?.va
 function blankStage(name) {
   return {
     name, queue: 0, threshold: 0, concurrency: 0, saturation: 0, stuck: 0, target: undefined, shedding: false,
+    capacity: 0, paused: 0, waitsFor: new Set(),
     handled: 0, refused: 0, failed: 0, busy: 0, outside: 0, senders: new Map(),
     waiting: { sum: 0, count: 0 }, service: { sum: 0, count: 0 },
   };
@@ -14,6 +15,9 @@ function blankStage(name) {
 function addStage(total, now, before, seconds) {
   total.queue += now.queueLength;
   total.threshold += now.queueThreshold;
+  total.capacity += now.queueCapacity;
+  total.paused = Math.max(total.paused, now.pausedShare);
+  for (const name of now.waitsFor) total.waitsFor.add(name);
   total.concurrency += now.concurrency;
   total.saturation = Math.max(total.saturation, now.saturation);
   total.stuck = Math.max(total.stuck, now.stuckSeconds);
