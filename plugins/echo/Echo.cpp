@@ -19,27 +19,15 @@ class Tcp final : public EventHandlerIF, public SingleThreadedEventHandlerIF {
 
   void handleEvent(EventPtr event) override {
     if (const auto* packet = event_cast<ATcpInPacket>(event)) {
-      reply(*packet->getConnection(), packet->getBufferElement());
+      packet->getConnection()->enqueue_lossy(
+          packet->getBufferElement());  // it refuses only if the client has gone
     } else if (auto* connection = event_cast<ATcpConnection>(event)) {
       connection->setWriteTimeout(60'000);
       connection->startReader(self_);
-    } else if (const auto* flushed = event_cast<SinkFlushedEvent>(event)) {
-      std::dynamic_pointer_cast<ATcpConnection>(flushed->sink)->resumeReader();
     }
   }
 
  private:
-  /// A client that sends and does not read must not fill the memory, so reading waits for its replies to
-  /// leave.
-  void reply(ATcpConnection& connection, const EventPtr& bytes) const try {
-    connection.enqueue(bytes);
-    if (connection.size() < 16) return;
-    connection.suspendReader();
-    connection.flush(self_);
-  } catch (const SinkClosedException&) {
-    // The client has gone.
-  }
-
   SinkPtr self_;
 };
 

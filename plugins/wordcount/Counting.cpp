@@ -21,6 +21,7 @@ class Splitter final : public PipelineStage {
       word = after;
     }
     counts->chunk = chunk->number;
+    counts->setHeldBytes(event->getHeldBytes());
     counts->source = std::move(event);
     send(std::move(counts));
   }

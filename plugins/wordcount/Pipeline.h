@@ -50,9 +50,12 @@ class PipelineStage : public api::EventHandlerIF {
  protected:
   virtual void process(api::EventPtr event) = 0;
 
-  /// Waits for room, so a full queue slows its sender and memory stays bounded.
   void send(api::EventPtr event) {
     if (!next_) throw api::ConfigException("the initarg next_handler is required");
+    if (next_->enqueue_lossy(std::move(event)))
+      return;  // the runtime pauses this stage if the next is behind
+    // Only a config that gives the next stage a queueThreshold leads here.
+    // NOLINTNEXTLINE(bugprone-use-after-move): a refused event stays
     if (!next_->blocking_enqueue(std::move(event), -1))
       throw api::SinkClosedException("the next stage is closed");
   }

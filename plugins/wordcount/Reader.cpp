@@ -5,7 +5,8 @@
 
 namespace seda::sandstorm::wordcount {
 
-/// Reads `file`, one chunk for each event that it sends itself, so that it hears of a stop between chunks.
+/// Reads `file`, one chunk for each event that it sends itself, so that between chunks it can be paused, and
+/// hears of a stop.
 class Reader final : public PipelineStage, public api::SingleThreadedEventHandlerIF {
  public:
   void init(api::ConfigDataIF& config) override {
@@ -34,11 +35,13 @@ class Reader final : public PipelineStage, public api::SingleThreadedEventHandle
     chunk->number = chunks_;
     chunk->text = readWholeWords();
     if (!chunk->text.empty()) {
+      chunk->setHeldBytes(chunk->text.capacity());
       send(std::move(chunk));
       ++chunks_;
     }
     if (file_.eof()) return send(api::makeEvent<EndOfFile>(chunks_));
-    finished_ = !self_->enqueue_signal(std::move(event));
+    finished_ = false;
+    self_->enqueue(api::makeEvent<core::NullElement>());
   }
 
   /// Holds back a word that may go on in the next block.
