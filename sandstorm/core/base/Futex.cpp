@@ -15,6 +15,7 @@ void futexWait(const FutexWord& word, std::uint32_t expected, TimePoint deadline
           nullptr, FUTEX_BITSET_MATCH_ANY);
 }
 
-void futexWake(const FutexWord* word) noexcept { syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX); }
+void futexWakeOne(const FutexWord* word) noexcept { syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, 1); }
+void futexWakeAll(const FutexWord* word) noexcept { syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX); }
 
 }  // namespace seda::sandstorm::core

@@ -13,7 +13,9 @@ using FutexWord = std::atomic<std::uint32_t>;
 /// Sleeps while `word` holds `expected`, until woken or `deadline`. It may also return early.
 void futexWait(const FutexWord& word, std::uint32_t expected, TimePoint deadline = kNever) noexcept;
 
-/// Wakes every sleeper. It uses only the address, so the word may have been freed meanwhile.
-void futexWake(const FutexWord* word) noexcept;
+/// They use only the address, so the word may have been freed meanwhile. Waking one ends the kernel's search
+/// early, which matters when thousands of threads sleep.
+void futexWakeAll(const FutexWord* word) noexcept;
+void futexWakeOne(const FutexWord* word) noexcept;
 
 }  // namespace seda::sandstorm::core

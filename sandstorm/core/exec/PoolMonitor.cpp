@@ -81,8 +81,10 @@ bool PoolMonitor::inspect(Worker& worker, Sighting& sighting, TimePoint now) {
     return false;
   }
 
+  // Thousands may be set aside, so the pool's lock is taken only for one that has filled its slot.
+  if (state == Worker::State::SetAside)
+    return worker.next.load(std::memory_order_relaxed) != nullptr && pool_.relieve(worker);
   const bool keptWaiting = pool_.relieve(worker);
-  if (state == Worker::State::SetAside) return keptWaiting;
   worker.overran.store(true, std::memory_order_relaxed);
 
   std::unique_lock lock(pool_.lock_);

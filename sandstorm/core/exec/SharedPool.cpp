@@ -20,8 +20,8 @@ class SharedPool::Wakeups {
   Wakeups(const Wakeups&) = delete;
   Wakeups& operator=(const Wakeups&) = delete;
   ~Wakeups() {
-    if (worker_ != nullptr) futexWake(worker_);
-    if (monitor_ != nullptr) futexWake(monitor_);
+    if (worker_ != nullptr) futexWakeOne(worker_);
+    if (monitor_ != nullptr) futexWakeOne(monitor_);
     if (source_ != nullptr) source_->interrupt();
   }
 

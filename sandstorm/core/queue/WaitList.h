@@ -20,7 +20,7 @@ class WaitList {
     Wakeup& operator=(const Wakeup&) = delete;
     ~Wakeup() {
       if (word_ != nullptr) [[unlikely]]
-        futexWake(word_);
+        futexWakeAll(word_);
     }
 
    private:

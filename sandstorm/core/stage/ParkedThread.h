@@ -20,7 +20,7 @@ class ParkedThread {
 
   void unpark() noexcept {
     woken_ = 1;
-    futexWake(&woken_);
+    futexWakeOne(&woken_);
   }
 
  private:
