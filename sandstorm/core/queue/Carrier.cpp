@@ -15,6 +15,10 @@ api::EventPtr Carrier::pack(api::EventPtr event, ContextPtr context) {
   context->receipt = nullptr;
   context->urgency = nullptr;
   api::QueueElementIF* const object = event.get();
+  // An event that goes round and round must not gain a layer each time.
+  const auto* spent = std::get_deleter<Carrier>(event);
+  if (spent != nullptr && !spent->onRelease && spent->event.get() == object)
+    event = api::EventPtr(spent->event);
   return {object, Carrier{std::move(event), std::move(context)}};
 }
 

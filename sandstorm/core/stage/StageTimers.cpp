@@ -12,10 +12,8 @@ std::string countOfTimers(std::size_t count) {
 
 }  // namespace
 
-StageTimers::StageTimers(Logger log, std::function<void()> noteFailure)
-    : log_(std::move(log)),
-      noteFailure_(std::move(noteFailure)),
-      clock_(std::make_shared<AlarmClock>("sandstorm-timer", log_)) {}
+StageTimers::StageTimers(StageHost& host, Logger log)
+    : host_(host), log_(std::move(log)), clock_(std::make_shared<AlarmClock>("sandstorm-timer", log_)) {}
 
 void StageTimers::enrol(std::weak_ptr<TimerTable> table) {
   const std::lock_guard lock(mutex_);
@@ -87,7 +85,7 @@ void StageTimers::drop(std::vector<TimerTable::Entry> entries) {
       log.info("stage ", name, " dropped ", countOfTimers(counts.doubtful),
                " of its own making, taken for heartbeats or timeouts");
     if (counts.work == 0) continue;
-    noteFailure_();
+    host_.noteFailure();
     if (const auto more = entries.size() == 1 ? singleLosses_.admit() : "")
       log.error("stage ", name, " discarded ", countOfTimers(counts.work), " with unfinished work", *more);
   }

@@ -6,11 +6,15 @@
 
 namespace seda::sandstorm::core {
 
+class StageHost;
+
 /// The timers that a runtime's stages have set: their clock, and their part in the stop. They go on through
 /// the drain, except that heartbeats are held back. Any thread may call it.
 class StageTimers {
  public:
-  StageTimers(Logger log, std::function<void()> noteFailure);
+  StageTimers(StageHost& host, Logger log);
+
+  [[nodiscard]] StageHost& host() const { return host_; }
 
   [[nodiscard]] const std::shared_ptr<AlarmClock>& clock() const { return clock_; }
   void enrol(std::weak_ptr<TimerTable> table);
@@ -31,8 +35,8 @@ class StageTimers {
  private:
   [[nodiscard]] std::vector<std::shared_ptr<TimerTable>> tables() const;
 
+  StageHost& host_;
   const Logger log_;
-  const std::function<void()> noteFailure_;
   const std::shared_ptr<AlarmClock> clock_;
   std::atomic<bool> heartbeats_{true};
   LogThrottle singleLosses_;

@@ -187,6 +187,8 @@ void TimerTable::serve(const LineKey& key) {
     }
     const Handle entry = due.front();
     contents = *entry;
+    std::optional<StageScope> scope;  // or a queue that the stop has sealed would refuse it
+    if (const auto owner = contents.owner.lock()) scope.emplace(owner->host(), nullptr);
     offering_.emplace(entry.get(), std::this_thread::get_id());
     lock.unlock();
     const bool over = offer(contents);
