@@ -19,6 +19,11 @@ void Pauser::resumeAll() {
   for (const WaitPtr& pause : std::exchange(pauses_, {})) pause->wake();
 }
 
+void Pauser::setWaitingFor(api::SinkIF& sink, bool waiting) {
+  if (const EventQueue* queue = EventQueue::of(sink))
+    waitGraph::setFullSink(*node_, queue->options().backPressure->node(), waiting);
+}
+
 bool Pauser::holdsUp(api::SinkIF& sink) const {
   const EventQueue* queue = EventQueue::of(sink);
   return queue != nullptr && waitGraph::reaches(*queue->options().backPressure->node(), *node_);

@@ -30,7 +30,10 @@ class Pauser {
 
   [[nodiscard]] bool isPausing() const { return !pauses_.empty(); }
 
-  /// Whether the stage of `sink` waits for this, directly or through other stages. Waiting for room in such a
+  /// Say so while this cannot go on for lack of room in `sink`, so that holdsUp() sees circles through it.
+  void setWaitingFor(api::SinkIF& sink, bool waiting);
+
+  /// Whether the stage of `sink` waits for this, directly or through others. Waiting for room in such a
   /// sink would never end. Any thread may call it.
   [[nodiscard]] bool holdsUp(api::SinkIF& sink) const;
 

@@ -1,5 +1,6 @@
 #include <sandstorm/core/FiniteQueue.h>
 #include <sandstorm/core/RoomWaiter.h>
+#include <sandstorm/core/stage/BackPressure.h>
 #include <sandstorm/core/stage/EventQueue.h>
 
 #include <map>
@@ -63,13 +64,20 @@ bool RoomWaiter::hasRoom(api::SinkIF& sink, int limit) {
 
 bool RoomWaiter::hasRoom(int limit) const {
   const bool granted = place_->state() == Waiter::State::Trying && place_->kind == Waiter::Kind::Source;
-  return granted ? limit < 0 || sink_->size() < limit : hasRoom(*sink_, limit);
+  if (granted) return limit < 0 || sink_->size() < limit;
+  return hasRoom(*sink_, limit) ||
+         (place_->outlastsStalls && queue_ != nullptr && queue_->hasStretchedRoom());
 }
+
+void RoomWaiter::outlastStalls() { place_->outlastsStalls = true; }
 
 RoomWaiter::Retry RoomWaiter::await(int limit, bool refused) {
   place_->joined = true;
   const TimePoint retry = queue_ != nullptr ? queue_->awaitRoom(place_, boundOf(limit), refused)
                                             : standIn_->join(place_, Waiter::Kind::Asker);
+  if (BackPressure* receiver = queue_ != nullptr ? queue_->options().backPressure : nullptr;
+      receiver != nullptr && place_->outlastsStalls)
+    receiver->watchForStall();
   return retry != kNever ? Retry(std::max(retry - Clock::now(), Nanos())) : std::nullopt;
 }
 

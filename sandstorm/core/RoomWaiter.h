@@ -43,6 +43,10 @@ class RoomWaiter {
   Retry awaitRoom(int limit = -1) { return await(limit, false); }
   Retry awaitAdmission(int limit = -1) { return await(limit, true); }
 
+  /// For input that the sink's handler may itself be blocked on. While the stage takes nothing, this source
+  /// is let through a capacity at a time, as paused stages are.
+  void outlastStalls();
+
   /// Whether room has been made for it, and it has neither waited again nor left.
   [[nodiscard]] bool isDue() const;
 

@@ -31,6 +31,10 @@ void Mailbox::pauseEnded(std::uint64_t taken, Nanos span) {
   capacity_.events = std::clamp(std::min(wanted, 2 * capacity_.events), leastEvents_, capacity_.mostEvents);
 }
 
+std::size_t Mailbox::capacitiesFilled() const {
+  return std::max(backlog() / capacity_.events, buffer_.bytes() / std::max<std::size_t>(capacity_.bytes, 1));
+}
+
 bool Mailbox::isFarOverCapacity() const {
   return backlog() > capacity_.events + kFarEvents || buffer_.bytes() > capacity_.bytes * kFarBytesFactor;
 }

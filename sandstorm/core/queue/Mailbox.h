@@ -82,12 +82,15 @@ class Mailbox {
     return backlog() < capacity_.events * stretch_ && buffer_.bytes() < capacity_.bytes * stretch_;
   }
 
+  [[nodiscard]] bool hasStretchedRoom() const { return stretch_ > 1 && isBelowCapacity(); }
+
   /// A pause has lasted `span`, in which `taken` events left. Frequent pauses slow a fast graph down, and a
   /// long backlog delays a slow one and its stop. So a capacity that may move follows what is taken in a
   /// tenth of a second.
   void pauseEnded(std::uint64_t taken, Nanos span);
 
   // These ignore the stretch.
+  [[nodiscard]] std::size_t capacitiesFilled() const;
   [[nodiscard]] bool isFarOverCapacity() const;
   [[nodiscard]] bool hasRoomForSources(std::size_t limit) const;
 

@@ -13,6 +13,9 @@ constexpr Millis kLongestRetry{8};
 constexpr Millis kShortestRound{20};
 constexpr Millis kRoundPerAsker{1};
 
+constexpr std::size_t kCrowd = 128;
+constexpr std::uint64_t kEventsPerWake = 8;
+
 }  // namespace
 
 TimePoint WaitingLine::join(const WaiterPtr& waiter, Waiter::Kind kind, const Mailbox& mailbox,
@@ -32,6 +35,7 @@ TimePoint WaitingLine::join(const WaiterPtr& waiter, Waiter::Kind kind, const Ma
   waiter->departures_ = mailbox.departures();
   if (kind == PausedStage) waiter->since_ = Clock::now();
   const bool again = state == Waiter::State::Trying;
+  waiter->list_ = &line_;
   waiter->place_ = line_.insert(again ? line_.begin() : line_.end(), waiter);
   waiter->state_ = Waiter::State::Waiting;
   trying_ -= again ? 1 : 0;
@@ -43,6 +47,7 @@ TimePoint WaitingLine::join(const WaiterPtr& waiter, Waiter::Kind kind, const Ma
 TimePoint WaitingLine::ask(const WaiterPtr& waiter, Woken& woken) {
   const TimePoint now = Clock::now();
   if (waiter->state() == Waiter::State::Outside) {
+    waiter->list_ = &askers_;
     waiter->place_ = askers_.insert(askers_.end(), waiter);
     waiter->since_ = kNever;
   }
@@ -86,7 +91,7 @@ void WaitingLine::leave(Waiter& waiter, Woken& woken) {
 
 WaiterPtr WaitingLine::remove(Waiter& waiter, Waiter::State state) {
   WaiterPtr removed = std::move(*waiter.place_);
-  (waiter.kind == Waiter::Kind::Asker ? askers_ : line_).erase(waiter.place_);
+  waiter.list_->erase(waiter.place_);
   threads_ -= waiter.kind == Waiter::Kind::Thread ? 1 : 0;
   sources_ -= waiter.kind == Waiter::Kind::Source ? 1 : 0;
   waiter.state_ = state;
@@ -106,15 +111,17 @@ bool WaitingLine::serveOne(Waiter& waiter, Mailbox& mailbox, bool stalled, Woken
   }
   const bool fits = itsTurn || mailbox.roomToResume(waiter.limit) > resumed_ + trying_;
   if (waiter.kind == Waiter::Kind::PausedStage) {
-    if (!fits && !(stalled && !mailbox.isOverCapacity())) return false;
+    if (!(stalled && !mailbox.isOverCapacity()) && (!fits || mustKeepApart(waiter, mailbox))) return false;
     if (resumed_++ == 0)
       mailbox.pauseEnded(mailbox.departures() - std::min(waiter.departures_, mailbox.departures()),
                          Clock::now() - waiter.since_);
     woken.push_back(remove(waiter, Waiter::State::Outside));
     return true;
   }
+  const bool letThrough = waiter.outlastsStalls && mailbox.hasStretchedRoom();
   // A source's own limit is strict.
-  if (!fits || mailbox.roomBelowThreshold() <= trying_ || mailbox.size() + trying_ >= waiter.limit)
+  if (!(fits || letThrough) || mailbox.roomBelowThreshold() <= trying_ ||
+      mailbox.size() + trying_ >= waiter.limit)
     return false;
   ++trying_;
   woken.push_back(remove(waiter, Waiter::State::Trying));
@@ -127,14 +134,32 @@ void WaitingLine::serve(Mailbox& mailbox, Woken& woken) {
     resumed_ = 0;
     promptAskers(woken);
   }
-  for (auto next = line_.begin(); next != line_.end();) {
-    Waiter& waiter = **next++;
-    // A source that only its own limit holds up must not hold up stages and threads in turn.
-    const bool mayBePassed = waiter.kind == Waiter::Kind::Source &&
-                             mailbox.departures() >= waiter.position_ &&
-                             line_.size() > static_cast<std::size_t>(sources_);
-    if (!serveOne(waiter, mailbox, false, woken) && !mayBePassed) break;
+  while (!passed_.empty() && serveOne(*passed_.front(), mailbox, false, woken)) {
   }
+  while (!line_.empty()) {
+    Waiter& first = *line_.front();
+    if (serveOne(first, mailbox, false, woken)) continue;
+    if (first.kind != Waiter::Kind::Source || mailbox.departures() < first.position_) break;
+    pass(first);
+  }
+}
+
+void WaitingLine::pass(Waiter& source) {
+  const auto before = std::find_if(passed_.rbegin(), passed_.rend(),
+                                   [&](const WaiterPtr& each) { return each->limit >= source.limit; });
+  passed_.splice(before.base(), line_, source.place_);
+  source.list_ = &passed_;
+}
+
+/// In a crowd, each stage would send one event and be paused again, and the receiver would pay for waking a
+/// thread at every event. Resumed less often, they send more each time.
+bool WaitingLine::mustKeepApart(const Waiter& stage, const Mailbox& mailbox) {
+  if (!stage.ownsThread || line_.size() < kCrowd || mailbox.empty()) return false;
+  const std::uint64_t now = mailbox.departures();
+  if (now < nextWakeAt_) return true;
+  nextWakeAt_ =
+      std::max(nextWakeAt_, now - std::min<std::uint64_t>(now, mailbox.capacity().events)) + kEventsPerWake;
+  return false;
 }
 
 void WaitingLine::serveStalled(Mailbox& mailbox, Woken& woken) {
@@ -143,16 +168,16 @@ void WaitingLine::serveStalled(Mailbox& mailbox, Woken& woken) {
 
 std::vector<WaiterPtr> WaitingLine::stalled() const {
   std::vector<WaiterPtr> found;
-  for (const List* list : {&line_, &askers_}) {
+  for (const List* list : {&line_, &passed_, &askers_}) {
     std::ranges::copy_if(*list, std::back_inserter(found), [](const WaiterPtr& waiter) {
-      return waiter->kind == Waiter::Kind::PausedStage || waiter->heedsCapacity;
+      return waiter->kind == Waiter::Kind::PausedStage || waiter->heedsCapacity || waiter->outlastsStalls;
     });
   }
   return found;
 }
 
 void WaitingLine::dismissAll(Woken& woken) {
-  for (List* list : {&line_, &askers_}) {
+  for (List* list : {&line_, &passed_, &askers_}) {
     while (!list->empty()) woken.push_back(remove(*list->front(), Waiter::State::Outside));
   }
 }

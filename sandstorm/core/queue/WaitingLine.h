@@ -28,6 +28,8 @@ class Waiter {
   Kind kind;
   std::size_t limit = kNoLimit;  ///< A source's own bound on the backlog.
   bool heedsCapacity = false;    ///< For a thread or an asker. Otherwise only the threshold holds it up.
+  std::atomic<bool> outlastsStalls{false};  ///< For a source: a stretch makes room for it too.
+  bool ownsThread = false;                  ///< For a paused stage: resuming it wakes a thread.
   Envelopes envelope{};
   Stage* sender = nullptr;
 
@@ -35,6 +37,7 @@ class Waiter {
   friend class WaitingLine;
 
   std::atomic<State> state_{State::Outside};
+  std::list<std::shared_ptr<Waiter>>* list_ = nullptr;
   std::list<std::shared_ptr<Waiter>>::iterator place_;
   std::uint64_t position_ = 0;    ///< How many events the mailbox had accepted when it joined.
   std::uint64_t departures_ = 0;  ///< And how many had left.
@@ -56,7 +59,7 @@ class WaitingLine {
   /// Whom to wake once the lock is released.
   using Woken = boost::container::small_vector<WaiterPtr, 2>;
 
-  [[nodiscard]] bool empty() const { return line_.empty() && askers_.empty(); }
+  [[nodiscard]] bool empty() const { return line_.empty() && passed_.empty() && askers_.empty(); }
   [[nodiscard]] bool hasThreads() const { return threads_ > 0; }
   [[nodiscard]] bool hasSources() const { return sources_ > 0; }
 
@@ -71,7 +74,8 @@ class WaitingLine {
   /// A predicate's answer may have changed.
   void promptAskers(Woken& woken);
 
-  /// The mailbox has been stretched, which is for stages and threads, wherever in the line they stand.
+  /// The mailbox has been stretched, which is for stages, threads and some sources, wherever in the line they
+  /// stand.
   void serveStalled(Mailbox& mailbox, Woken& woken);
 
   /// Those that serveStalled() is for.
@@ -85,17 +89,22 @@ class WaitingLine {
 
   TimePoint ask(const WaiterPtr& waiter, Woken& woken);
   bool serveOne(Waiter& waiter, Mailbox& mailbox, bool stalled, Woken& woken);
+  void pass(Waiter& source);
+  bool mustKeepApart(const Waiter& stage, const Mailbox& mailbox);
   void prompt(List::iterator asker, Woken& woken);
   WaiterPtr remove(Waiter& waiter, Waiter::State state);
 
   List line_;
+  List passed_;  ///< Sources whose turn has come, and that a strict limit holds up. The highest limit is
+                 ///< first.
   List askers_;
   int threads_ = 0;
   int sources_ = 0;
   std::size_t trying_ = 0;   ///< Sources that have been woken, and are yet to use their room.
   std::size_t resumed_ = 0;  ///< Stages that have been resumed since the last dequeue.
   std::uint64_t departures_ = 0;
-  TimePoint nextRound_;  ///< When all askers ask.
+  std::uint64_t nextWakeAt_ = 0;  ///< In departures: see mustKeepApart().
+  TimePoint nextRound_;           ///< When all askers ask.
 };
 
 }  // namespace seda::sandstorm::core

@@ -20,8 +20,9 @@ void BackPressure::pauseCaller(bool farOver) {
   const BackPressure* sender = ofCaller();
   const WaitPtr pause = sender != nullptr ? waitGraph::pause(sender->node_, node_, farOver) : nullptr;
   if (!pause) return;
+  pause->ownsThread = Turn::current == nullptr;
   node_->queue.lock()->join(pause, Waiter::Kind::PausedStage);
-  valve_.arm(node_->queue);
+  watchForStall();
 }
 
 void BackPressure::awaitCallersPause(TimePoint deadline) {
@@ -39,7 +40,7 @@ bool BackPressure::startsAfterCaller() const {
 BackPressure::Blocking::Blocking(BackPressure& receiver, const WaiterPtr& thread, bool endless) {
   const BackPressure* sender = ofCaller();
   if (sender == nullptr) {
-    if (receiver.node_->queue.lock()->options().capacity.isSet()) receiver.valve_.arm(receiver.node_->queue);
+    if (receiver.node_->queue.lock()->options().capacity.isSet()) receiver.watchForStall();
     return;
   }
   wait_ = std::make_shared<Wait>(sender->node_, receiver.node_);

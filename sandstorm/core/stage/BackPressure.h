@@ -41,6 +41,7 @@ class BackPressure {
   // As a receiver.
   void pauseCaller(bool farOver);
   void awaitCallersPause(TimePoint deadline);
+  void watchForStall() { valve_.arm(node_->queue); }
 
   /// Whether the caller is an `init` that has to return before this stage can start.
   [[nodiscard]] bool startsAfterCaller() const;
@@ -50,6 +51,10 @@ class BackPressure {
   [[nodiscard]] std::vector<std::string> pausedFor() const { return waitGraph::pausedFor(*node_, 8); }
   void resumeForSignal() { waitGraph::endPauses(*node_, false); }
   void resume() { waitGraph::endPauses(*node_, true); }
+  void resumeForGood() {
+    node_->closed = true;
+    resume();
+  }
 
  private:
   const NodePtr node_;

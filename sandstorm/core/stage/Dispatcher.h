@@ -71,6 +71,8 @@ class Dispatcher {
     batchLimit_ = static_cast<std::uint32_t>(std::min<std::size_t>(limit, UINT32_MAX));
   }
 
+  void lowerBatchLimit(std::uint32_t limit) { batchLimit_ = std::min(batchLimit_, limit); }
+
   /// While sorted, a turn is due after each askSorter(), not whenever events wait.
   void setSorted(bool sorted) { sorted_ = sorterDue_ = sorted; }
   void askSorter() { sorterDue_ = sorted_; }

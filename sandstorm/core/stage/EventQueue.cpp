@@ -92,6 +92,8 @@ std::vector<api::EventPtr> EventQueue::blocking_dequeue_all(int timeoutMillis) {
 void EventQueue::putBack(Envelopes unbegun) {
   const Change change(*this);
   mailbox_.putBack(unbegun);
+  // Senders have used the room that these events had left, and each such turn could add to the excess.
+  if (mailbox_.size() > mailbox_.threshold()) dispatcher_.lowerBatchLimit(std::max(mailbox_.threshold(), 1U));
   dispatcher_.askSorter();
 }
 
@@ -172,6 +174,7 @@ EventQueue::Snapshot EventQueue::snapshot() const {
   return {.counts = mailbox_.counts(),
           .departures = mailbox_.departures(),
           .capacity = mailbox_.capacity().events,
+          .capacitiesFilled = mailbox_.capacitiesFilled(),
           .waiting = mailbox_.waiting(),
           .heldBySorter = heldBySorter_,
           .declined = declined_,

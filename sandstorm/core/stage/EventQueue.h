@@ -80,6 +80,7 @@ class alignas(64) EventQueue final : public api::QueueIF {
     api::EventCounts counts;
     std::uint64_t departures = 0;
     std::size_t capacity = 0;
+    std::size_t capacitiesFilled = 0;
     std::size_t waiting = 0;
     std::size_t heldBySorter = 0;  ///< Taken by the batch sorter, and not yet handled.
     std::size_t declined = 0;      ///< Those of them that it has declined to release, and may have dropped.
@@ -134,6 +135,7 @@ class alignas(64) EventQueue final : public api::QueueIF {
 
   /// For StallValve.
   void setStretch(std::size_t stretch);
+  [[nodiscard]] bool hasStretchedRoom() const;
   [[nodiscard]] std::vector<WaiterPtr> stalledWaiters() const;
 
   // Taking, turns and the life cycle: EventQueue.cpp

@@ -82,10 +82,12 @@ class EventQueue::BlockedSender {
   std::optional<BlockedSender> blocked;
   TimePoint vetoedSince = kNever;
   for (bool last = timeoutMillis == 0;; last = Clock::now() >= deadline) {
-    const bool heedsCapacity = blocked ? blocked->heedsCapacity() : !fromStage && options_.capacity.isSet();
-    const Verdict verdict =
-        offer(outgoing,
-              {.countsRefusal = false, .letsWaitersGoFirst = !last, .heedsCapacity = heedsCapacity && !last});
+    const bool heedsCapacity =
+        blocked ? blocked->heedsCapacity() : StageScope::mayWaitForCapacity() && options_.capacity.isSet();
+    const bool queues = !last && (heedsCapacity || options_.threshold >= 0);
+    const Verdict verdict = offer(
+        outgoing,
+        {.countsRefusal = false, .letsWaitersGoFirst = queues, .heedsCapacity = heedsCapacity && !last});
     if (verdict == Verdict::Admitted) return true;
     if (verdict == Verdict::Closed || last) {
       noteRefusal(outgoing, verdict);
@@ -150,6 +152,11 @@ void EventQueue::setStretch(std::size_t stretch) {
   Change change(*this);
   mailbox_.setStretch(stretch);
   if (phase_ < Phase::Closed) line_.serveStalled(mailbox_, change.woken);
+}
+
+bool EventQueue::hasStretchedRoom() const {
+  const std::lock_guard lock(lock_);
+  return mailbox_.hasStretchedRoom();
 }
 
 std::vector<WaiterPtr> EventQueue::stalledWaiters() const {

@@ -20,7 +20,7 @@ ForeignStageThread::ForeignStageThread(std::shared_ptr<api::StageWrapperIF> stag
                                        Logger log)
     : thread_([stage = std::move(stage), &host, log = std::move(log), flags = flags_] {
         const ThreadScope thread(log.name());
-        const StageScope scope(host, nullptr);
+        const StageScope scope(host, nullptr, StageScope::Step::Foreign);
         run(*stage, log, *flags);
       }) {}
 

@@ -139,6 +139,7 @@ bool Stage::askToFinishWork() {
 
 void Stage::close() {
   queue_.close();
+  backPressure().resumeForGood();
   const std::lock_guard lock(lifeMutex_);
   if (state_ == State::Created) state_ = State::Dead;
 }

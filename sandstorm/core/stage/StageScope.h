@@ -13,7 +13,7 @@ class StageHost;
 /// force during a handler's constructor and each of its methods.
 class StageScope {
  public:
-  enum class Step : std::uint8_t { Other, Init, Turn, Destroy };
+  enum class Step : std::uint8_t { Other, Init, Turn, Destroy, Foreign };
 
   StageScope(StageHost& host, Stage* stage, Step step = Step::Other) noexcept
       : host_(&host), stage_(stage), outer_(std::exchange(current_, this)), step_(step) {}
@@ -31,6 +31,12 @@ class StageScope {
 
   static Step currentStep() noexcept { return currentStage() != nullptr ? current_->step_ : Step::Other; }
   static bool isInTurn() noexcept { return currentStep() == Step::Turn; }
+
+  /// Only the application's threads may. A stage is paused instead, and the threads for timers and I/O may be
+  /// what the receiver waits for.
+  static bool mayWaitForCapacity() noexcept {
+    return current_ == nullptr || current_->step_ == Step::Foreign;
+  }
 
   /// Null if the call that is running is a plain one, of which nothing is known.
   static const HandlerCall* currentCall() noexcept {

@@ -15,6 +15,9 @@ constexpr Millis kPatience{1500};
 /// A step waits for at least this part of the time that the stall has lasted.
 constexpr int kSlowing = 32;
 
+/// So that kNoLimit times it fits a word.
+constexpr std::size_t kMostStretch = 1 << 23;
+
 constexpr std::chrono::seconds kReportEvery{60};
 
 }  // namespace
@@ -37,13 +40,18 @@ void StallValve::look(const std::shared_ptr<EventQueue>& queue) {
   // A receiver that is paused in turn is not the cause.
   if (std::exchange(departures_, state.departures) != state.departures || state.paused ||
       stalledSince_ == kNever) {
+    longestStall_ = stalledSince_ == kNever ? Nanos() : std::max<Nanos>(longestStall_, now - stalledSince_);
     stalledSince_ = now;
     nextStep_ = now + kPatience;
     if (std::exchange(stretch_, 1) > 1) queue->setStretch(1);
   } else if (awaited && now >= nextStep_) {
     if (now >= quietUntil_) report(*queue);
     nextStep_ = now + (now - stalledSince_) / kSlowing;
-    queue->setStretch(++stretch_);
+    // The backlog may be many capacities long. Starting from there would let it grow without end at a
+    // receiver that is only slow, so that is for a stall far longer than the ones before.
+    if (now - stalledSince_ > 2 * longestStall_) stretch_ = std::max(stretch_, state.capacitiesFilled);
+    stretch_ = std::min(stretch_ + 1, kMostStretch);
+    queue->setStretch(stretch_);
   }
 
   if (awaited || (stretch_ > 1 && state.waiting > 0)) return arm(queue);
@@ -58,7 +66,7 @@ void StallValve::report(const EventQueue& queue) {
   const auto* pause = dynamic_cast<const Wait*>(waiters.front().get());
   log_.warn("stage ", log_.name(), " has taken no event for ",
             std::chrono::round<std::chrono::seconds>(Clock::now() - stalledSince_ + kLookEvery).count(),
-            " s, while ", pause != nullptr ? "stage " + pause->from->name : "a thread",
+            " s, while ", pause != nullptr ? "stage " + pause->from->name : "a thread or a file",
             waiters.size() > 1 ? " and " + std::to_string(waiters.size() - 1) + " more wait" : " waits",
             " for it. In case it needs more events first, they are let through, one queueCapacity at a time");
 }

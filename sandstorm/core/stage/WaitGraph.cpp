@@ -60,8 +60,9 @@ class Edit {
   boost::container::small_vector<std::shared_ptr<EventQueue>, 1> held_;
 };
 
-/// Needs the mutex. If there is a path, `reachedFrom` and `reachedBy` lead back along it from `goal`.
-bool search(WaitNode& start, const WaitNode& goal) {
+/// Needs the mutex. If there is a path, `reachedFrom` and `reachedBy` lead back along it from `goal`. With
+/// `sinksSeen`, which keeps them alive, it goes on from a source to its full sinks.
+bool search(WaitNode& start, const WaitNode& goal, std::vector<NodePtr>* sinksSeen = nullptr) {
   const std::uint64_t number = ++graph().searches;
   std::vector<WaitNode*>& toVisit = graph().toVisit;
   const auto reach = [&](WaitNode& node, const WaitNode* from, Wait* by) {
@@ -77,6 +78,10 @@ bool search(WaitNode& start, const WaitNode& goal) {
     toVisit.pop_back();
     for (const WaitPtr& wait : node.waits) {
       if (isInForce(wait)) reach(*wait->to, &node, wait.get());
+    }
+    for (std::size_t i = 0; sinksSeen != nullptr && i < node.fullSinks.size(); ++i) {
+      if (const NodePtr& sink = sinksSeen->emplace_back(node.fullSinks[i].lock()))
+        reach(*sink, &node, nullptr);
     }
     if (node.life != WaitNode::Life::Created) continue;
     for (WaitNode* starting : graph().starting) {
@@ -124,7 +129,7 @@ WaitPtr pause(const NodePtr& sender, const NodePtr& receiver, bool farOver) {
     existing->farOver |= farOver;
     return nullptr;
   }
-  if (search(*receiver, *sender)) return nullptr;
+  if (sender->closed || search(*receiver, *sender)) return nullptr;
   const WaitPtr wait = sender->waits.emplace_back(std::make_shared<Wait>(sender, receiver));
   wait->farOver = farOver;
   edit.setPaused(*sender, true);
@@ -180,9 +185,16 @@ std::vector<std::string> pausedFor(const WaitNode& sender, std::size_t most) {
   return names;
 }
 
-bool reaches(WaitNode& from, const WaitNode& to) {
+void setFullSink(WaitNode& source, const NodePtr& sink, bool full) {
   const Edit edit;
-  return search(from, to);
+  std::erase_if(source.fullSinks, [&](const auto& each) { return each.expired() || each.lock() == sink; });
+  if (full) source.fullSinks.push_back(sink);
+}
+
+bool reaches(WaitNode& from, const WaitNode& to) {
+  std::vector<NodePtr> sinksSeen;
+  const Edit edit;
+  return search(from, to, &sinksSeen);
 }
 
 }  // namespace waitGraph

@@ -1,8 +1,8 @@
 // Who waits for whom, over all runtimes of the process, since their stages can send to each other.
 //
 // Invariant: no pause is part of a circle. A pause that would close one is not made, and a thread that closes
-// one ends the pauses in it. A stage that has not begun to start counts as waiting for whichever is in its
-// `init`.
+// one ends the pauses in it. A source in a circle delivers past the capacity. A stage that has not begun to
+// start counts as waiting for whichever is in its `init`.
 //
 // One mutex guards the graph, and is taken only when a queue is over a limit. It comes before a queue's lock.
 #pragma once
@@ -26,10 +26,12 @@ struct WaitNode {
   const void* runtime = nullptr;
   std::weak_ptr<EventQueue> queue{};  ///< A stage's.
   std::atomic<Life> life{Life::Started};
+  std::atomic<bool> closed{false};  ///< It has little time to empty its queue, so it is paused no more.
 
   // Under the graph's mutex.
   std::vector<WaitPtr> waits{};
-  std::uint64_t search = 0;  ///< The last that has reached it, and how.
+  std::vector<std::weak_ptr<WaitNode>> fullSinks{};  ///< Where a source waits for room. Only reaches() looks.
+  std::uint64_t search = 0;                          ///< The last that has reached it, and how.
   const WaitNode* reachedFrom = nullptr;
   Wait* reachedBy = nullptr;
 };
@@ -75,7 +77,9 @@ void endPauses(WaitNode& sender, bool evenIfFarOver);
 /// The names of those for whom it is paused.
 std::vector<std::string> pausedFor(const WaitNode& sender, std::size_t most);
 
-/// Whether `from` waits for `to`, directly or through others.
+void setFullSink(WaitNode& source, const NodePtr& sink, bool full);
+
+/// Whether `from` waits for `to`, directly or through others, sources too.
 bool reaches(WaitNode& from, const WaitNode& to);
 
 }  // namespace waitGraph

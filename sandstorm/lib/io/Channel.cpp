@@ -10,6 +10,9 @@ namespace {
 constexpr std::size_t kPauseFactor = 32;
 constexpr std::size_t kPauseForSignalsFactor = 64;
 
+/// Far above what the kernel buffers, so that only a peer which sends and takes nothing reaches it.
+constexpr std::size_t kMostOverfill = 64 << 20;
+
 /// Added to each read and write, so that many tiny ones count too.
 constexpr std::size_t kOverhead = 256;
 
@@ -64,9 +67,12 @@ void Channel::pauseWriterIfBehind() {
   if (queuedBytes_ <= kPauseFactor * unit) return;
   const std::optional<std::uint64_t> turn = core::Pauser::callersTurn();
   if (!behindSinceTurn_) behindSinceTurn_ = turn;
-  if (turn && turn != behindSinceTurn_)
-    pauseCaller([this] { return describe(); }, queuedBytes_ > kPauseForSignalsFactor * unit);
+  const bool farBehind = queuedBytes_ > kPauseForSignalsFactor * unit;
+  if (turn && turn != behindSinceTurn_ && (farBehind || mayOverfill()))
+    pauseCaller([this] { return describe(); }, farBehind);
 }
+
+std::size_t Channel::mostOverfill() const { return kMostOverfill; }
 
 void Channel::noteRead(std::size_t bytes) {
   const std::size_t most = reactor_->settings().maxQueuedBytes;
@@ -137,6 +143,7 @@ void Channel::popFront(Guard& guard, bool done) {
   dueBeforeRead_ -= std::min(dueBeforeRead_, weightOf(write));
   report(guard, write, done);
   writes_.pop_front();
+  forgetOverfill();
   if (!behindSinceTurn_ || queuedBytes_ > kPauseFactor / 2 * reactor_->settings().maxQueuedBytes) return;
   behindSinceTurn_.reset();
   resumeStages();

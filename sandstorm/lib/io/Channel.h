@@ -87,6 +87,7 @@ class Channel : public Endpoint {
   void enqueueMarker(Guard& guard, Write::Kind kind, api::SinkPtr compQ);
   void popFront(Guard& guard, bool done);
   void pauseWriterIfBehind();
+  [[nodiscard]] std::size_t mostOverfill() const override;
   void report(Guard& guard, Write& write, bool done);
   [[nodiscard]] bool isClogged() const { return clogThreshold_ >= 0 && pending_ > clogThreshold_; }
 

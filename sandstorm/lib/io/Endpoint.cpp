@@ -9,6 +9,9 @@ namespace {
 /// this endpoint.
 constexpr core::Millis kLookAgain{10};
 
+/// Added to the bytes that an event holds, so that many tiny ones count too.
+constexpr std::size_t kEventWeight = 256;
+
 }  // namespace
 
 Endpoint::Guard::~Guard() {
@@ -127,6 +130,7 @@ void Endpoint::awaitRoom(Guard& guard, Lane& lane) {
     });
   }
   const Parcel& first = lane.parcels.front();
+  if (first.wasRequested) lane.waiter->outlastStalls();
   core::RoomWaiter::Retry retry =
       lane.noRoom ? lane.waiter->awaitRoom(first.limit) : lane.waiter->awaitAdmission(first.limit);
   if (!retry && (lane.noRoom ? isPausing() : first.retries >= 0)) retry = kLookAgain;
@@ -140,18 +144,24 @@ void Endpoint::retry(const api::SinkIF* sink) {
   }
 }
 
-/// A sink that is `pausing`'s to resume takes input beyond its capacity, or each would wait for the other.
-Endpoint::Answer Endpoint::offer(const Lane& lane, Parcel& parcel, const core::Pauser* pausing) noexcept {
+bool Endpoint::hasRoom(const Lane& lane, const Parcel& parcel) {
+  if (!parcel.isInput) return true;
+  return lane.waiter ? lane.waiter->hasRoom(parcel.limit)
+                     : core::RoomWaiter::hasRoom(*lane.sink, parcel.limit);
+}
+
+/// A sink that is `pausing`'s to resume takes input beyond its capacity, and `overfills` is then set.
+Endpoint::Answer Endpoint::offer(const Lane& lane, Parcel& parcel, const core::Pauser* pausing,
+                                 bool& overfills) noexcept {
   const core::OutsideStage outside;  // whichever stage has prompted it, the event is the socket's
   api::SinkIF& sink = *lane.sink;
   try {
-    const bool hasRoom =
-        !parcel.isInput ||
-        (lane.waiter ? lane.waiter->hasRoom(parcel.limit) : core::RoomWaiter::hasRoom(sink, parcel.limit)) ||
-        (pausing != nullptr && pausing->holdsUp(sink));
-    if (hasRoom && (!parcel.event || sink.enqueue_lossy(std::move(parcel.event)))) return Answer::Taken;
+    const bool fits = hasRoom(lane, parcel);
+    overfills = !fits && pausing != nullptr && pausing->holdsUp(sink);
+    if ((fits || overfills) && (!parcel.event || sink.enqueue_lossy(std::move(parcel.event))))
+      return Answer::Taken;
     if (sink.isClosed() || reactor_->phase() == StopPhase::Stopped) return Answer::Closed;
-    if (!hasRoom) return Answer::NoRoom;
+    if (!fits && !overfills) return Answer::NoRoom;
     if (dynamic_cast<api::SourceIF*>(&sink) != nullptr) return Answer::Refused;
     // A sink of the application's may have no other way to say that it is closed.
     sink.enqueue(
@@ -174,18 +184,24 @@ bool Endpoint::deliverOne(Guard& guard) {
   if (offering_ || lane == lanes_.end()) return false;
   if (!lane->parcels.empty()) {
     lane->retryAt = core::kNever;
-    const core::Pauser* pausing = isPausing() ? pauser_.get() : nullptr;
+    const core::Pauser* pausing = isPausing() && mayOverfill() ? pauser_.get() : nullptr;
     List<Parcel> offered;
     offered.splice(offered.end(), lane->parcels, lane->parcels.begin());
+    const api::EventPtr& event = offered.front().event;
+    const std::size_t weight = pausing != nullptr && event ? kEventWeight + event->getHeldBytes() : 0;
+    bool overfills = false;
     offering_ = true;
     guard.lock_.unlock();
-    const Answer answer = offer(*lane, offered.front(), pausing);
+    const Answer answer = offer(*lane, offered.front(), pausing, overfills);
     if (answer == Answer::Taken) offered.clear();
     guard.lock_.lock();
     offering_ = false;
-    lane->noRoom = answer == Answer::NoRoom;
+    const bool hadNoRoom = std::exchange(lane->noRoom, answer == Answer::NoRoom);
+    if (pauser_ && (hadNoRoom || lane->noRoom)) pauser_->setWaitingFor(*lane->sink, lane->noRoom);
     if (answer == Answer::Taken) {
       ++activity_;
+      overfill_ += overfills ? weight : 0;
+      if (overfills && !mayOverfill()) resumeStages();
       if (lane->waiter) lane->waiter->leave();
     } else {
       lane->parcels.splice(lane->parcels.begin(), offered);

@@ -45,6 +45,9 @@ struct Parcel {
   /// not.
   bool isInput = false;
   int limit = -1;
+
+  /// A handler may be blocked until this input, or what is behind it, has arrived.
+  bool wasRequested = false;
 };
 
 class Endpoint : public Waiter {
@@ -107,6 +110,12 @@ class Endpoint : public Waiter {
   }
   [[nodiscard]] bool isPausing() const { return pauser_ && pauser_->isPausing(); }
 
+  /// A stage that waits for this endpoint is given input past its capacity, or each would wait for the other.
+  /// That ends at mostOverfill() bytes since the last forgetOverfill(), and the stages are resumed instead.
+  [[nodiscard]] virtual std::size_t mostOverfill() const { return SIZE_MAX; }
+  [[nodiscard]] bool mayOverfill() const { return overfill_ < mostOverfill(); }
+  void forgetOverfill() { overfill_ = 0; }
+
   void adopt(Descriptor descriptor);
 
   /// Also cancels the alarm.
@@ -138,7 +147,8 @@ class Endpoint : public Waiter {
 
   void wake(Cue cue) final;
   bool deliverOne(Guard& guard);
-  Answer offer(const Lane& lane, Parcel& parcel, const core::Pauser* pausing) noexcept;
+  static bool hasRoom(const Lane& lane, const Parcel& parcel);
+  Answer offer(const Lane& lane, Parcel& parcel, const core::Pauser* pausing, bool& overfills) noexcept;
   void awaitRoom(Guard& guard, Lane& lane);
   void retry(const api::SinkIF* sink);
   void handleRefusal(Guard& guard, Lane& lane, Answer answer);
@@ -150,6 +160,7 @@ class Endpoint : public Waiter {
   TimePoint alarm_ = core::kNever;
   List<Lane> lanes_;
   std::unique_ptr<core::Pauser> pauser_;  ///< Made when first needed.
+  std::size_t overfill_ = 0;
   bool offering_ = false;
   std::uint64_t activity_ = 0;
 };

@@ -93,7 +93,7 @@ bool OpenFile::serve() {
         const bool isRead = api::event_cast<AFileReadRequest>(request) != nullptr;
         for (api::EventPtr& completion : completions) {
           if (!sink) onUndelivered(guard, *face_.lock(), completion, true);
-          post(guard, sink, {.event = std::move(completion), .isInput = isRead});
+          post(guard, sink, {.event = std::move(completion), .isInput = isRead, .wasRequested = true});
         }
         guard.release(std::move(request));
       }
