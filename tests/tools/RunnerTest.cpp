@@ -1,3 +1,7 @@
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+
 #include <csignal>
 #include <nlohmann/json.hpp>
 
@@ -37,6 +41,30 @@ TEST_F(RunnerProgram, SecondSignalEndsItAtOnce) {
   runner.awaitLog("A second signal");
   runner.signal(SIGTERM);
   EXPECT_EQ(runner.wait(), -SIGTERM);
+}
+
+TEST_F(RunnerProgram, SignalEndsAStuckInit) {
+  Runner runner(actor({"act=hangInit", "global.shutdownTimeout=10"}));
+  runner.awaitLog("starting");
+  runner.signal(SIGTERM);
+  EXPECT_EQ(runner.wait(), 1);
+  EXPECT_THAT(runner.err(), HasSubstr("outlasted global.shutdownTimeout"));
+}
+
+TEST_F(RunnerProgram, SignalEndsItWhileNobodyReadsItsLog) {
+  const std::string pipe = dir.path("pipe");
+  ASSERT_EQ(mkfifo(pipe.c_str(), 0600), 0);
+  const int unread = open(pipe.c_str(), O_RDWR | O_CLOEXEC);
+  Strings command = actor({"act=chatter", "global.shutdownTimeout=10"});
+  command.insert(command.begin(), {"sh", "-c", R"(exec "$@" 2>"$0")", pipe, buildPath("bin/sandstorm")});
+  Process runner(command, {});
+  await([&] {
+    pollfd room{unread, POLLOUT, 0};
+    return poll(&room, 1, 0) == 0;
+  });
+  runner.signal(SIGTERM);
+  EXPECT_EQ(runner.wait(), 1);
+  close(unread);
 }
 
 TEST_F(RunnerProgram, StuckHandlerIsReportedAndNotWaitedFor) {

@@ -131,6 +131,49 @@ TEST_F(Workers, FrozenWorkerDoesNotSilenceTheAdminPort) {
   await([&] { return reporting() == 3; });
 }
 
+TEST_F(Workers, FrozenWorkerIsKilledInAStop) {
+  start({"global.shutdownTimeout=10"}, "2");
+  const int frozen = std::stoi(ask());
+  kill(frozen, SIGSTOP);
+  runner->signal(SIGTERM);
+  EXPECT_EQ(runner->wait(), 1);
+  EXPECT_THAT(runner->err(), HasSubstr("had not stopped in time"));
+  EXPECT_FALSE(isAlive(frozen));
+  runner.reset();
+}
+
+TEST_F(Workers, ReloadLetsTransfersOutlastTheShutdownTimeout) {
+  constexpr int kSteps = 96;
+  start({"global.shutdownTimeout=1000"}, "1");
+  Peer download(port, 65536);
+  download.send("GET /big HTTP/1.0\r\n\r\n");
+  Peer upload(port);
+  upload.send("POST / HTTP/1.1\r\nHost: x\r\nExpect: 100-continue\r\nContent-Length: " +
+              std::to_string(kSteps) + "\r\n\r\n");
+  ASSERT_EQ(upload.readReply(false).status, 100);
+  std::size_t received = download.read(1).size();
+  runner->signal(SIGHUP);
+  runner->awaitLog("reloaded");
+
+  // First one alone makes progress, and then the other.
+  for (int step = 0; step < kSteps; ++step) {
+    step < kSteps / 2 ? void(received += download.read(65536).size()) : void(upload.send("xx"));
+    std::this_thread::sleep_for(30ms);
+  }
+  EXPECT_EQ(upload.readReply().status, 200);
+  EXPECT_GT(received + download.readToEnd().size(), 12U << 20);
+  EXPECT_THAT(runner->err(), Not(HasSubstr("ERROR")));
+}
+
+TEST_F(Workers, ReloadCutsATransferAtItsOwnLimit) {
+  start({"global.shutdownTimeout=500", "global.workers.reloadTimeout=600"}, "1");
+  Peer upload(port);
+  upload.send("POST / HTTP/1.1\r\nHost: x\r\nExpect: 100-continue\r\nContent-Length: 1000000\r\n\r\n");
+  ASSERT_EQ(upload.readReply(false).status, 100);
+  runner->signal(SIGHUP);
+  await([&] { return upload.send("x"), mentions(runner->err(), {"did not stop cleanly"}); });
+}
+
 TEST_F(Workers, AnotherInstanceCannotJoinThePort) {
   start();
   Strings arguments = command({"port=" + std::to_string(port)});
