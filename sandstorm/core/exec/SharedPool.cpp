@@ -58,13 +58,16 @@ void SharedPool::provide(int /*limit*/) {
 
 void SharedPool::stop() {
   const std::lock_guard life(lifeMutex_);
+  std::vector<Worker*> idle;
   {
+    Wakeups wakeups;
     const std::lock_guard lock(lock_);
     stopping_ = true;
-    for (Worker* worker : idle_) Wakeups().wake(*worker);
-    idle_.clear();
-    Wakeups().ringMonitor(*this);
+    idle.swap(idle_);
+    wakeups.ringMonitor(*this);
   }
+  for (Worker* worker : idle)
+    Wakeups().wake(*worker);  // each takes the lock at once, and there may be thousands
   monitor_.reset();
   for (Worker& worker : workers_) {
     if (worker.thread.joinable()) worker.thread.join();
