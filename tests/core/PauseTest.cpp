@@ -217,6 +217,19 @@ TEST_F(Pausing, RefusalThatEscapesAHandlerSaysWhatToSetAndFailsTheRun) {
   EXPECT_TRUE(mentions(harness.log(), {"ERROR A:", "stage B is full", "queueCapacity"}));
 }
 
+TEST_F(Pausing, CrowdOfSendersFinishesInBoundedRoom) {
+  int longest = 0;
+  harness.add("End", onEvent([&](const EventPtr&) { longest = std::max(longest, sizeOf("End")); }),
+              {"queueCapacity=50"});
+  for (int i = 0; i < 300; ++i) relay("from" + std::to_string(i), "End");
+  hold("End");
+  for (int i = 0; i < 300; ++i) feed("from" + std::to_string(i), 20);
+  letGo("End");
+  harness.runUntilIdle();
+  EXPECT_EQ(harness.counts("End").handled, 6000U);
+  EXPECT_LE(longest, 350);
+}
+
 TEST_F(Pausing, EndsForGoodWhenTheSenderIsDestroyed) {
   relay("A", "B");
   end("B", {"queueCapacity=3"});

@@ -14,7 +14,8 @@ constexpr Millis kShortestRound{20};
 constexpr Millis kRoundPerAsker{1};
 
 constexpr std::size_t kCrowd = 128;
-constexpr std::uint64_t kEventsPerWake = 8;
+constexpr std::uint64_t kEventsPerThread = 16;
+constexpr std::uint64_t kEventsPerGroup = 64;
 
 }  // namespace
 
@@ -111,7 +112,7 @@ bool WaitingLine::serveOne(Waiter& waiter, Mailbox& mailbox, bool stalled, Woken
   }
   const bool fits = itsTurn || mailbox.roomToResume(waiter.limit) > resumed_ + trying_;
   if (waiter.kind == Waiter::Kind::PausedStage) {
-    if (!(stalled && !mailbox.isOverCapacity()) && (!fits || mustKeepApart(waiter, mailbox))) return false;
+    if (!(stalled && !mailbox.isOverCapacity()) && (!fits || waitsForNextWake(waiter, mailbox))) return false;
     if (resumed_++ == 0)
       mailbox.pauseEnded(mailbox.departures() - std::min(waiter.departures_, mailbox.departures()),
                          Clock::now() - waiter.since_);
@@ -152,13 +153,14 @@ void WaitingLine::pass(Waiter& source) {
 }
 
 /// In a crowd, each stage would send one event and be paused again, and the receiver would pay for waking a
-/// thread at every event. Resumed less often, they send more each time.
-bool WaitingLine::mustKeepApart(const Waiter& stage, const Mailbox& mailbox) {
-  if (!stage.ownsThread || line_.size() < kCrowd || mailbox.empty()) return false;
+/// thread at every turn. So those of the shared pool are resumed in groups. Those with threads of their own
+/// are resumed less often, and send more each time.
+bool WaitingLine::waitsForNextWake(const Waiter& stage, const Mailbox& mailbox) {
+  if (line_.size() < kCrowd || mailbox.empty() || (!stage.ownsThread && resumed_ > 0)) return false;
   const std::uint64_t now = mailbox.departures();
   if (now < nextWakeAt_) return true;
-  nextWakeAt_ =
-      std::max(nextWakeAt_, now - std::min<std::uint64_t>(now, mailbox.capacity().events)) + kEventsPerWake;
+  const std::uint64_t earliest = now - std::min<std::uint64_t>(now, mailbox.capacity().events);
+  nextWakeAt_ = stage.ownsThread ? std::max(nextWakeAt_, earliest) + kEventsPerThread : now + kEventsPerGroup;
   return false;
 }
 

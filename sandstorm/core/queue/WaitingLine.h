@@ -90,7 +90,7 @@ class WaitingLine {
   TimePoint ask(const WaiterPtr& waiter, Woken& woken);
   bool serveOne(Waiter& waiter, Mailbox& mailbox, bool stalled, Woken& woken);
   void pass(Waiter& source);
-  bool mustKeepApart(const Waiter& stage, const Mailbox& mailbox);
+  bool waitsForNextWake(const Waiter& stage, const Mailbox& mailbox);
   void prompt(List::iterator asker, Woken& woken);
   WaiterPtr remove(Waiter& waiter, Waiter::State state);
 
@@ -103,7 +103,7 @@ class WaitingLine {
   std::size_t trying_ = 0;   ///< Sources that have been woken, and are yet to use their room.
   std::size_t resumed_ = 0;  ///< Stages that have been resumed since the last dequeue.
   std::uint64_t departures_ = 0;
-  std::uint64_t nextWakeAt_ = 0;  ///< In departures: see mustKeepApart().
+  std::uint64_t nextWakeAt_ = 0;  ///< In departures: see waitsForNextWake().
   TimePoint nextRound_;           ///< When all askers ask.
 };
 
