@@ -61,7 +61,7 @@ TEST_F(TimersInAStop, SoDoesOneThatNeedsMostOfTheTimeAllowed) {
 }
 
 TEST_F(TimersInAStop, SoDoesOneThatIsWrappedAnewEachTime) {
-  start([this](EventPtr event) {
+  start([this](const EventPtr& event) {
     auto* retry = event_cast<Retry>(event);
     count = retry != nullptr ? retry->attempts + 1 : 0;
     if (count < 6)
@@ -129,7 +129,7 @@ TEST_F(TimersInAStop, NorDoesAnIdleTimeout) {
 }
 
 TEST_F(TimersInAStop, WorkThatIsDueTooLateIsReportedAtOnceWrappedOrNot) {
-  start([this](EventPtr event) {
+  start([this](const EventPtr& event) {
     timer.registerEvent(1h, valueOf(event) < 2 ? event : makeEvent<Retry>(event, 0), self);
   });
   for (EventPtr& event : numbers(3)) self->enqueue(std::move(event));

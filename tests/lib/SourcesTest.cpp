@@ -1,3 +1,4 @@
+#include <sandstorm/core/spi/Host.h>
 #include <sandstorm/lib/aDisk/aDisk.h>
 #include <sandstorm/lib/aSocket/aSocket.h>
 #include <sandstorm/lib/http/http.h>
@@ -254,17 +255,13 @@ TEST_P(Sources, SinkThatEnqueuesAndThenWaitsGetsItsAnswer) {
   }
 }
 
+/// Each library call begins with findHost(), and another thread may destroy the runtime at any point after
+/// that.
 TEST_P(Sources, LibraryCallSurvivesTheEndOfTheOldestRuntime) {
-  std::jthread user([](const std::stop_token& stop) {
-    while (!stop.stop_requested()) {
-      try {
-        AFile::create("/dev/null", nullptr, false, true);
-      } catch (const std::exception& error) {
-        EXPECT_THAT(error.what(), ::testing::AnyOf(HasSubstr("stopped"), HasSubstr("closed")));
-      }
-    }
-  });
-  for (int i = 0; i < 300; ++i) const Sandstorm brief(config());
+  start();
+  const auto host = findHost();
+  sandstorm.reset();
+  EXPECT_THROW(host->createStage("late", handler({})), std::logic_error);
 }
 
 TEST_P(Sources, StopAnswersRequestsThatWaitForAHeartbeat) {
