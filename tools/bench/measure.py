@@ -17,6 +17,7 @@ class Bench:
     programs: Path
     rounds: int
     plots: Path
+    against: Path | None = None
     cores: int = len(os.sched_getaffinity(0))
 
     def once(self, *arguments: str, **environment: str) -> Figures:

@@ -6,14 +6,15 @@ from pathlib import Path
 from broker import nats
 from concurrency import models
 from conditioning import admission, batch, burst, overload, pool
+from flow import flow
 from measure import Bench
 from operation import admin, workers
-from scheduler import peers, scale
+from scheduler import peers, regression, scale
 from web import web, webmix, webstress
 from wordcount import wordcount
 
-SUITES = {suite.__name__: suite for suite in (peers, scale, wordcount, overload, admission, burst, pool, batch,
-                                              models, web, webmix, webstress, admin, workers, nats)}
+SUITES = {suite.__name__: suite for suite in (peers, scale, regression, flow, wordcount, overload, admission, burst,
+                                              pool, batch, models, web, webmix, webstress, admin, workers, nats)}
 DEFAULT = ["peers", "scale"]
 
 
@@ -24,13 +25,17 @@ def main() -> None:
     parser.add_argument("programs", type=Path, help=argparse.SUPPRESS)
     parser.add_argument("--rounds", type=int, default=5, help="runs to take each median from (default 5)")
     parser.add_argument("--plots", type=Path, metavar="DIR", help="where to draw (default build/bench/plots)")
+    parser.add_argument("--against", type=Path, metavar="DIR", help="another checkout's build/bench/bin")
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"default: {' '.join(DEFAULT)}")
     options = parser.parse_intermixed_args()
     if options.rounds < 1 or not set(options.suites) <= set(SUITES):
         parser.error(f"give at least one round, and suites from: {' '.join(SUITES)}")
+    if "regression" in options.suites and not options.against:
+        parser.error("the suite regression needs --against")
+    plots = options.plots or options.programs.parent / "plots"
     for name in options.suites or DEFAULT:
         print(f"\n## {name}", flush=True)
-        SUITES[name](Bench(options.programs, options.rounds, options.plots or options.programs.parent / "plots"))
+        SUITES[name](Bench(options.programs, options.rounds, plots, options.against))
 
 
 if __name__ == "__main__":
