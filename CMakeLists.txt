@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(Sandstorm VERSION 0.1.0 DESCRIPTION "A staged event-driven runtime for C++" LANGUAGES CXX)
+project(Sandstorm VERSION 0.2.0 DESCRIPTION "A staged event-driven runtime for C++" LANGUAGES CXX)
 
 include(GNUInstallDirs)
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME main)
