@@ -10,7 +10,7 @@ namespace {
 constexpr std::size_t kPauseFactor = 32;
 constexpr std::size_t kPauseForSignalsFactor = 64;
 
-/// Far above what the kernel buffers, so that only a peer which sends and takes nothing reaches it.
+/// Far above what the kernel buffers, so that only a peer which sends much more than it takes reaches it.
 constexpr std::size_t kMostOverfill = 64 << 20;
 
 /// Added to each read and write, so that many tiny ones count too.
@@ -143,7 +143,6 @@ void Channel::popFront(Guard& guard, bool done) {
   dueBeforeRead_ -= std::min(dueBeforeRead_, weightOf(write));
   report(guard, write, done);
   writes_.pop_front();
-  forgetOverfill();
   if (!behindSinceTurn_ || queuedBytes_ > kPauseFactor / 2 * reactor_->settings().maxQueuedBytes) return;
   behindSinceTurn_.reset();
   resumeStages();

@@ -189,6 +189,7 @@ bool Endpoint::deliverOne(Guard& guard) {
     offered.splice(offered.end(), lane->parcels, lane->parcels.begin());
     const api::EventPtr& event = offered.front().event;
     const std::size_t weight = pausing != nullptr && event ? kEventWeight + event->getHeldBytes() : 0;
+    const bool isInput = offered.front().isInput;
     bool overfills = false;
     offering_ = true;
     guard.lock_.unlock();
@@ -200,7 +201,7 @@ bool Endpoint::deliverOne(Guard& guard) {
     if (pauser_ && (hadNoRoom || lane->noRoom)) pauser_->setWaitingFor(*lane->sink, lane->noRoom);
     if (answer == Answer::Taken) {
       ++activity_;
-      overfill_ += overfills ? weight : 0;
+      if (isInput) overfill_ = overfills ? overfill_ + weight : 0;
       if (overfills && !mayOverfill()) resumeStages();
       if (lane->waiter) lane->waiter->leave();
     } else {

@@ -111,10 +111,9 @@ class Endpoint : public Waiter {
   [[nodiscard]] bool isPausing() const { return pauser_ && pauser_->isPausing(); }
 
   /// A stage that waits for this endpoint is given input past its capacity, or each would wait for the other.
-  /// That ends at mostOverfill() bytes since the last forgetOverfill(), and the stages are resumed instead.
+  /// That ends at mostOverfill() bytes since input last fitted, and the stages are resumed instead.
   [[nodiscard]] virtual std::size_t mostOverfill() const { return SIZE_MAX; }
   [[nodiscard]] bool mayOverfill() const { return overfill_ < mostOverfill(); }
-  void forgetOverfill() { overfill_ = 0; }
 
   void adopt(Descriptor descriptor);
 
