@@ -111,7 +111,8 @@ TEST_F(TimersInAStop, NorDoesOneThatARequestHasStarted) {
   self->enqueue(number(0));
   harness.advance(150ms);
   EXPECT_LT(stop(), 10ms);
-  EXPECT_EQ(harness.log(), "");
+  EXPECT_THAT(harness.log(),
+              HasSubstr("INFO Stage: stage Stage dropped 1 timer event"));  // it might be a retry
 }
 
 TEST_F(TimersInAStop, NorDoesOneThatTheStageHasSentItselfFirst) {

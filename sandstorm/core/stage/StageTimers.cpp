@@ -73,7 +73,7 @@ void StageTimers::drop(std::vector<TimerTable::Entry> entries) {
     // If the event that began the chain has gone with the timer's own, that was holding it after all.
     const bool wasWork =
         role == TimerRole::Work || (role == TimerRole::Doubtful && hadCause && chain.cause->expired());
-    if (!wasWork && (chain.background || (role == TimerRole::Heartbeat && chain.rounds > 0))) continue;
+    if (!wasWork && (chain.background || chain.isLong())) continue;
     const auto stage = chain.stage.lock();
     Counts& counts = byStage[stage ? stage->getName() : log_.name()];
     ++(wasWork ? counts.work : counts.doubtful);

@@ -68,6 +68,8 @@ std::shared_ptr<const TimerChain> TimerChain::forCaller(api::QueueElementIF& eve
   return chain;
 }
 
+bool TimerChain::isLong() const { return rounds >= kMostDoubtfulRounds; }
+
 TimerRole TimerChain::roleOf(const api::QueueElementIF& event) const {
   if (holdsAccepted && couldBeWork(event)) return TimerRole::Work;
   if (background) return TimerRole::Heartbeat;
@@ -75,8 +77,7 @@ TimerRole TimerChain::roleOf(const api::QueueElementIF& event) const {
   if (rounds == 0 && delay < kShortDelay) return TimerRole::Doubtful;
   // While the event that began the chain exists, the timer's own event may well be what holds it.
   const bool mayHoldCause = !cause || !cause->expired();
-  return rounds < kMostDoubtfulRounds && (backsOff || mayHoldCause) ? TimerRole::Doubtful
-                                                                    : TimerRole::Heartbeat;
+  return !isLong() && (backsOff || mayHoldCause) ? TimerRole::Doubtful : TimerRole::Heartbeat;
 }
 
 }  // namespace seda::sandstorm::core

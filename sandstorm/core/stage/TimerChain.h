@@ -25,6 +25,9 @@ struct TimerChain {
 
   [[nodiscard]] TimerRole roleOf(const api::QueueElementIF& event) const;
 
+  /// Whether it has been re-armed more often than a retry would be.
+  [[nodiscard]] bool isLong() const;
+
   std::weak_ptr<Stage> stage;
   const void* address = nullptr;  ///< Of the timer's event.
   const std::type_info* type = nullptr;
