@@ -171,6 +171,21 @@ TEST(AbortedKey, RefundsThePredicateThatAdmittedIt) {
   EXPECT_EQ(later->getBucketSize(), 4);
 }
 
+TEST_P(BlockingEnqueue, ThreadLeavesASourceThePlaceThatItWasWokenFor) {
+  const SinkPtr sink = gatedStage({"queueThreshold=2"});
+  const auto source = sandstorm.getManager().getStage("s")->getWrapper()->getSource();
+  for (EventPtr& event : numbers(2)) sink->enqueue(std::move(event));
+  RoomWaiter waiter(sink, [] {});
+  waiter.awaitAdmission();
+  const BlockedThread later(sink, number(3));
+  source->dequeue();
+  EXPECT_TRUE(waiter.isDue());
+  EXPECT_TRUE(sink->enqueue_lossy(number(2)));
+  waiter.leave();
+  gate.open();
+  EXPECT_THAT(valuesOf(receive(*out, 3)), ElementsAre(1, 2, 3));
+}
+
 TEST_P(BlockingEnqueue, NeitherAStageNorTheTimerThreadWaitsAtACapacity) {
   const SinkPtr sink = gatedStage({"queueCapacity=1"});
   sink->enqueue(number(0));

@@ -217,6 +217,49 @@ TEST_F(Pausing, RefusalThatEscapesAHandlerSaysWhatToSetAndFailsTheRun) {
   EXPECT_TRUE(mentions(harness.log(), {"ERROR A:", "stage B is full", "queueCapacity"}));
 }
 
+TEST_F(Pausing, DefaultCapacityOfASlowStageIsASecondsWorkUntilTheOverloadIsLongPast) {
+  relay("A", "B");
+  end("B");
+  hold("B");
+  feed("A", 4000);
+  for (int i = 0; i < 3000; ++i) {
+    harness.advance(10ms);
+    wrapper("B")->getSource()->dequeue();
+  }
+  EXPECT_THAT(sizeOf("B"), ::testing::AllOf(::testing::Ge(49), ::testing::Le(102)));
+  wrapper("A")->getSource()->dequeue_all();
+  wrapper("B")->getSource()->dequeue_all();
+  harness.advance(2min);
+  feed("A", 2000);
+  EXPECT_EQ(sizeOf("B"), 2000);
+  letGo("B");
+}
+
+TEST_F(Pausing, DefaultCapacityKeepsTheBatchesOfASlowStageLarge) {
+  relay("A", "B");
+  harness.add("B", handler({.batch = [](EventBatch) {}}));
+  hold("B");
+  feed("A", 20'000);
+  for (int i = 0; i < 10; ++i) {
+    harness.advance(1500ms);
+    EXPECT_EQ(wrapper("B")->getSource()->dequeue(1024).size(), 1024U);
+  }
+  letGo("B");
+}
+
+TEST_F(Pausing, VerySlowReceiverStaysBoundedUnderBurstsToo) {
+  relay("A", "B");
+  end("B", {"queueCapacity=10"});
+  hold("B");
+  for (int i = 0; i < 200; ++i) {
+    if (i % 10 == 0) feed("A", 15);
+    harness.advance(4s);
+    wrapper("B")->getSource()->dequeue();
+  }
+  EXPECT_LT(sizeOf("B"), 80);
+  letGo("B");
+}
+
 TEST_F(Pausing, CrowdOfSendersFinishesInBoundedRoom) {
   int longest = 0;
   harness.add("End", onEvent([&](const EventPtr&) { longest = std::max(longest, sizeOf("End")); }),

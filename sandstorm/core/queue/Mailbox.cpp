@@ -9,7 +9,11 @@ namespace {
 constexpr std::size_t kFarEvents = 16384;
 constexpr std::size_t kFarBytesFactor = 4;
 
-constexpr Millis kCapacitySpan{100};
+// For a capacity that moves.
+constexpr Millis kShortestBacklog{100};
+constexpr Millis kLongestBacklog{1000};
+
+constexpr std::chrono::seconds kMemory{60};
 
 }  // namespace
 
@@ -25,14 +29,38 @@ void Mailbox::countTooLate(std::size_t events) {
   countDiscarded(events);
 }
 
-void Mailbox::pauseEnded(std::uint64_t taken, Nanos span) {
-  if (capacity_.mostEvents <= leastEvents_ || taken == 0) return;
-  const auto wanted = static_cast<std::size_t>(taken * kCapacitySpan / std::max(span, Nanos(1)));
-  capacity_.events = std::clamp(std::min(wanted, 2 * capacity_.events), leastEvents_, capacity_.mostEvents);
+void Mailbox::setStretch(std::size_t stretch) {
+  stretch_ = stretch;
+  if (stretch > 1) capacity_.events = std::max(capacity_.events, usualEvents_);
+}
+
+Mailbox::Progress Mailbox::progress() const { return {Clock::now(), departures(), handled_}; }
+
+void Mailbox::pauseEnded(const Progress& start) {
+  if (capacity_.mostEvents <= usualEvents_ || departures() <= start.departures) return;
+  const TimePoint now = Clock::now();
+  const auto scaledTo = [&](Nanos span, std::uint64_t events) {
+    return static_cast<std::size_t>(events * span / std::max(now - start.time, Nanos(1)));
+  };
+  // Departures include what a paused stage is about to put back, and a running turn is not yet counted as
+  // handled.
+  const std::size_t forSpeed = scaledTo(kShortestBacklog, departures() - start.departures);
+  const std::size_t forStop =
+      handled_ > start.handled ? scaledTo(kLongestBacklog, handled_ - start.handled) : capacity_.events;
+  const std::size_t wanted = std::max(forSpeed, std::clamp(forStop, capacity_.leastEvents, usualEvents_));
+  capacity_.events = std::min({wanted, 2 * capacity_.events, capacity_.mostEvents});
+  shrunkUntil_ = capacity_.events < usualEvents_ ? now + kMemory : kNever;
+}
+
+void Mailbox::forgetOldPauses() {
+  if (shrunkUntil_ == kNever || Clock::now() < shrunkUntil_) return;
+  capacity_.events = std::max(capacity_.events, usualEvents_);
+  shrunkUntil_ = kNever;
 }
 
 std::size_t Mailbox::capacitiesFilled() const {
-  return std::max(backlog() / capacity_.events, buffer_.bytes() / std::max<std::size_t>(capacity_.bytes, 1));
+  return std::max(backlog() / std::max(capacity_.events, usualEvents_),
+                  buffer_.bytes() / std::max<std::size_t>(capacity_.bytes, 1));
 }
 
 bool Mailbox::isFarOverCapacity() const {

@@ -16,11 +16,13 @@ inline constexpr std::size_t kNoLimit = std::size_t{1} << 40;
 /// The backlog above which senders are paused.
 struct Capacity {
   [[nodiscard]] bool isSet() const { return events != kNoLimit || bytes != kNoLimit; }
+  [[nodiscard]] Capacity neverShrinking() const { return {events, bytes, events, mostEvents}; }
 
   std::size_t events = kNoLimit;
   std::size_t bytes = kNoLimit;
 
-  /// If it is above `events`, the capacity moves between the two: see Mailbox::pauseEnded().
+  /// If they are set, `events` moves between them: see Mailbox::pauseEnded().
+  std::size_t leastEvents = 0;
   std::size_t mostEvents = 0;
 };
 
@@ -44,7 +46,7 @@ class Mailbox {
  public:
   /// A negative threshold is none.
   Mailbox(int threshold, Capacity capacity)
-      : threshold_(threshold < 0 ? INT_MAX : threshold), capacity_(capacity), leastEvents_(capacity.events) {}
+      : threshold_(threshold < 0 ? INT_MAX : threshold), capacity_(capacity), usualEvents_(capacity.events) {}
 
   void setMeter(MailboxMeter& meter) {
     meter_ = &meter;
@@ -74,7 +76,7 @@ class Mailbox {
 
   // The capacity is `stretch` times the configured one: see StallValve.
   [[nodiscard]] const Capacity& capacity() const { return capacity_; }
-  void setStretch(std::size_t stretch) { stretch_ = stretch; }
+  void setStretch(std::size_t stretch);
   [[nodiscard]] bool isOverCapacity() const {
     return backlog() > capacity_.events * stretch_ || buffer_.bytes() > capacity_.bytes * stretch_;
   }
@@ -84,10 +86,19 @@ class Mailbox {
 
   [[nodiscard]] bool hasStretchedRoom() const { return stretch_ > 1 && isBelowCapacity(); }
 
-  /// A pause has lasted `span`, in which `taken` events left. Frequent pauses slow a fast graph down, and a
-  /// long backlog delays a slow one and its stop. So a capacity that may move follows what is taken in a
-  /// tenth of a second.
-  void pauseEnded(std::uint64_t taken, Nanos span);
+  struct Progress {
+    TimePoint time;
+    std::uint64_t departures = 0;
+    std::uint64_t handled = 0;
+  };
+  [[nodiscard]] Progress progress() const;
+
+  /// Frequent pauses slow a fast graph down, so a capacity that may move grows to what is taken in a tenth of
+  /// a second. A stop has to finish the backlog, so it shrinks to what is handled in a second.
+  void pauseEnded(const Progress& start);
+
+  /// Call it before pausing a stage. An overload that is long past must not leave the capacity small.
+  void forgetOldPauses();
 
   // These ignore the stretch.
   [[nodiscard]] std::size_t capacitiesFilled() const;
@@ -159,7 +170,8 @@ class Mailbox {
   const Stage* lastSender_ = nullptr;
   const std::uint32_t threshold_;
   Capacity capacity_;
-  const std::size_t leastEvents_;
+  const std::size_t usualEvents_;
+  TimePoint shrunkUntil_ = kNever;
   std::size_t stretch_ = 1;
   std::size_t heldOutside_ = 0;
 };

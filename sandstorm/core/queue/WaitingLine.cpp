@@ -33,8 +33,7 @@ TimePoint WaitingLine::join(const WaiterPtr& waiter, Waiter::Kind kind, const Ma
   }
   if (state == Waiter::State::Waiting || state == Waiter::State::Served) return kNever;
 
-  waiter->departures_ = mailbox.departures();
-  if (kind == PausedStage) waiter->since_ = Clock::now();
+  if (kind == PausedStage) waiter->pausedAt_ = mailbox.progress();
   const bool again = state == Waiter::State::Trying;
   waiter->list_ = &line_;
   waiter->place_ = line_.insert(again ? line_.begin() : line_.end(), waiter);
@@ -103,7 +102,8 @@ WaiterPtr WaitingLine::remove(Waiter& waiter, Waiter::State state) {
 bool WaitingLine::serveOne(Waiter& waiter, Mailbox& mailbox, bool stalled, Woken& woken) {
   const bool itsTurn = mailbox.departures() >= waiter.position_;
   if (waiter.kind == Waiter::Kind::Thread) {
-    if (mailbox.roomBelowThreshold() == 0 || (waiter.heedsCapacity && !itsTurn && !mailbox.isBelowCapacity()))
+    if (mailbox.roomBelowThreshold() <= promised(mailbox) ||
+        (waiter.heedsCapacity && !itsTurn && !mailbox.isBelowCapacity()))
       return false;
     mailbox.reserve(1);
     mailbox.fill(waiter.envelope, waiter.sender);
@@ -111,14 +111,7 @@ bool WaitingLine::serveOne(Waiter& waiter, Mailbox& mailbox, bool stalled, Woken
     return true;
   }
   const bool fits = itsTurn || mailbox.roomToResume(waiter.limit) > resumed_ + trying_;
-  if (waiter.kind == Waiter::Kind::PausedStage) {
-    if (!(stalled && !mailbox.isOverCapacity()) && (!fits || waitsForNextWake(waiter, mailbox))) return false;
-    if (resumed_++ == 0)
-      mailbox.pauseEnded(mailbox.departures() - std::min(waiter.departures_, mailbox.departures()),
-                         Clock::now() - waiter.since_);
-    woken.push_back(remove(waiter, Waiter::State::Outside));
-    return true;
-  }
+  if (waiter.kind == Waiter::Kind::PausedStage) return servePause(waiter, mailbox, fits, stalled, woken);
   const bool letThrough = waiter.outlastsStalls && mailbox.hasStretchedRoom();
   // A source's own limit is strict.
   if (!(fits || letThrough) || mailbox.roomBelowThreshold() <= trying_ ||
@@ -126,6 +119,16 @@ bool WaitingLine::serveOne(Waiter& waiter, Mailbox& mailbox, bool stalled, Woken
     return false;
   ++trying_;
   woken.push_back(remove(waiter, Waiter::State::Trying));
+  return true;
+}
+
+bool WaitingLine::servePause(Waiter& stage, Mailbox& mailbox, bool fits, bool stalled, Woken& woken) {
+  if (!stage.isOver()) {
+    const bool letThrough = stalled && !mailbox.isOverCapacity();
+    if (!letThrough && (!fits || waitsForNextWake(stage, mailbox))) return false;
+    if (resumed_++ == 0) mailbox.pauseEnded(stage.pausedAt_);
+  }
+  woken.push_back(remove(stage, Waiter::State::Outside));
   return true;
 }
 

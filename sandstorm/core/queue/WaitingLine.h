@@ -20,8 +20,12 @@ class Waiter {
   explicit Waiter(Kind given) : kind(given) {}
   virtual ~Waiter() = default;
 
-  /// Called with no lock held, on any thread, and perhaps after it has left.
+  /// Called without the line's lock, on any thread, and perhaps after it has left. That thread may hold a
+  /// lock of its own.
   virtual void wake() noexcept = 0;
+
+  /// Whether a pause has been ended by something else.
+  [[nodiscard]] virtual bool isOver() const { return false; }
 
   [[nodiscard]] State state() const { return state_.load(std::memory_order_acquire); }
 
@@ -39,9 +43,9 @@ class Waiter {
   std::atomic<State> state_{State::Outside};
   std::list<std::shared_ptr<Waiter>>* list_ = nullptr;
   std::list<std::shared_ptr<Waiter>>::iterator place_;
-  std::uint64_t position_ = 0;    ///< How many events the mailbox had accepted when it joined.
-  std::uint64_t departures_ = 0;  ///< And how many had left.
-  TimePoint since_;               ///< When a stage was paused, or an asker came to be first.
+  std::uint64_t position_ = 0;  ///< How many events the mailbox had accepted when it joined.
+  Mailbox::Progress pausedAt_;
+  TimePoint since_;  ///< When an asker came to be first.
 };
 
 using WaiterPtr = std::shared_ptr<Waiter>;
@@ -62,6 +66,11 @@ class WaitingLine {
   [[nodiscard]] bool empty() const { return line_.empty() && passed_.empty() && askers_.empty(); }
   [[nodiscard]] bool hasThreads() const { return threads_ > 0; }
   [[nodiscard]] bool hasSources() const { return sources_ > 0; }
+
+  /// Places that a thread leaves to sources which have been woken. None in an empty mailbox, since that very
+  /// thread may be the one that has to run them.
+  [[nodiscard]] std::size_t promised(const Mailbox& mailbox) const { return mailbox.empty() ? 0 : trying_; }
+  [[nodiscard]] bool hasPromised() const { return trying_ > 0; }
 
   /// One that has tried in vain keeps its place. Returns the time at which it should try again, even if not
   /// woken.
@@ -89,6 +98,7 @@ class WaitingLine {
 
   TimePoint ask(const WaiterPtr& waiter, Woken& woken);
   bool serveOne(Waiter& waiter, Mailbox& mailbox, bool stalled, Woken& woken);
+  bool servePause(Waiter& stage, Mailbox& mailbox, bool fits, bool stalled, Woken& woken);
   void pass(Waiter& source);
   bool waitsForNextWake(const Waiter& stage, const Mailbox& mailbox);
   void prompt(List::iterator asker, Woken& woken);

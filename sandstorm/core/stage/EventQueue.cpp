@@ -47,7 +47,7 @@ void EventQueue::updateQuickPath() {
   overCapacity_.set(mailbox_.isOverCapacity());
   congested_.set(line_.hasSources() || !mailbox_.hasRoomForSources(kNoLimit));
   const bool plain = phase_ == Phase::Open && !asks_ && !dispatcher_.isSorted() && !line_.hasThreads() &&
-                     !takers_.occupied();
+                     !line_.hasPromised() && !takers_.occupied();
   quickLimit_ = !plain ? 0 : alarmArmed_ ? kAlarmingSize - 1 : mailbox_.threshold();
 }
 

@@ -37,7 +37,8 @@ bool EventQueue::isClosed() const {
 
 Verdict EventQueue::checkRoom(std::size_t count, Manners manners) const {
   if (closedToCaller()) return Verdict::Closed;
-  const bool full = count > mailbox_.roomBelowThreshold() ||
+  const std::size_t promised = manners.letsWaitersGoFirst ? line_.promised(mailbox_) : 0;
+  const bool full = count + promised > mailbox_.roomBelowThreshold() ||
                     (manners.letsWaitersGoFirst && line_.hasThreads()) ||
                     (manners.heedsCapacity && !mailbox_.isBelowCapacity());
   return full ? Verdict::Full : Verdict::Admitted;

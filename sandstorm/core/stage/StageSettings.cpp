@@ -10,6 +10,7 @@ namespace seda::sandstorm::core {
 namespace {
 
 constexpr int kDefaultMaxBatch = 1024;
+constexpr std::size_t kSmallestDefaultCapacity = 16;
 constexpr std::size_t kLargestDefaultCapacity = 8192;
 
 struct ThreadCounts {
@@ -86,8 +87,11 @@ Capacity readCapacity(const StageKeys& keys) {
   const std::size_t events = read("queueCapacity", !refuses);
   const bool countsBytes =
       events != kNoLimit || (!refuses && !keys.isOwn("queueCapacity") && keys.isSet("queueCapacityBytes"));
+  // The pool's controller may be waiting for a long queue.
+  const bool mayShrink = !keys.getBoolean("threadPool.sizeController.enable");
   return {.events = events,
           .bytes = read("queueCapacityBytes", countsBytes),
+          .leastEvents = mayShrink ? kSmallestDefaultCapacity : events,
           .mostEvents = keys.isSet("queueCapacity") ? 0 : kLargestDefaultCapacity};
 }
 

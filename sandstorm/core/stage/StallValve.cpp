@@ -54,7 +54,7 @@ void StallValve::look(const std::shared_ptr<EventQueue>& queue) {
     queue->setStretch(stretch_);
   }
 
-  if (awaited || (stretch_ > 1 && state.waiting > 0)) return arm(queue);
+  if (awaited || state.capacitiesFilled > 0 || (stretch_ > 1 && state.waiting > 0)) return arm(queue);
   stalledSince_ = kNever;
   if (std::exchange(stretch_, 1) > 1) queue->setStretch(1);
 }

@@ -29,7 +29,7 @@ class StallValve {
 
   // The housekeeping thread's.
   TimePoint stalledSince_ = kNever;
-  Nanos longestStall_{};  ///< Of those that have ended since senders began to wait.
+  Nanos longestStall_{};  ///< Of those that have ended since the backlog last fitted.
   TimePoint nextStep_;
   std::uint64_t departures_ = 0;
   std::size_t stretch_ = 1;

@@ -11,7 +11,8 @@ TurnRunner::TurnRunner(Stage& stage, const std::shared_ptr<StageHost>& host, api
       delivery_(stage, handler, executor, log),
       queue_({.description = "stage " + log.name(),
               .threshold = settings.queueThreshold,
-              .capacity = settings.capacity,
+              // A handler with a fixed cost for each batch would only get slower with smaller ones.
+              .capacity = delivery_.takesBatches() ? settings.capacity.neverShrinking() : settings.capacity,
               .stage = &stage,
               .consumer = this,
               .backPressure = &backPressure_}),

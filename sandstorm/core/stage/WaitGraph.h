@@ -46,6 +46,7 @@ class Wait final : public Waiter {
 
   /// Ends the wait.
   void wake() noexcept override;
+  [[nodiscard]] bool isOver() const override { return ended; }
 
   const NodePtr from;
   const NodePtr to;
