@@ -31,7 +31,7 @@ void Mailbox::countTooLate(std::size_t events) {
 
 void Mailbox::setStretch(std::size_t stretch) {
   stretch_ = stretch;
-  if (stretch > 1) capacity_.events = std::max(capacity_.events, usualEvents_);
+  if (stretch > 1) capacity_.events = unshrunkEvents();
 }
 
 Mailbox::Progress Mailbox::progress() const { return {Clock::now(), departures(), handled_}; }
@@ -49,18 +49,17 @@ void Mailbox::pauseEnded(const Progress& start) {
       handled_ > start.handled ? scaledTo(kLongestBacklog, handled_ - start.handled) : capacity_.events;
   const std::size_t wanted = std::max(forSpeed, std::clamp(forStop, capacity_.leastEvents, usualEvents_));
   capacity_.events = std::min({wanted, 2 * capacity_.events, capacity_.mostEvents});
-  shrunkUntil_ = capacity_.events < usualEvents_ ? now + kMemory : kNever;
+  lastPauseEnded_ = now;
 }
 
-void Mailbox::forgetOldPauses() {
-  if (shrunkUntil_ == kNever || Clock::now() < shrunkUntil_) return;
-  capacity_.events = std::max(capacity_.events, usualEvents_);
-  shrunkUntil_ = kNever;
+bool Mailbox::forgetOldPauses() {
+  if (capacity_.events >= usualEvents_ || Clock::now() < lastPauseEnded_ + kMemory) return false;
+  capacity_.events = usualEvents_;
+  return true;
 }
 
 std::size_t Mailbox::capacitiesFilled() const {
-  return std::max(backlog() / std::max(capacity_.events, usualEvents_),
-                  buffer_.bytes() / std::max<std::size_t>(capacity_.bytes, 1));
+  return std::max(backlog() / unshrunkEvents(), buffer_.bytes() / std::max<std::size_t>(capacity_.bytes, 1));
 }
 
 bool Mailbox::isFarOverCapacity() const {

@@ -97,8 +97,9 @@ class Mailbox {
   /// a second. A stop has to finish the backlog, so it shrinks to what is handled in a second.
   void pauseEnded(const Progress& start);
 
-  /// Call it before pausing a stage. An overload that is long past must not leave the capacity small.
-  void forgetOldPauses();
+  /// Call it before pausing a stage. An overload that is long past must not leave the capacity small. Returns
+  /// whether the capacity has changed.
+  bool forgetOldPauses();
 
   // These ignore the stretch.
   [[nodiscard]] std::size_t capacitiesFilled() const;
@@ -152,6 +153,7 @@ class Mailbox {
 
  private:
   [[nodiscard]] std::size_t backlog() const { return size() + heldOutside_; }
+  [[nodiscard]] std::size_t unshrunkEvents() const { return std::max(capacity_.events, usualEvents_); }
   [[nodiscard]] std::uint16_t sampleGap() const {
     return static_cast<std::uint16_t>(nextSample_ - accepted_);
   }
@@ -171,7 +173,7 @@ class Mailbox {
   const std::uint32_t threshold_;
   Capacity capacity_;
   const std::size_t usualEvents_;
-  TimePoint shrunkUntil_ = kNever;
+  TimePoint lastPauseEnded_;
   std::size_t stretch_ = 1;
   std::size_t heldOutside_ = 0;
 };

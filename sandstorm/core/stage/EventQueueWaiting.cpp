@@ -117,8 +117,7 @@ void EventQueue::pauseSenderIfOver() {
   const Stage* sender = StageScope::currentStage();
   if (sender == nullptr || sender == stage_ || !overCapacity_.get()) return;
   std::unique_lock lock(lock_);
-  mailbox_.forgetOldPauses();
-  updateQuickPath();
+  if (mailbox_.forgetOldPauses()) updateQuickPath();
   if (!mailbox_.isOverCapacity()) return;
   const bool farOver = mailbox_.isFarOverCapacity();
   lock.unlock();
