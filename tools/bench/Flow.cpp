@@ -23,12 +23,8 @@ constexpr Nanos kRun = 2s;
 
 /// Unlike compute(), it is the same in every process, as it needs no calibration.
 void useCpu(Nanos span) {
-  const auto used = [] {
-    timespec time{};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return std::chrono::seconds(time.tv_sec) + Nanos(time.tv_nsec);
-  };
-  for (const Nanos end = used() + span; used() < end;) {
+  const Nanos end = cpuTime(CLOCK_THREAD_CPUTIME_ID) + span;
+  while (cpuTime(CLOCK_THREAD_CPUTIME_ID) < end) {
   }
 }
 

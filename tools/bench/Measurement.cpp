@@ -35,9 +35,9 @@ std::map<std::string, Measurement>& measurements() {
   return all;
 }
 
-Nanos cpuTime() {
+Nanos cpuTime(clockid_t clock) {
   timespec time{};
-  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+  clock_gettime(clock, &time);
   return std::chrono::seconds(time.tv_sec) + Nanos(time.tv_nsec);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <ctime>
 #include <functional>
 #include <map>
 #include <string>
@@ -24,8 +25,8 @@ struct Offer {
 
 inline double seconds(Nanos span) { return std::chrono::duration<double>(span).count(); }
 
-/// Of the whole process.
-Nanos cpuTime();
+/// Of the whole process, unless `clock` is a thread's.
+Nanos cpuTime(clockid_t clock = CLOCK_PROCESS_CPUTIME_ID);
 
 /// A number from /proc/self/status, such as "Threads" or "VmRSS" (in KB).
 double processStatus(const std::string& field);

@@ -13,9 +13,6 @@ constexpr std::size_t kPauseForSignalsFactor = 64;
 /// Far above what the kernel buffers, so that only a peer which sends much more than it takes reaches it.
 constexpr std::size_t kMostOverfill = 64 << 20;
 
-/// Added to each read and write, so that many tiny ones count too.
-constexpr std::size_t kOverhead = 256;
-
 /// A peer that is behind may still say this much, such as that it has finished or wants no more.
 constexpr std::size_t kLastWords = 1024;
 

@@ -9,9 +9,6 @@ namespace {
 /// this endpoint.
 constexpr core::Millis kLookAgain{10};
 
-/// Added to the bytes that an event holds, so that many tiny ones count too.
-constexpr std::size_t kEventWeight = 256;
-
 }  // namespace
 
 Endpoint::Guard::~Guard() {
@@ -188,7 +185,7 @@ bool Endpoint::deliverOne(Guard& guard) {
     List<Parcel> offered;
     offered.splice(offered.end(), lane->parcels, lane->parcels.begin());
     const api::EventPtr& event = offered.front().event;
-    const std::size_t weight = pausing != nullptr && event ? kEventWeight + event->getHeldBytes() : 0;
+    const std::size_t weight = pausing != nullptr && event ? kOverhead + event->getHeldBytes() : 0;
     const bool isInput = offered.front().isInput;
     bool overfills = false;
     offering_ = true;

@@ -31,6 +31,9 @@ template <class T>
 using List = std::list<T, api::detail::PoolAllocator<T>>;
 #endif
 
+/// Added to the bytes of each read, write and event, so that many tiny ones count too.
+inline constexpr std::size_t kOverhead = 256;
+
 /// An event that is on its way to a sink.
 struct Parcel {
   static constexpr int kForEver = -1;
