@@ -129,6 +129,27 @@ TEST_P(BackPressureUnder, PausedStageGetsNotEvenTheRestOfItsBatch) {
   EXPECT_EQ(sandstorm.stop(), 0);
 }
 
+TEST_P(BackPressureUnder, EventsThatAPausedStagePutsBackNeverTakeItPastTwiceItsThreshold) {
+  Sandstorm sandstorm(config());
+  const auto slow = onEvent([](const EventPtr&) { std::this_thread::sleep_for(1ms); });
+  const SinkPtr last = sandstorm.getManager().createStage("last", slow, {"queueCapacity=1"})->getSink();
+  std::atomic<int> calls{0};
+  int held = 1;  // in its queue or its turn
+  int longest = 0;
+  SinkPtr first;
+  const auto refillAndSend = onEvent([&](EventPtr event) {
+    if (++calls > 200) return;
+    while (first->enqueue_lossy(number(0))) ++held;
+    longest = std::max(longest, held--);
+    last->enqueue(std::move(event));
+  });
+  first = sandstorm.getManager().createStage("first", refillAndSend, {"queueThreshold=4"})->getSink();
+  first->enqueue(number(0));
+  await([&] { return calls > 200; });
+  EXPECT_EQ(sandstorm.stop(), 0);
+  EXPECT_LE(longest, 8);
+}
+
 TEST_P(BackPressureUnder, ReceiverThatWaitsForItsSenderToFinishStillDoes) {
   Gate senderDone;
   Sandstorm sandstorm(config());
