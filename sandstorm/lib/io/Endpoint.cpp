@@ -45,6 +45,7 @@ Endpoint::Census Endpoint::census() {
 void Endpoint::review() {
   const Guard guard(*this);
   for (Lane& lane : lanes_) lane.refused = false;
+  if (reactor_->phase() == StopPhase::Stopped) registration_.cancelAlarm();
 }
 
 void Endpoint::wake(Cue cue) {
@@ -66,7 +67,7 @@ void Endpoint::await(Cue direction) {
 }
 
 void Endpoint::wakeBy(TimePoint time) {
-  if (time >= alarm_) return;
+  if (time >= alarm_ || reactor_->phase() == StopPhase::Stopped) return;
   alarm_ = time;
   registration_.setAlarm(time, self());
 }

@@ -94,7 +94,8 @@ class Endpoint : public Waiter {
   [[nodiscard]] bool isHeldBack() const;
 
   /// The loop calls onCue() at `time` or before. The alarm is moved only to be earlier, so that a deadline
-  /// which keeps receding costs nothing.
+  /// which keeps receding costs nothing. After the stop there are no alarms: each would keep this endpoint
+  /// alive, in a loop that no longer runs.
   void wakeBy(TimePoint time);
 
  protected:
