@@ -98,6 +98,10 @@ Session::Session(const Settings& settings) : settings_(settings) {
   check(natsSubscription_SetPendingLimits(subscription_.get(), -1, -1), "cannot subscribe");
 }
 
+/// nats.c 3.4 writes to freed memory if a subscription is destroyed while a message for it is being read.
+/// Closing first ends the thread that reads.
+Session::~Session() { natsConnection_Close(connection_.get()); }
+
 Session::Stream Session::findStream(const std::string& subject, bool workQueue) {
   jsOptions filter;
   jsOptions_Init(&filter);

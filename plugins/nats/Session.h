@@ -26,6 +26,9 @@ class Session {
 
   /// This and the calls that return something throw BrokerError.
   explicit Session(const Settings& settings);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session();
 
   struct Stream {
     std::string name;
