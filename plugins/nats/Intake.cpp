@@ -6,6 +6,7 @@ namespace seda::sandstorm::nats {
 namespace {
 
 constexpr Millis kIdleLook{100};
+constexpr Millis kLongestProdding{500};
 
 /// Other senders may keep a queue from ever being empty.
 constexpr Millis kLongestWaitForQuiet{1000};
@@ -16,7 +17,13 @@ constexpr std::uint64_t kMostInterruptions = 20;
 
 constexpr const char* kCauseHeader = "Sandstorm-Cause";
 
-std::string nanosText(Millis span) { return std::to_string(std::chrono::nanoseconds(span).count()); }
+std::string nanosText(std::chrono::nanoseconds span) { return std::to_string(span.count()); }
+
+void requestMessages(Session& session, const std::string& subject, std::size_t count,
+                     std::chrono::nanoseconds life) {
+  session.send(subject, R"({"batch":)" + std::to_string(count) + R"(,"expires":)" + nanosText(life) + "}",
+               (session.inbox() + ".pull").c_str());
+}
 
 Millis delayAfterFailure(std::uint64_t delivery) {
   return Millis(50 << std::min<std::uint64_t>(delivery, 7));
@@ -102,6 +109,22 @@ void Intake::check(Session& session) {
   const Session::ConsumerState state = session.lookAt(stream_, consumer_);
   lag_ = static_cast<int>(std::min<std::uint64_t>(state.undelivered, INT_MAX));
   ackWait_ = std::min(options_.ackWait, state.ackWait);
+  if (state.owesMessages) prodBroker(session, 2 * state.unacknowledged);
+}
+
+/// After a crash, nats-server 2.9 can have messages down as unacknowledged that it has removed. Whenever one
+/// of them is due again, it delivers nothing more until the next request. These requests expire at once, so
+/// they only move it on.
+void Intake::prodBroker(Session& session, std::int64_t times) {
+  const Clock::time_point began = Clock::now();
+  std::unique_lock lock(shared_->mutex);
+  if (session_.get() != &session || began - arrivedAt_ < kIdleLook) return;
+  const std::string subject = pullSubject_;
+  lock.unlock();
+  for (; times > 0 && Clock::now() - began < kLongestProdding; --times) {
+    requestMessages(session, subject, 1, std::chrono::nanoseconds(1));
+    session.flush();  // requests that come together count as one
+  }
 }
 
 void Intake::useSession(std::shared_ptr<Session> session) {
@@ -141,6 +164,7 @@ void Intake::pump() {
     retry_.reset();
     const Phase phase = phase_;
     const std::shared_ptr<Session> session = session_;
+    if (!arrived_.empty()) arrivedAt_ = Clock::now();
     std::ranges::move(arrived_, std::back_inserter(ready_));
     arrived_.clear();
     if (phase == Phase::Closing) {
@@ -314,11 +338,7 @@ void Intake::pull(Session& session) {
   // It asks again when half of the stage's backlog has gone.
   room_.leave();
   if (queued > 0 && waiting > 0) retry_ = room_.awaitRoom(static_cast<int>(queued));
-  if (count == 0) return;
-  session.send(
-      subject,
-      R"({"batch":)" + std::to_string(count) + R"(,"expires":)" + nanosText(PullWindow::kRequestLife) + "}",
-      (session.inbox() + ".pull").c_str());
+  if (count > 0) requestMessages(session, subject, count, PullWindow::kRequestLife);
 }
 
 }  // namespace seda::sandstorm::nats

@@ -77,6 +77,8 @@ class Intake final : private Link::Owner {
   void useSession(std::shared_ptr<Session> session) override;
   void onMessage(Message message) override;
 
+  void prodBroker(Session& session, std::int64_t times);
+
   void pump();
   void finish(Session* session);
   void enter(Phase phase);
@@ -108,6 +110,7 @@ class Intake final : private Link::Owner {
   std::string pullSubject_;
   std::map<Key, DeliveryPtr> held_;
   std::vector<DeliveryPtr> arrived_;
+  Clock::time_point arrivedAt_;
   PullWindow window_;
   bool news_ = false;
 

@@ -160,7 +160,8 @@ std::string Session::findConsumer(const std::string& stream, Millis ackWait) {
 Session::ConsumerState Session::lookAt(const std::string& stream, const std::string& consumer) {
   const auto info = make<ConsumerInfo>("cannot read the consumer's state", true, js_GetConsumerInfo,
                                        jetStream_.get(), stream.c_str(), consumer.c_str(), nullptr, nullptr);
-  return {info->NumPending,
+  return {info->NumPending, info->NumAckPending,
+          info->NumPending > 0 && info->NumWaiting > 0 && info->NumAckPending < info->Config->MaxAckPending,
           std::chrono::duration_cast<Millis>(std::chrono::nanoseconds(info->Config->AckWait))};
 }
 

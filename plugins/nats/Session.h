@@ -44,6 +44,8 @@ class Session {
 
   struct ConsumerState {
     std::uint64_t undelivered;
+    std::int64_t unacknowledged;
+    bool owesMessages;  ///< A request waits, though there are messages that it could be given.
     Millis ackWait;
   };
   ConsumerState lookAt(const std::string& stream, const std::string& consumer);

@@ -1,5 +1,6 @@
 #include "Broker.h"
 
+#include <csignal>
 #include <nlohmann/json.hpp>
 
 namespace test {
@@ -42,6 +43,19 @@ void Broker::start() {
   server_.emplace(command, Process::Options{});
   server_->awaitLog("Server is ready");
   port_ = server_->numberAfter("client connections on 127.0.0.1:");
+}
+
+void Broker::withoutConsumers(const std::string& stream, const std::function<void()>& action) {
+  const auto moveWhileStopped = [this](const std::string& from, const std::string& to) {
+    signal(SIGINT);
+    server_->wait();
+    std::filesystem::rename(store_.path(from), store_.path(to));
+    start();
+  };
+  const std::string consumers = "jetstream/$G/streams/" + stream + "/obs";
+  moveWhileStopped(consumers, "aside");
+  action();
+  moveWhileStopped("aside", consumers);
 }
 
 void Broker::publish(const std::string& subject, const std::string& data, const Headers& headers) const {

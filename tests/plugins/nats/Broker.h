@@ -16,6 +16,9 @@ class Broker {
   void kill() { server_.reset(); }
   void signal(int number) const { server_->signal(number); }
 
+  /// Restarts it before and after `action`, so that the stream's consumers never learn of that.
+  void withoutConsumers(const std::string& stream, const std::function<void()>& action);
+
   [[nodiscard]] std::string url() const { return "nats://127.0.0.1:" + std::to_string(port_); }
   [[nodiscard]] int port() const { return port_; }
 

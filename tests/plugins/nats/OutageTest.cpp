@@ -57,6 +57,30 @@ TEST_F(Nats, BrokerKilledFiveTimesLosesNothing) {
   EXPECT_EQ(sending->stop(), 0);
 }
 
+TEST_F(Nats, DeliveryGoesOnPastRemovedMessagesThatTheBrokerStillHasAsUnacknowledged) {
+  // A crash can leave the broker so. The first message keeps it from tidying up.
+  const auto ask = [&](const std::string& call, const std::string& body) {
+    EXPECT_THAT(broker.request("$JS.API." + call, body), Not(HasSubstr("error")));
+  };
+  const std::string consumer = kStream + "." + kStream;
+  ask("STREAM.CREATE." + kStream,
+      R"({"name":"sandstorm-jobs","subjects":["jobs","other"],"retention":"workqueue"})");
+  broker.publish("other", "");
+  startReceiver(tally(), {"ackWait=1000"});
+  awaitLog("connected to NATS");
+  receiving.reset();
+  for (int i = 0; i < 100; ++i) broker.publish("jobs", "-1");
+  for (int i = 0; i < 100; ++i) ask("CONSUMER.MSG.NEXT." + consumer, "1");
+  broker.withoutConsumers(kStream, [&] { ask("STREAM.PURGE." + kStream, R"({"filter":"jobs"})"); });
+  broker.publish("jobs", "7");
+  std::this_thread::sleep_for(1200ms);  // until they are due to be delivered again
+
+  startReceiver(tally(), {"ackWait=1000"});
+  awaitDistinct(1);
+  receiving.reset();
+  EXPECT_EQ(seen, std::set{7});
+}
+
 TEST_F(Nats, FrozenBrokerIsNoticedAndRetriesAreNotStoredTwice) {
   const SinkPtr sink = startSender();
   sendNumbers(*sink, 0, 100);
