@@ -129,8 +129,9 @@ TEST_P(BackPressureUnder, PausedStageGetsNotEvenTheRestOfItsBatch) {
   EXPECT_EQ(sandstorm.stop(), 0);
 }
 
-TEST_P(BackPressureUnder, EventsThatAPausedStagePutsBackNeverTakeItPastTwiceItsThreshold) {
-  Sandstorm sandstorm(config());
+/// The most events that a stage with that `limit` holds, if it is paused at each event and kept full.
+int longestBacklogWhilePausing(const SandstormConfig& config, const std::string& limit) {
+  Sandstorm sandstorm(config);
   const auto slow = onEvent([](const EventPtr&) { std::this_thread::sleep_for(1ms); });
   const SinkPtr last = sandstorm.getManager().createStage("last", slow, {"queueCapacity=1"})->getSink();
   std::atomic<int> calls{0};
@@ -139,15 +140,20 @@ TEST_P(BackPressureUnder, EventsThatAPausedStagePutsBackNeverTakeItPastTwiceItsT
   SinkPtr first;
   const auto refillAndSend = onEvent([&](EventPtr event) {
     if (++calls > 200) return;
-    while (first->enqueue_lossy(number(0))) ++held;
+    while (RoomWaiter::hasRoom(*first) && first->enqueue_lossy(number(0))) ++held;
     longest = std::max(longest, held--);
     last->enqueue(std::move(event));
   });
-  first = sandstorm.getManager().createStage("first", refillAndSend, {"queueThreshold=4"})->getSink();
+  first = sandstorm.getManager().createStage("first", refillAndSend, {limit})->getSink();
   first->enqueue(number(0));
   await([&] { return calls > 200; });
   EXPECT_EQ(sandstorm.stop(), 0);
-  EXPECT_LE(longest, 8);
+  return longest;
+}
+
+TEST_P(BackPressureUnder, EventsThatAPausedStagePutsBackNeverTakeItPastTwiceItsLimit) {
+  EXPECT_LE(longestBacklogWhilePausing(config(), "queueThreshold=4"), 8);
+  EXPECT_LE(longestBacklogWhilePausing(config(), "queueCapacity=4"), 8);
 }
 
 TEST_P(BackPressureUnder, ReceiverThatWaitsForItsSenderToFinishStillDoes) {

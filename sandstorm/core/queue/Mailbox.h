@@ -76,6 +76,7 @@ class Mailbox {
 
   // The capacity is `stretch` times the configured one: see StallValve.
   [[nodiscard]] const Capacity& capacity() const { return capacity_; }
+  [[nodiscard]] std::size_t unshrunkEvents() const { return std::max(capacity_.events, usualEvents_); }
   void setStretch(std::size_t stretch);
   [[nodiscard]] bool isOverCapacity() const {
     return backlog() > capacity_.events * stretch_ || buffer_.bytes() > capacity_.bytes * stretch_;
@@ -153,7 +154,7 @@ class Mailbox {
 
  private:
   [[nodiscard]] std::size_t backlog() const { return size() + heldOutside_; }
-  [[nodiscard]] std::size_t unshrunkEvents() const { return std::max(capacity_.events, usualEvents_); }
+
   [[nodiscard]] std::uint16_t sampleGap() const {
     return static_cast<std::uint16_t>(nextSample_ - accepted_);
   }

@@ -71,7 +71,7 @@ class Dispatcher {
     batchLimit_ = static_cast<std::uint32_t>(std::min<std::size_t>(limit, UINT32_MAX));
   }
 
-  void lowerBatchLimit(std::uint32_t limit) { batchLimit_ = std::min(batchLimit_, limit); }
+  void lowerBatchLimit(std::size_t limit) { batchLimit_ = std::min<std::size_t>(batchLimit_, limit); }
 
   /// While sorted, a turn is due after each askSorter(), not whenever events wait.
   void setSorted(bool sorted) { sorted_ = sorterDue_ = sorted; }

@@ -93,7 +93,8 @@ void EventQueue::putBack(Envelopes unbegun) {
   const Change change(*this);
   mailbox_.putBack(unbegun);
   // Senders have used the room that these events had left, and each such turn could add to the excess.
-  if (mailbox_.size() > mailbox_.threshold()) dispatcher_.lowerBatchLimit(std::max(mailbox_.threshold(), 1U));
+  const std::size_t limit = std::min<std::size_t>(mailbox_.threshold(), mailbox_.unshrunkEvents());
+  if (mailbox_.size() > limit) dispatcher_.lowerBatchLimit(std::max<std::size_t>(limit, 1));
   dispatcher_.askSorter();
 }
 
