@@ -137,8 +137,14 @@ TEST(Harness, BlockingLetsOthersRunAndTimePassButNeverHangs) {
 
   harness.send("Front", number(-1));
   EXPECT_THAT(messageOf<std::logic_error>([&] { harness.step(); }), HasSubstr("would never end"));
-  EXPECT_THROW(harness.manager().getStage("Next")->getSink()->blocking_enqueue(number(0), -1),
-               std::logic_error);
+}
+
+TEST(Harness, TestThatWouldBlockForEverIsTold) {
+  Harness harness;
+  harness.add("Next", onEvent([](const EventPtr&) {}));
+  const SinkPtr sink = harness.manager().getStage("Next")->getSink();
+  sink->setEnqueuePredicate(std::make_shared<QueueThresholdPredicate>(nullptr, 0));
+  EXPECT_THROW(sink->blocking_enqueue(number(0), -1), std::logic_error);
 }
 
 TEST(Harness, EndlessStageIsAFailureAndStillStops) {
