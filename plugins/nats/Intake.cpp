@@ -2,6 +2,9 @@
 
 #include <climits>
 
+#include "Consumer.h"
+#include "Stream.h"
+
 namespace seda::sandstorm::nats {
 namespace {
 
@@ -15,8 +18,6 @@ constexpr Millis kLongestWaitForQuiet{1000};
 /// taken for the cause.
 constexpr std::uint64_t kMostInterruptions = 20;
 
-constexpr const char* kCauseHeader = "Sandstorm-Cause";
-
 std::string nanosText(std::chrono::nanoseconds span) { return std::to_string(span.count()); }
 
 void requestMessages(Session& session, const std::string& subject, std::size_t count,
@@ -29,19 +30,12 @@ Millis delayAfterFailure(std::uint64_t delivery) {
   return Millis(50 << std::min<std::uint64_t>(delivery, 7));
 }
 
-/// A cause may quote the message, and must stay one line of a header or the log.
-std::string oneLine(std::string text) {
-  text.resize(std::min<std::size_t>(text.size(), 200));
-  std::ranges::replace_if(
-      text, [](unsigned char c) { return c < ' ' || c > '~'; }, '?');
-  return text;
-}
-
 }  // namespace
 
 Intake::Options::Options(const api::ConfigDataIF& config, const Settings& settings)
     : next(config.getManager().getStage(config.requireString("next_handler"))->getSink()),
       ackWait(readAtLeast(config, "ackWait", 10'000, 100)),
+      ackWaitIsGiven(config.contains("ackWait")),
       maxDeliver(readAtLeast(config, "maxDeliver", 5, 1)),
       deadLetter(config.contains("deadLetter")
                      ? checkedSubject("deadLetter", config.requireString("deadLetter"))
@@ -60,7 +54,9 @@ Intake::Intake(const Settings& settings, Options options, const api::LoggerIF& l
     : settings_(settings),
       options_(std::move(options)),
       log_(log),
+      deadLetters_(options_.deadLetter, log),
       ackWait_(options_.ackWait),
+      maxDeliver_(options_.maxDeliver),
       window_(settings.maxInFlight),
       room_(options_.next,
             [shared = shared_] {
@@ -99,16 +95,26 @@ int Intake::held() const {
 }
 
 void Intake::prepare(Session& session) {
-  stream_ = findWorkQueue(session, settings_, log_).name;
-  largestDeadLetter_ = session.findStream(options_.deadLetter, false).largestMessage;
-  consumer_ = session.findConsumer(stream_, options_.ackWait);
+  stream_ = findStream(session, settings_, settings_.subject, js_WorkQueuePolicy).name;
+  deadLetters_.prepare(session, settings_);
+  const Consumer consumer = findConsumer(session, stream_, settings_.subject, options_.ackWait);
+  consumer_ = consumer.name;
+  if (options_.ackWaitIsGiven && consumer.ackWait != options_.ackWait) {
+    log_.warn("the consumer ", consumer_, " exists and keeps its ack wait of ", consumer.ackWait.count(),
+              " ms, so the initarg ackWait has no effect on it");
+  }
   check(session);
 }
 
 void Intake::check(Session& session) {
-  const Session::ConsumerState state = session.lookAt(stream_, consumer_);
+  const Consumer state = readConsumer(session, stream_, consumer_);
   lag_ = static_cast<int>(std::min<std::uint64_t>(state.undelivered, INT_MAX));
   ackWait_ = std::min(options_.ackWait, state.ackWait);
+  maxDeliver_ = std::min(options_.maxDeliver, state.maxDeliver);
+  {
+    const std::lock_guard lock(shared_->mutex);
+    window_.setLimits(state.pullLimits);
+  }
   if (state.owesMessages) prodBroker(session, 2 * state.unacknowledged);
 }
 
@@ -137,10 +143,9 @@ void Intake::useSession(std::shared_ptr<Session> session) {
 }
 
 void Intake::onMessage(Message message) {
+  if (natsMsg_GetReply(message.get()) == nullptr) return onStatus(headersOf(*message).status());
   jsMsgMetaData* parsed = nullptr;
-  // What has none is the broker's word that a request has expired.
-  if (natsMsg_GetReply(message.get()) == nullptr || natsMsg_GetMetaData(&parsed, message.get()) != NATS_OK)
-    return;
+  if (natsMsg_GetMetaData(&parsed, message.get()) != NATS_OK) return;
   const Owned<jsMsgMetaData, jsMsgMetaData_Destroy> about(parsed);
   if (about->NumDelivered > 1) ++redeliveries_;
   auto delivery = std::make_shared<Delivery>(
@@ -152,6 +157,14 @@ void Intake::onMessage(Message message) {
   if (held_.try_emplace(held_.end(), delivery->key, delivery)->second == delivery)
     arrived_.push_back(std::move(delivery));
   if (!std::exchange(news_, true)) shared_->changed.notify_one();
+}
+
+/// The broker's answer to a request, in place of messages. The request is made again when it would have
+/// expired.
+void Intake::onStatus(std::string_view status) {
+  const bool nothingToDeliver = status.starts_with("404") || status.starts_with("408");
+  if (!status.empty() && !nothingToDeliver && refusedPulls_.admit())
+    log_.warn("the broker has refused a request for messages: ", status);
 }
 
 void Intake::pump() {
@@ -202,7 +215,7 @@ bool Intake::handOver() {
   for (; !ready_.empty(); ready_.pop_front(), ++count) {
     const Delivery& delivery = *ready_.front();
     // A last chance goes in a batch of its own, where another event's exception cannot fail it.
-    const bool alone = delivery.number >= options_.maxDeliver && delivery.number > 1;
+    const bool alone = delivery.number >= maxDeliver_ && delivery.number > 1;
     if ((alone || lastWentAlone_) && options_.next->size() > 0 &&
         Clock::now() < handedOverAt_ + kLongestWaitForQuiet) {
       retry_ = room_.awaitRoom(1);
@@ -239,7 +252,7 @@ api::EventPtr Intake::eventFor(const Delivery& delivery) {
   if (delivery.number > options_.maxDeliver + kMostInterruptions)
     throw std::runtime_error("it has been delivered " + std::to_string(delivery.number) +
                              " times and never finished");
-  return core::Receipt::attach(decode(*delivery.message),
+  return core::Receipt::attach(decode(headersOf(*delivery.message), dataOf(*delivery.message)),
                                [shared = std::weak_ptr(shared_), key = delivery.key](Fate fate) {
                                  if (const auto alive = shared.lock()) alive->post({key, fate});
                                });
@@ -274,47 +287,14 @@ void Intake::answer(Session& session, const Delivery& delivery, const Verdict& v
   // Any sooner, and it could come straight back, again and again, on a request that this receiver made before
   // its stop.
   if (verdict.fate == Fate::Discarded) return giveBack(PullWindow::kRequestLife);
-  const bool dead = !verdict.hopeless.empty() || delivery.number >= options_.maxDeliver;
+  const bool dead = !verdict.hopeless.empty() || delivery.number >= maxDeliver_;
   const std::string cause = !verdict.hopeless.empty()
                                 ? verdict.hopeless
                                 : "a handler threw at delivery " + std::to_string(delivery.number);
-  if (dead && bury(session, delivery, oneLine(cause))) return session.send(to, "+ACK");
+  const auto [sequence, storedAt] = delivery.key;
+  if (dead && deadLetters_.store(session, {*delivery.message, sequence, storedAt, delivery.number}, cause))
+    return session.send(to, "+ACK");
   giveBack(delayAfterFailure(delivery.number));
-}
-
-/// Returns whether the dead letter has been stored.
-bool Intake::bury(Session& session, const Delivery& delivery, const std::string& cause) {
-  natsMsg& original = *delivery.message;
-  const Message letter = makeMessage(options_.deadLetter, nullptr, dataOf(original));
-  // Headers are left out where they would make it too large to store.
-  std::size_t size = dataOf(original).size() + 12;
-  const auto add = [&](const char* name, const std::string& value) {
-    const std::size_t grown = size + std::string_view(name).size() + value.size() + 4;
-    if (grown > largestDeadLetter_) return;
-    setHeader(*letter, name, value);
-    size = grown;
-  };
-  const char** names = nullptr;
-  int count = 0;
-  natsMsgHeader_Keys(&original, &names, &count);
-  for (const char* name : std::span(names, count)) {
-    if (!std::string_view(name).starts_with("Nats-")) add(name, headerOf(original, name));
-  }
-  std::free(names);
-  add(kIdHeader, std::to_string(delivery.key.second) + "-" + std::to_string(delivery.key.first));
-  add(kCauseHeader, cause);
-
-  try {
-    if (session.isBroken()) return false;
-    session.store(*letter);
-  } catch (const BrokerError& error) {
-    if (burials_.admit()) log_.error("a dead letter stays in its stream: ", error.what());
-    return false;
-  }
-  ++deadLetters_;
-  if (burials_.admit())
-    log_.warn("message ", delivery.key.first, " has gone to ", options_.deadLetter, ": ", cause);
-  return true;
 }
 
 void Intake::keepAlive(Session& session) {
@@ -332,13 +312,16 @@ void Intake::pull(Session& session) {
   if (session_.get() != &session) return;
   // Events from other senders do not count, or they could starve this one.
   const std::size_t waiting = std::min(held_.size(), queued + arrived_.size());
-  const std::size_t count = window_.nextRequest(Clock::now(), held_.size(), waiting);
+  std::vector<std::size_t> counts;
+  const Clock::time_point now = Clock::now();
+  while (const std::size_t count = window_.nextRequest(now, held_.size(), waiting)) counts.push_back(count);
+  const std::chrono::nanoseconds life = window_.requestLife();
   const std::string subject = pullSubject_;
   lock.unlock();
   // It asks again when half of the stage's backlog has gone.
   room_.leave();
   if (queued > 0 && waiting > 0) retry_ = room_.awaitRoom(static_cast<int>(queued));
-  if (count > 0) requestMessages(session, subject, count, PullWindow::kRequestLife);
+  for (const std::size_t count : counts) requestMessages(session, subject, count, life);
 }
 
 }  // namespace seda::sandstorm::nats

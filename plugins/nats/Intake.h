@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "DeadLetters.h"
 #include "Link.h"
 #include "PullWindow.h"
 
@@ -18,6 +19,7 @@ class Intake final : private Link::Owner {
 
     api::SinkPtr next;
     Millis ackWait;
+    bool ackWaitIsGiven;
     std::uint64_t maxDeliver;
     std::string deadLetter;
   };
@@ -38,7 +40,7 @@ class Intake final : private Link::Owner {
   [[nodiscard]] int held() const;
   [[nodiscard]] int lag() const { return lag_; }
   [[nodiscard]] int redeliveries() const { return redeliveries_; }
-  [[nodiscard]] int deadLetters() const { return deadLetters_; }
+  [[nodiscard]] int deadLetters() const { return deadLetters_.count(); }
 
  private:
   using Fate = core::Receipt::Fate;
@@ -77,6 +79,7 @@ class Intake final : private Link::Owner {
   void useSession(std::shared_ptr<Session> session) override;
   void onMessage(Message message) override;
 
+  void onStatus(std::string_view status);
   void prodBroker(Session& session, std::int64_t times);
 
   void pump();
@@ -87,7 +90,7 @@ class Intake final : private Link::Owner {
   void giveBackUnbegun();
   void settle(Session& session);
   void answer(Session& session, const Delivery& delivery, const Verdict& verdict);
-  bool bury(Session& session, const Delivery& delivery, const std::string& cause);
+
   void keepAlive(Session& session);
   void pull(Session& session);
 
@@ -96,9 +99,12 @@ class Intake final : private Link::Owner {
   const api::LoggerIF& log_;
   std::atomic<int> lag_{0};
   std::atomic<int> redeliveries_{0};
-  std::atomic<int> deadLetters_{0};
-  std::atomic<Millis> ackWait_;  ///< The consumer's, which another receiver may have changed.
-  std::atomic<std::size_t> largestDeadLetter_{0};
+  DeadLetters deadLetters_;
+  Throttle refusedPulls_;
+
+  // The lower of the initarg and the consumer's own setting.
+  std::atomic<Millis> ackWait_;
+  std::atomic<std::uint64_t> maxDeliver_;
 
   // The link's thread's.
   std::string stream_;
@@ -122,7 +128,6 @@ class Intake final : private Link::Owner {
   bool lastWentAlone_ = false;
   Clock::time_point handedOverAt_;
   Clock::time_point keptAliveAt_;
-  Throttle burials_;
 
   std::thread pump_;
   std::optional<Link> link_;

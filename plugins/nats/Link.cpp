@@ -6,7 +6,7 @@ namespace {
 constexpr Millis kFirstRetry{50};
 constexpr Millis kSlowestRetry{1000};
 constexpr Millis kCheckPeriod{1000};
-constexpr Millis kReadTimeout{50};
+constexpr Millis kRepeatPeriod{10'000};
 
 }  // namespace
 
@@ -30,54 +30,53 @@ bool Link::rest(Millis span, const Session* unlessBroken) {
 }
 
 void Link::keep() {
-  std::string lastCause;
+  const auto wake = [this] {
+    const std::lock_guard lock(mutex_);
+    changed_.notify_all();
+  };
   Millis pause{};
   while (rest(pause)) {
-    std::string cause;
     pause = std::clamp(2 * pause, kFirstRetry, kSlowestRetry);
+    std::shared_ptr<Session> session;
     try {
-      const auto session = std::make_shared<Session>(settings_);
+      session = std::make_shared<Session>(settings_, wake);
       owner_.prepare(*session);
-      log_.info("connected to NATS at ", settings_.serversForLog, " for the subject ", settings_.subject);
-      const Clock::time_point began = Clock::now();
-      serve(session);
-      if (!rest({})) return;
-      if (Clock::now() - began > kSlowestRetry) pause = kFirstRetry;
-      lastCause.clear();
-      cause = session->cause();
     } catch (const std::exception& error) {
-      cause = error.what();
+      report(session && session->wasDenied() ? session->close() : error.what(), false);
+      continue;
     }
-    if (std::exchange(lastCause, cause) != cause)
-      log_.warn("NATS at ", settings_.serversForLog,
-                " is not available, and will be tried until it is: ", cause);
+    const Clock::time_point began = Clock::now();
+    serve(session);
+    const bool denied = session->wasDenied();
+    if (rest({}) || denied) report(session->close(), true);
+    if (Clock::now() - began > kSlowestRetry && !denied) pause = kFirstRetry;
   }
 }
 
 void Link::serve(const std::shared_ptr<Session>& session) {
-  std::thread reader([&] {
-    while (!session->isBroken()) {
-      if (Message message = session->receive(kReadTimeout)) owner_.onMessage(std::move(message));
-    }
-    const std::lock_guard lock(mutex_);
-    changed_.notify_all();
-  });
+  if (!std::exchange(reportedAsConnected_, true))
+    log_.info("connected to NATS at ", settings_.serversForLog, " for the subject ", settings_.subject);
+  session->setReader([this](Message message) { owner_.onMessage(std::move(message)); });
   owner_.useSession(session);
   try {
-    while (rest(kCheckPeriod, session.get()) && !session->isBroken()) owner_.check(*session);
+    while (rest(kCheckPeriod, session.get()) && !session->isBroken() && !session->wasDenied())
+      owner_.check(*session);
     session->breakOff("the stage has ended");
   } catch (const std::exception& error) {
     session->breakOff(error.what());
   }
-  reader.join();
+  session->setReader(nullptr);
   owner_.useSession(nullptr);
 }
 
-Session::Stream findWorkQueue(Session& session, const Settings& settings, const api::LoggerIF& log) {
-  Session::Stream stream = session.findStream(settings.subject, true);
-  if (stream.dropsWhenFull)
-    log.warn("the stream ", stream.name, " has limits that drop old messages, so events can be lost");
-  return stream;
+/// What keeps it from connecting is said once. What ends one session after another is repeated now and then.
+void Link::report(const std::string& cause, bool wasConnected) {
+  const bool isDue = wasConnected ? Clock::now() - reportedAt_ >= kRepeatPeriod : reportedAsConnected_;
+  if (cause == reportedCause_ && !isDue) return;
+  reportedCause_ = cause;
+  reportedAt_ = Clock::now();
+  reportedAsConnected_ = false;
+  log_.warn("NATS at ", settings_.serversForLog, " is not available, and will be tried until it is: ", cause);
 }
 
 }  // namespace seda::sandstorm::nats

@@ -7,8 +7,8 @@
 
 namespace seda::sandstorm::nats {
 
-/// Keeps a session with the broker for as long as it exists, and logs when there is none. It has two threads:
-/// one connects and watches the broker, and the other reads the inbox.
+/// Keeps a session with the broker for as long as it exists, and logs when there is none. Its thread
+/// connects, and watches the broker.
 class Link {
  public:
   class Owner {
@@ -32,6 +32,7 @@ class Link {
  private:
   void keep();
   void serve(const std::shared_ptr<Session>& session);
+  void report(const std::string& cause, bool wasConnected);
 
   /// Returns false if the link is ending.
   bool rest(Millis span, const Session* unlessBroken = nullptr);
@@ -42,6 +43,12 @@ class Link {
   std::mutex mutex_;
   std::condition_variable changed_;
   bool ending_ = false;
+
+  // The thread's.
+  std::string reportedCause_;
+  Clock::time_point reportedAt_;
+  bool reportedAsConnected_ = false;
+
   std::thread thread_;
 };
 
@@ -57,8 +64,5 @@ class Throttle {
  private:
   std::atomic<Clock::time_point> next_{};
 };
-
-/// The stream of the stage's subject. It warns if that can lose messages.
-Session::Stream findWorkQueue(Session& session, const Settings& settings, const api::LoggerIF& log);
 
 }  // namespace seda::sandstorm::nats

@@ -10,12 +10,6 @@ namespace {
 constexpr const char* kCodecHeader = "Sandstorm-Codec";
 constexpr const char* kClassHeader = "Sandstorm-Class";
 
-constexpr std::size_t kHeaderFrame = std::string_view("NATS/1.0\r\n\r\n").size();
-
-std::size_t headerSize(std::string_view name, std::size_t valueSize) {
-  return valueSize == 0 ? 0 : name.size() + valueSize + std::string_view(": \r\n").size();
-}
-
 class ClassedBuffer final : public core::BufferElement, public api::ClassQueueElementIF {
  public:
   ClassedBuffer(std::string_view bytes, int requestClass)
@@ -35,16 +29,21 @@ Message makeMessage(const std::string& subject, const char* reply, std::string_v
   return Message(made);
 }
 
-void setHeader(natsMsg& message, const char* name, const std::string& value) {
-  if (natsMsgHeader_Set(&message, name, value.c_str()) != NATS_OK) throw std::bad_alloc();
+void addHeader(natsMsg& message, const char* name, const std::string& value) {
+  if (natsMsgHeader_Add(&message, name, value.c_str()) != NATS_OK) throw std::bad_alloc();
 }
 
-const char* headerOf(natsMsg& message, const char* name) {
-  const char* value = nullptr;
-  return natsMsgHeader_Get(&message, name, &value) == NATS_OK ? value : nullptr;
+/// nats.c has no call for the block. It keeps the subject, the reply subject, the block and the data in one
+/// allocation, in that order, with a NUL after each that is there.
+Headers headersOf(const natsMsg& message) {
+  const char* reply = natsMsg_GetReply(&message);
+  const std::string_view before = reply != nullptr ? reply : natsMsg_GetSubject(&message);
+  const char* begin = before.data() + before.size() + 1;
+  const char* data = natsMsg_GetData(&message);
+  return Headers(data > begin ? std::string_view(begin, data - 1) : std::string_view());
 }
 
-std::string_view dataOf(natsMsg& message) {
+std::string_view dataOf(const natsMsg& message) {
   return {natsMsg_GetData(&message), static_cast<std::size_t>(natsMsg_GetDataLength(&message))};
 }
 
@@ -78,28 +77,27 @@ Message Encoded::toMessage(const std::string& subject, const std::string& reply,
                            const std::string& id) const {
   Message message =
       makeMessage(subject, reply.c_str(), codec_ != nullptr ? std::string_view(made_) : borrowed_);
-  setHeader(*message, kIdHeader, id);
-  if (codec_ != nullptr) setHeader(*message, kCodecHeader, *codec_);
-  if (!requestClass_.empty()) setHeader(*message, kClassHeader, requestClass_);
+  addHeader(*message, kIdHeader, id);
+  if (codec_ != nullptr) addHeader(*message, kCodecHeader, *codec_);
+  if (!requestClass_.empty()) addHeader(*message, kClassHeader, requestClass_);
   return message;
 }
 
-api::EventPtr decode(natsMsg& message) {
+api::EventPtr decode(const Headers& headers, std::string_view data) {
   int requestClass = -1;
-  const char* classText = headerOf(message, kClassHeader);
-  if (classText != nullptr) {
-    const std::string_view text = classText;
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), requestClass);
-    if (end != text.end() || error != std::errc())
+  const std::string_view classText = headers[kClassHeader];
+  if (!classText.empty()) {
+    const auto [end, error] = std::from_chars(classText.begin(), classText.end(), requestClass);
+    if (end != classText.end() || error != std::errc())
       throw std::runtime_error("its request class is not a number");
   }
-  const char* name = headerOf(message, kCodecHeader);
-  if (name == nullptr && classText == nullptr) return api::makeEvent<core::BufferElement>(dataOf(message));
-  if (name == nullptr) return api::makeEvent<ClassedBuffer>(dataOf(message), requestClass);
+  const std::string name(headers[kCodecHeader]);
+  if (name.empty() && classText.empty()) return api::makeEvent<core::BufferElement>(data);
+  if (name.empty()) return api::makeEvent<ClassedBuffer>(data, requestClass);
 
   const core::EventCodec* codec = core::EventCodec::find(name);
-  if (codec == nullptr) throw std::runtime_error(std::string("no plugin has registered the codec ") + name);
-  api::EventPtr event = codec->decode(dataOf(message), requestClass);
+  if (codec == nullptr) throw std::runtime_error("no plugin has registered the codec " + name);
+  api::EventPtr event = codec->decode(data, requestClass);
   if (!event) throw std::runtime_error("the codec " + codec->name + " has returned null");
   return event;
 }

@@ -9,6 +9,8 @@
 #include <optional>
 #include <string>
 
+#include "Headers.h"
+
 namespace seda::sandstorm::nats {
 
 template <class T, void (*destroy)(T*)>
@@ -27,11 +29,11 @@ inline constexpr std::size_t kIdLength = 32;
 
 /// Throws std::bad_alloc.
 Message makeMessage(const std::string& subject, const char* reply, std::string_view data);
-void setHeader(natsMsg& message, const char* name, const std::string& value);
+void addHeader(natsMsg& message, const char* name, const std::string& value);
 
-/// Null if it is absent.
-const char* headerOf(natsMsg& message, const char* name);
-std::string_view dataOf(natsMsg& message);
+/// For a message that has arrived, and whose headers nats.c has not been asked for.
+Headers headersOf(const natsMsg& message);
+std::string_view dataOf(const natsMsg& message);
 
 /// An event as it goes into a message. It may refer to the event's own bytes.
 class Encoded {
@@ -54,6 +56,6 @@ class Encoded {
 };
 
 /// Throws if its codec is unknown, or throws.
-api::EventPtr decode(natsMsg& message);
+api::EventPtr decode(const Headers& headers, std::string_view data);
 
 }  // namespace seda::sandstorm::nats

@@ -3,7 +3,6 @@
 #include <array>
 #include <charconv>
 #include <cinttypes>
-#include <nlohmann/json.hpp>
 #include <random>
 
 namespace seda::sandstorm::nats {
@@ -83,7 +82,8 @@ void Outbox::add(api::EventPtr event) {
   const std::lock_guard lock(mutex_);
   ++held_;
   heldBytes_ += item->encoded.size();
-  unsent_.emplace_hint(unsent_.end(), added_++, std::move(item));
+  item->id = nextNumber_;
+  unsent_.emplace_hint(unsent_.end(), nextNumber_++, std::move(item));
   if (unsent_.size() == 1) toSend_.notify_one();
 }
 
@@ -104,7 +104,11 @@ int Outbox::unconfirmed() const {
 }
 
 void Outbox::prepare(Session& session) {
-  largestMessage_ = findWorkQueue(session, settings_, log_).largestMessage;
+  Stream stream = findStream(session, settings_, settings_.subject, js_WorkQueuePolicy);
+  largestMessage_ = stream.largestMessage;
+  const std::lock_guard lock(mutex_);
+  stream_ = std::move(stream);
+  allowance_ = {};
 }
 
 void Outbox::check(Session& session) {
@@ -120,12 +124,44 @@ void Outbox::useSession(std::shared_ptr<Session> session) {
   const std::lock_guard lock(mutex_);
   session_.swap(session);
   retries_ += static_cast<int>(inFlight_.size());
+  for (const auto& [number, item] : inFlight_) item->unansweredAt = Clock::now();
   unsent_.merge(inFlight_);
   toSend_.notify_one();
 }
 
+/// Needs the mutex.
+bool Outbox::hasAllowance() const {
+  return !stream_.needsHeadroom || (allowance_.messages > 0 && allowance_.bytes > 0);
+}
+
+void Outbox::renewAllowance(std::unique_lock<std::mutex>& lock) {
+  Volume inFlight{std::ssize(inFlight_), 0};
+  for (const auto& [number, item] : inFlight_)
+    inFlight.bytes += static_cast<std::int64_t>(item->encoded.size());
+  const std::string stream = stream_.name;
+  std::shared_ptr<Session> session = session_;
+  lock.unlock();
+  Volume allowance;
+  try {
+    allowance = allowanceIn(*session, stream, inFlight);
+    if (std::min(allowance.messages, allowance.bytes) <= 0 && refusals_.admit())
+      log_.warn("events wait, because the stream is nearly full");
+  } catch (const BrokerError& error) {
+    session->breakOff(error.what());
+  }
+  session.reset();
+  lock.lock();
+  allowance_ = allowance;
+  if (!hasAllowance()) pausedUntil_ = Clock::now() + kPauseAfterRefusal;
+}
+
 void Outbox::pump() {
-  std::vector<Items::value_type> batch;
+  struct Publish {
+    std::uint64_t number;
+    std::uint64_t id;
+    std::shared_ptr<const Item> item;
+  };
+  std::vector<Publish> batch;
   std::unique_lock lock(mutex_);
   while (!closing_) {
     const Clock::time_point now = Clock::now();
@@ -133,9 +169,16 @@ void Outbox::pump() {
       toSend_.wait_until(lock, pausedUntil_);
       continue;
     }
-    while (session_ && !unsent_.empty() && inFlight_.size() < window_) {
-      batch.push_back(*inFlight_.insert(inFlight_.end(), unsent_.extract(unsent_.begin())));
-      batch.back().second->sentAt = now;
+    if (session_ && !unsent_.empty() && !hasAllowance()) {
+      renewAllowance(lock);
+      continue;
+    }
+    while (session_ && !unsent_.empty() && inFlight_.size() < window_ && hasAllowance()) {
+      const auto& [number, item] = *inFlight_.insert(inFlight_.end(), unsent_.extract(unsent_.begin()));
+      item->sentAt = now;
+      --allowance_.messages;
+      allowance_.bytes -= static_cast<std::int64_t>(item->encoded.size());
+      batch.push_back({number, item->id, item});
     }
     if (batch.empty()) {
       toSend_.wait(lock);
@@ -143,19 +186,19 @@ void Outbox::pump() {
     }
     std::shared_ptr<Session> session = session_;
     lock.unlock();
-    for (const auto& [number, item] : batch) publish(*session, number, *item);
+    for (const auto& [number, id, item] : batch) publish(*session, number, id, item->encoded);
     batch.clear();
     session.reset();
     lock.lock();
   }
 }
 
-void Outbox::publish(Session& session, std::uint64_t number, const Item& item) {
-  if (item.encoded.size() > largestMessage_) return conclude(number, "it is larger than this broker takes");
-  std::array<char, kIdLength + 1> id{};
-  std::snprintf(id.data(), id.size(), "%016" PRIx64 "%016" PRIx64, origin_, number);
+void Outbox::publish(Session& session, std::uint64_t number, std::uint64_t id, const Encoded& encoded) {
+  if (encoded.size() > largestMessage_) return conclude(number, "it is larger than this broker takes");
+  std::array<char, kIdLength + 1> text{};
+  std::snprintf(text.data(), text.size(), "%016" PRIx64 "%016" PRIx64, origin_, id);
   session.send(
-      *item.encoded.toMessage(settings_.subject, session.inbox() + "." + std::to_string(number), id.data()));
+      *encoded.toMessage(settings_.subject, session.inbox() + "." + std::to_string(number), text.data()));
 }
 
 void Outbox::onMessage(Message message) {
@@ -164,24 +207,32 @@ void Outbox::onMessage(Message message) {
   if (std::from_chars(subject.begin() + subject.rfind('.') + 1, subject.end(), number).ec != std::errc())
     return;
 
-  // Parsing every acknowledgement would cost as much as all the rest. A refusal begins with its "error".
-  const std::string_view text = dataOf(*message);
-  if (text.starts_with(R"({"stream":)") && text.find(R"("error":)") == std::string_view::npos)
-    return conclude(number, "");
-  const auto answer = nlohmann::json::parse(text, nullptr, false);
-  if (!answer.is_object()) return;  // from a plain subscriber that answers requests
-  const nlohmann::json error = answer.value("error", nlohmann::json());
-  if (!error.is_object()) return answer.contains("seq") ? conclude(number, "") : void();
-
-  const std::string cause = error.value("description", "no reason is given");
-  if (error.value("err_code", 0) == JSStreamMessageExceedsMaximumErr) return conclude(number, cause);
-  if (refusals_.admit()) log_.warn("events wait, because the stream refuses them: ", cause);
-  retry(number);
+  const PublishAnswer answer = PublishAnswer::read(dataOf(*message));
+  switch (answer.kind) {
+    case PublishAnswer::Kind::Stored:
+    case PublishAnswer::Kind::TooLarge:
+      return conclude(number,
+                      answer.kind == PublishAnswer::Kind::Stored ? "" : "the stream says: " + answer.cause);
+    case PublishAnswer::Kind::Refused:
+      if (refusals_.admit()) log_.warn("events wait, because the stream refuses them: ", answer.cause);
+      return retry(number, false);
+    case PublishAnswer::Kind::IdTaken:
+      return retry(number, true);
+    case PublishAnswer::Kind::Unrelated:
+      return;
+  }
 }
 
-void Outbox::retry(std::uint64_t number) {
+void Outbox::retry(std::uint64_t number, bool idIsTaken) {
   const std::lock_guard lock(mutex_);
-  if (!unsent_.insert(inFlight_.extract(number)).inserted) return;
+  const auto moved = unsent_.insert(inFlight_.extract(number));
+  if (!moved.inserted) return;
+  // A broker may remember the id of what it has refused, and then store nothing under it.
+  Item& item = *moved.position->second;
+  if (!item.unansweredAt || (idIsTaken && Clock::now() - *item.unansweredAt > kLongestWaitForAck)) {
+    item.id = nextNumber_++;
+    item.unansweredAt.reset();
+  }
   ++retries_;
   window_ = std::max<std::size_t>(1, window_ / 2);
   pausedUntil_ = Clock::now() + kPauseAfterRefusal;

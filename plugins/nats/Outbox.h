@@ -5,11 +5,12 @@
 #include <map>
 
 #include "Link.h"
+#include "Stream.h"
 
 namespace seda::sandstorm::nats {
 
 /// Holds events until the broker has confirmed that it has stored them, and publishes each as often as that
-/// takes, under one message id. Any thread may use it.
+/// takes. Any thread may use it.
 class Outbox final : private Link::Owner {
  public:
   /// `self` is the sink that completion events name.
@@ -47,6 +48,10 @@ class Outbox final : private Link::Owner {
     const api::EventPtr event;
     const Encoded encoded;
     Clock::time_point sentAt;
+
+    /// It stays for as long as the broker may have stored a publish with it, so that a retry is dropped.
+    std::uint64_t id = 0;
+    std::optional<Clock::time_point> unansweredAt;  ///< When a session last ended before it had answered.
   };
   using Items = std::map<std::uint64_t, std::shared_ptr<Item>>;
 
@@ -56,10 +61,12 @@ class Outbox final : private Link::Owner {
   void onMessage(Message message) override;
 
   [[nodiscard]] bool isBelowLimits() const;
+  [[nodiscard]] bool hasAllowance() const;
+  void renewAllowance(std::unique_lock<std::mutex>& lock);
   void pump();
-  void publish(Session& session, std::uint64_t number, const Item& item);
+  void publish(Session& session, std::uint64_t number, std::uint64_t id, const Encoded& encoded);
   void conclude(std::uint64_t number, const std::string& refusal);
-  void retry(std::uint64_t number);
+  void retry(std::uint64_t number, bool idIsTaken);
 
   const Settings& settings_;
   const api::LoggerIF& log_;
@@ -74,10 +81,12 @@ class Outbox final : private Link::Owner {
   std::condition_variable toSend_;
   std::condition_variable concluded_;
   std::shared_ptr<Session> session_;
+  Stream stream_;
+  Volume allowance_;  ///< What is left of it, if the stream needs headroom.
   Items unsent_;
   Items inFlight_;
-  std::uint64_t added_ = 0;
-  std::size_t held_ = 0;  ///< Also while their completion is being reported.
+  std::uint64_t nextNumber_ = 0;  ///< For items and for message ids.
+  std::size_t held_ = 0;          ///< Also while their completion is being reported.
   std::size_t heldBytes_ = 0;
   std::size_t window_;  ///< It halves at each refusal, so that a full stream is not flooded with retries.
   Clock::time_point pausedUntil_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <deque>
 #include <utility>
 
@@ -16,10 +17,22 @@ class PullWindow {
   /// The broker forgets a request after this long.
   static constexpr Millis kRequestLife{1000};
 
+  /// What a consumer lets a receiver ask for.
+  struct Limits {
+    std::size_t batch = SIZE_MAX;
+    std::size_t requests = SIZE_MAX;
+    std::chrono::nanoseconds life = kRequestLife;
+  };
+
   explicit PullWindow(std::size_t most) : most_(most) {}
 
-  /// How many to ask for now, which then count as asked for. Of the `held` messages, `waiting` have not been
-  /// begun.
+  void setLimits(const Limits& limits) { limits_ = limits; }
+  [[nodiscard]] std::chrono::nanoseconds requestLife() const {
+    return std::min<std::chrono::nanoseconds>(limits_.life, kRequestLife);
+  }
+
+  /// How many to ask for in one request, which then count as asked for. Call it until it returns 0. Of the
+  /// `held` messages, `waiting` have not been begun.
   std::size_t nextRequest(Clock::time_point now, std::size_t held, std::size_t waiting) {
     if (const std::chrono::duration<double> elapsed = now - measuredAt_; elapsed >= kMeasurePeriod) {
       // What has only joined the queue does not count, or asking for more would be a reason to ask for more.
@@ -36,8 +49,9 @@ class PullWindow {
         std::min(ahead - std::min(ahead, waiting + coming), most_ - std::min(most_, held + coming));
     // Small requests are wasteful, except when nothing else would come.
     if (count == 0 || (count < ahead / 4 && waiting + coming > 0)) return 0;
-    requests_.push_back({count, now + kRequestLife});
-    return count;
+    if (requests_.size() >= std::min(limits_.requests, kMostRequests)) return 0;
+    requests_.push_back({std::min(count, limits_.batch), now + requestLife()});
+    return requests_.back().left;
   }
 
   void arrived() {
@@ -56,7 +70,11 @@ class PullWindow {
   static constexpr Millis kMeasurePeriod{20};
   static constexpr std::size_t kLeastAhead = 2;
 
+  /// All receivers share the consumer's places for requests, which are 512 by default.
+  static constexpr std::size_t kMostRequests = 32;
+
   const std::size_t most_;
+  Limits limits_;
   std::deque<Request> requests_;
   double rate_ = 0;
   std::size_t handedOver_ = 0;

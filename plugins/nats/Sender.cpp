@@ -10,18 +10,19 @@ constexpr Millis kLookForClose{100};
 /// be paused, put in a queue that has no threshold.
 class Doorkeeper final : public api::EnqueuePredicateIF {
  public:
-  Doorkeeper(const api::SinkIF& queue, int limit, const Outbox& outbox)
-      : queue_(queue), limit_(limit), outbox_(outbox) {}
+  Doorkeeper(api::SinkIF& queue, bool hasThreshold, const Outbox& outbox)
+      : queue_(queue), hasThreshold_(hasThreshold), outbox_(outbox) {}
 
   bool accept(const api::QueueElementIF& event) override {
-    if (queue_.size() >= limit_ && !core::Pauser::callersTurn()) return false;
+    if (!hasThreshold_ && !core::RoomWaiter::hasRoom(queue_, kDefaultQueue) && !core::Pauser::callersTurn())
+      return false;
     const Encoded trial(event, outbox_.largestMessage());
     return true;
   }
 
  private:
-  const api::SinkIF& queue_;
-  const int limit_;
+  api::SinkIF& queue_;
+  const bool hasThreshold_;
   const Outbox& outbox_;
 };
 
@@ -41,8 +42,7 @@ class Sender final : public api::EventHandlerIF,
 
     const int threshold = manager_->getConfig().getInt("stages." + stage->getName() + ".queueThreshold",
                                                        config.getInt("queueThreshold"));
-    self_->setEnqueuePredicate(
-        std::make_shared<Doorkeeper>(*self_, threshold >= 0 ? threshold : kDefaultQueue, *outbox_));
+    self_->setEnqueuePredicate(std::make_shared<Doorkeeper>(*self_, threshold >= 0, *outbox_));
     onStop_ = core::makeSink([weak = weak_from_this()](const api::EventPtr&) {
       if (const auto sender = weak.lock()) {
         sender->beginStop();

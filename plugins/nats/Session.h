@@ -1,19 +1,16 @@
 #pragma once
 
 #include <atomic>
+#include <condition_variable>
+#include <functional>
 #include <mutex>
-#include <stdexcept>
 
+#include "BrokerError.h"
 #include "Message.h"
+#include "PublishAnswer.h"
 #include "Settings.h"
 
 namespace seda::sandstorm::nats {
-
-/// Its text holds no credential.
-class BrokerError : public std::runtime_error {
- public:
-  using runtime_error::runtime_error;
-};
 
 /// One connection to a broker, with an inbox. Any thread may use it.
 ///
@@ -25,33 +22,16 @@ class Session {
   static constexpr Millis kPatience{2000};
 
   /// This and the calls that return something throw BrokerError.
-  explicit Session(const Settings& settings);
+  Session(const Settings& settings, std::function<void()> onBreak);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session();
 
-  struct Stream {
-    std::string name;
-    std::size_t largestMessage;
-    bool dropsWhenFull;
-  };
+  [[nodiscard]] jsCtx* jetStream() const { return jetStream_.get(); }
+  [[nodiscard]] std::int64_t largestMessage() const;
 
-  /// The stream that holds `subject`. If there is none it makes one, as a work queue or as a plain log.
-  Stream findStream(const std::string& subject, bool workQueue);
-
-  /// Makes the subject's durable consumer, or gives the one that is there this `ackWait`. Returns its name.
-  std::string findConsumer(const std::string& stream, Millis ackWait);
-
-  struct ConsumerState {
-    std::uint64_t undelivered;
-    std::int64_t unacknowledged;
-    bool owesMessages;  ///< A request waits, though there are messages that it could be given.
-    Millis ackWait;
-  };
-  ConsumerState lookAt(const std::string& stream, const std::string& consumer);
-
-  /// Publishes to a stream, and waits for its acknowledgement.
-  void store(natsMsg& message);
+  /// Publishes to a stream, and waits for the answer.
+  PublishAnswer store(natsMsg& message);
 
   /// Waits until the broker has read all that was sent.
   void flush();
@@ -60,23 +40,38 @@ class Session {
   void send(natsMsg& message);
   void send(const std::string& subject, std::string_view data, const char* reply = nullptr);
 
-  /// What comes to inbox() + ".ANYTHING". Null after the timeout, or once the session is broken.
-  Message receive(Millis timeout);
+  /// It gets what comes to inbox() + ".ANYTHING", on a thread of nats.c, until the session is broken. When
+  /// this returns, the reader before is no longer running.
+  using Reader = std::function<void(Message)>;
+  void setReader(Reader reader);
   [[nodiscard]] const std::string& inbox() const { return inbox_; }
+
+  /// Whether the server has denied a publish or a subscription. No call fails for that, except by a timeout.
+  [[nodiscard]] bool wasDenied() const;
 
   void breakOff(const std::string& cause);
   [[nodiscard]] bool isBroken() const { return broken_; }
-  [[nodiscard]] std::string cause() const;
+
+  /// Returns why it broke, in the server's words if there are any.
+  std::string close();
 
  private:
-  const Settings& settings_;
+  void deliver(Message message);
+
+  const std::function<void()> onBreak_;
   Owned<natsConnection, natsConnection_Destroy> connection_;
   Owned<jsCtx, jsCtx_Destroy> jetStream_;
   Owned<natsSubscription, natsSubscription_Destroy> subscription_;
   std::string inbox_;
+
   std::atomic<bool> broken_{false};
-  mutable std::mutex mutex_;
+  std::mutex causeMutex_;
   std::string cause_;
+
+  std::mutex readerMutex_;
+  std::condition_variable readerEnded_;
+  Reader reader_;
+  bool readerHasEnded_ = false;
 };
 
 }  // namespace seda::sandstorm::nats

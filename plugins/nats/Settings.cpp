@@ -58,6 +58,7 @@ Settings::Settings(const api::ConfigDataIF& config)
       maxMessages(readAtLeast(config, "maxMessages", 1'000'000, 1)),
       maxMegabytes(readAtLeast(config, "maxMegabytes", 256, 1)),
       replicas(readAtLeast(config, "replicas", 1, 1)),
+      acceptLossyStream(config.getBoolean("acceptLossyStream")),
       maxInFlight(readAtLeast(config, "maxInFlight", 1024, 1)) {
   std::string list = config.requireString("url");
   std::ranges::replace(list, ',', ' ');

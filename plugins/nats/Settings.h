@@ -35,6 +35,8 @@ struct Settings {
   int maxMegabytes;
   int replicas;
 
+  bool acceptLossyStream;
+
   std::size_t maxInFlight;
 };
 
