@@ -9,7 +9,8 @@ namespace test {
 /// A real nats-server on loopback, with a store of its own, and a plain client of it.
 class Broker {
  public:
-  explicit Broker(Strings options = {});
+  /// `config` is the text of its config file.
+  explicit Broker(Strings options = {}, const std::string& config = "");
 
   /// After kill(), on the same port and store.
   void start();
@@ -30,6 +31,8 @@ class Broker {
 
   /// These go through a connection of their own, as any NATS client's would.
   void publish(const std::string& subject, const std::string& data, const Headers& headers = {}) const;
+  /// `block` goes over the wire as it is. It does not wait for the stream.
+  void publishRaw(const std::string& subject, const std::string& block, const std::string& data) const;
   [[nodiscard]] std::string request(const std::string& subject, const std::string& data = "") const;
   [[nodiscard]] Stored stored(const std::string& stream, std::uint64_t number) const;
 
@@ -38,9 +41,21 @@ class Broker {
 
  private:
   const TempDir store_;
-  const Strings options_;
+  Strings options_;
   int port_ = -1;
   std::optional<Process> server_;
+};
+
+/// Answers what is published to a subject, in place of a stream. A broker's `mappings` can send it there.
+class ScriptedStream {
+ public:
+  using Answer = std::function<std::string(const std::string& id, const std::string& data)>;
+
+  /// An empty answer is not sent.
+  ScriptedStream(const Broker& broker, const std::string& subject, Answer answer);
+
+ private:
+  std::jthread thread_;
 };
 
 }  // namespace test

@@ -61,6 +61,33 @@ TEST_F(Nats, MessagesHaveTheDocumentedFormatBothWays) {
   EXPECT_EQ(textOf(events[4]), "from another client");
 }
 
+TEST_F(Nats, OtherHeadersHideNoCodec) {
+  registerTicket();
+  startReceiver({.event = [&](EventPtr event) { out->enqueue(std::move(event)); }});
+  awaitLog("connected to NATS");
+  for (const std::string headers :
+       {"Empty: \r\nSandstorm-Codec: test.Ticket",
+        "Sandstorm-Codec:test.Ticket \r\nEmpty:", "no colon\r\nSandstorm-Codec:\r\n\ttest.Ticket"}) {
+    broker.publishRaw("jobs", "NATS/1.0\r\n" + headers + "\r\n\r\n", "7");
+    EXPECT_EQ(next<Ticket>(*out)->seat, 7);
+  }
+  broker.publishRaw("jobs", "NATS/1.0\r\nNote: Sandstorm-Codec: test.Ticket\r\nSandstorm-Class: \r\n\r\n",
+                    "7");
+  EXPECT_EQ(textOf(next<BufferElement>(*out)), "7");
+}
+
+TEST_F(Nats, MessageThatLooksLikeAStatusIsAnEvent) {
+  startReceiver({.event = [&](EventPtr event) { out->enqueue(std::move(event)); }});
+  awaitLog("connected to NATS");
+  for (const char* block :
+       {"NATS/1.0\r\nStatus: 503\r\n\r\n", "NATS/1.0 503\r\n\r\n", "NATS/1.0 409 No\r\n\r\n"}) {
+    broker.publishRaw("jobs", block, "");
+    EXPECT_EQ(textOf(next<BufferElement>(*out)), "");
+  }
+  awaitMessages(kStream, 0);
+  EXPECT_THAT(log.text(), Not(HasSubstr("WARN")));
+}
+
 TEST_F(Nats, WhatCannotBeSentIsRefusedAtEnqueue) {
   const SinkPtr sink = startSender();
   EXPECT_THAT(messageOf<BadQueueElementException>([&] { sink->enqueue(number(1)); }),

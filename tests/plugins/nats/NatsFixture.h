@@ -18,7 +18,7 @@ inline std::string textOf(const EventPtr& event) {
 /// A broker, and runtimes on both sides of its subject `jobs`.
 class Nats : public ::testing::Test {
  protected:
-  explicit Nats(Strings options = {}) : broker(std::move(options)) {}
+  explicit Nats(Strings options = {}, const std::string& config = "") : broker(std::move(options), config) {}
 
   [[nodiscard]] Strings initargs(Strings more) const {
     more.insert(more.begin(), {"url=" + broker.url(), "subject=jobs"});
@@ -66,6 +66,11 @@ class Nats : public ::testing::Test {
 
   void awaitLog(const std::string& text, int times = 1) const {
     await([&] { return occurrences(log.text(), text) >= times; }, text);
+  }
+
+  /// A call of JetStream's API that must succeed.
+  void ask(const std::string& call, const std::string& body) const {
+    EXPECT_THAT(broker.request("$JS.API." + call, body), Not(HasSubstr("error")));
   }
 
   void TearDown() override {

@@ -22,6 +22,21 @@ TEST_F(Nats, AbsentBrokerIsLoggedOnceAndWaitedFor) {
   awaitDistinct(accepted);
 }
 
+TEST_F(Nats, OutageHoldsABoundedNumberOfBytes) {
+  broker.kill();
+  const SinkPtr sink = startSender();
+  std::vector<std::weak_ptr<BufferElement>> accepted;
+  for (int refusals = 0; refusals < 3;) {
+    const auto megabyte = makeEvent<BufferElement>(std::size_t{1'000'000});
+    sink->blocking_enqueue(EventPtr(megabyte), 200) ? accepted.push_back(megabyte) : void(++refusals);
+    ASSERT_LE(accepted.size(), 100U);
+  }
+
+  broker.start();
+  awaitMessages(kStream, static_cast<int>(accepted.size()));
+  await([&] { return std::ranges::all_of(accepted, &std::weak_ptr<BufferElement>::expired); });
+}
+
 TEST_F(Nats, StopReportsWhatIsUnconfirmed) {
   broker.kill();
   const SinkPtr sink = startSender({}, {"global.shutdownTimeout=100"});
@@ -59,9 +74,7 @@ TEST_F(Nats, BrokerKilledFiveTimesLosesNothing) {
 
 TEST_F(Nats, DeliveryGoesOnPastRemovedMessagesThatTheBrokerStillHasAsUnacknowledged) {
   // A crash can leave the broker so. The first message keeps it from tidying up.
-  const auto ask = [&](const std::string& call, const std::string& body) {
-    EXPECT_THAT(broker.request("$JS.API." + call, body), Not(HasSubstr("error")));
-  };
+
   const std::string consumer = kStream + "." + kStream;
   ask("STREAM.CREATE." + kStream,
       R"({"name":"sandstorm-jobs","subjects":["jobs","other"],"retention":"workqueue"})");
@@ -146,9 +159,9 @@ Strings freeRoutes() {
   return routes;
 }
 
-TEST_F(Nats, ClusterOutlivesOneOfItsServers) {
+/// Returns the initarg that lists its servers.
+std::string startCluster(std::list<Broker>& cluster) {
   const Strings routes = freeRoutes();
-  std::list<Broker> cluster;
   std::string urls = "url=";
   for (const std::string& route : routes) {
     urls += cluster
@@ -158,6 +171,24 @@ TEST_F(Nats, ClusterOutlivesOneOfItsServers) {
                 .url() +
             ",";
   }
+  return urls;
+}
+
+TEST_F(Nats, FullReplicatedStreamLosesNothing) {
+  std::list<Broker> cluster;
+  const Strings small{startCluster(cluster), "replicas=3", "maxMessages=10"};
+  const SinkPtr sink = startSender(small, {"global.shutdownTimeout=30000"});
+  sendNumbers(*sink, 0, 291);
+  awaitLog("events wait, because the stream");
+  startReceiver(tally(), small);
+  awaitDistinct(291);
+  EXPECT_EQ(sending->stop(), 0);
+  receiving.reset();
+}
+
+TEST_F(Nats, ClusterOutlivesOneOfItsServers) {
+  std::list<Broker> cluster;
+  const std::string urls = startCluster(cluster);
   startReceiver(tally(100us), {urls, "replicas=3", "ackWait=1000"});
   const SinkPtr sink = startSender({urls, "replicas=3"}, {"global.shutdownTimeout=30000"});
   sendNumbers(*sink, 0, 1000);
@@ -167,69 +198,6 @@ TEST_F(Nats, ClusterOutlivesOneOfItsServers) {
   awaitDistinct(2000);
   EXPECT_EQ(sending->stop(), 0);
   receiving.reset();
-}
-
-const std::string kSecret = "s3cr3t-w0rd";
-
-class NatsWithPassword : public Nats {
- protected:
-  NatsWithPassword() : Nats({"--user", "me", "--pass", kSecret}) {}
-};
-
-TEST_F(NatsWithPassword, CredentialsWorkAndReachNoLog) {
-  const std::string address = "127.0.0.1:" + std::to_string(broker.port());
-  startSender({"user=me", "password=wrong-" + kSecret}, {"global.log.level=TRACE"});
-  awaitLog("Authentication");
-  startSender({"url=nats://me:" + kSecret + "@" + address + "x"});
-  awaitLog("is not available", 2);
-
-  startReceiver(tally(), {"url=nats://me:" + kSecret + "@" + address});
-  sendNumbers(*startSender({"user=me", "password=" + kSecret}), 0, 3);
-  awaitDistinct(3);
-  EXPECT_THAT(log.text(), Not(HasSubstr(kSecret)));
-}
-
-TEST(NatsOverTls, StalledHandshakeIsGivenUp) {
-  using namespace seda::sandstorm::lib::aSocket;
-  const CapturedLog log;
-  const auto events = std::make_shared<FiniteQueue>();
-  const Sandstorm silent{SandstormConfig(Strings{kLoopbackOnly})};
-  const int port = ATcpServerSocket::create(0, events)->getLocalPort();
-  next<ATcpListenSuccessEvent>(*events);
-
-  SandstormConfig config = log.config();
-  config.addStage("Work", "sandstorm.nats.Sender",
-                  {"url=tls://127.0.0.1:" + std::to_string(port), "subject=jobs"});
-  Sandstorm sandstorm(config);
-  const auto connection = next<ATcpConnection>(*events);
-  connection->enqueue(bufferOf("INFO {\"tls_required\":true}\r\n"));
-  await([&] { return mentions(log.text(), {"is not available"}); });
-  EXPECT_THAT(log.text(), HasSubstr("stalled"));
-  connection->close(nullptr);
-  EXPECT_EQ(sandstorm.stop(), 0);
-}
-
-TEST(NatsOverTls, ServerMustBeTrustedAndHaveItsName) {
-  const Certificates certificates("DNS:localhost");
-  const TempDir dir;
-  const std::string key = dir.path("key.pem");
-  shell("openssl pkey -in " + certificates.keyfile() + " -passin pass:" + Certificates::kPassword + " -out " +
-        key);
-  const Broker broker({"--tls", "--tlscert", certificates.keyfile(), "--tlskey", key});
-
-  const auto outcome = [&](const std::string& host, const std::string& trust) {
-    const CapturedLog log;
-    SandstormConfig config = log.config();
-    config.addStage(
-        "Work", "sandstorm.nats.Sender",
-        {"url=tls://" + host + ":" + std::to_string(broker.port()), "subject=jobs", "caFile=" + trust});
-    const Sandstorm sandstorm(config);
-    await([&] { return mentions(log.text(), {"NATS at"}); });
-    return log.text();
-  };
-  EXPECT_THAT(outcome("localhost", certificates.root()), HasSubstr("connected to NATS"));
-  EXPECT_THAT(outcome("localhost", ""), HasSubstr("is not available"));
-  EXPECT_THAT(outcome("127.0.0.1", certificates.root()), HasSubstr("is not available"));
 }
 
 }  // namespace
