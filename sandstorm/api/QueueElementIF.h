@@ -28,6 +28,7 @@ struct EventHints {
   std::uint32_t heldBytes = 0;
   std::atomic<bool> mayHaveReceipt{false};
   std::atomic<bool> sentToAnother{false};  ///< A stage has accepted it from someone other than itself.
+  bool isNotice = false;  ///< A library's news of a connection or of finished work, not a request for more.
 };
 
 }  // namespace detail
@@ -53,6 +54,7 @@ class QueueElementIF {
 
   /// For the runtime.
   friend detail::EventHints& hintsOf(QueueElementIF& event) { return event.hints_; }
+  friend const detail::EventHints& hintsOf(const QueueElementIF& event) { return event.hints_; }
 
  private:
   detail::EventHints hints_;

@@ -47,11 +47,13 @@ MulticlassRateLimitingPredicate::MulticlassRateLimitingPredicate(const api::Sink
 MulticlassRateLimitingPredicate::~MulticlassRateLimitingPredicate() = default;
 
 bool MulticlassRateLimitingPredicate::accept(const api::QueueElementIF& event) {
-  return buckets_->with(buckets_->classOf(event),
+  return hintsOf(event).isNotice ||
+         buckets_->with(buckets_->classOf(event),
                         [](TokenBucket& bucket, TimePoint now) { return bucket.take(now); });
 }
 
 void MulticlassRateLimitingPredicate::refund(const api::QueueElementIF& event) noexcept {
+  if (hintsOf(event).isNotice) return;
   buckets_->with(buckets_->classOf(event), [](TokenBucket& bucket, TimePoint) { bucket.giveBack(); });
 }
 

@@ -46,6 +46,7 @@ std::vector<KeySpec> makeKeys() {
       {Global, "admin.bindAddress", word, "127.0.0.1"},
       {Global, "workers.startTimeout", intFrom(1), "60000"},
       {Global, "workers.reloadTimeout", intFrom(0), "3600000"},
+      {Global, "workers.silenceTimeout", intFrom(0), "5000"},
       {Both, "watchdog.timeout", intFrom(0), "5000"},
 
       {Global, "profile.enable", boolean, "false"},
@@ -104,6 +105,7 @@ std::vector<KeySpec> makeKeys() {
       {Global, "aTLS.handshakeTimeout", intFrom(1), "10000"},
       {Global, "http.maxHeaderSize", intFrom(64), "65536"},
       {Global, "http.maxBodySize", intFrom(0), "16777216"},
+      {Global, "http.maxBufferedBytes", intFrom(1), unset},
       {Global, "http.maxPipelined", intFrom(1), "16"},
       {Global, "http.headerTimeout", intFrom(1), "20000"},
       {Global, "http.idleTimeout", intFrom(1), "60000"},

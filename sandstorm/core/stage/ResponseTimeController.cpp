@@ -16,28 +16,33 @@ ResponseTimeController::ResponseTimeController(AdmissionControl::Settings settin
 
 bool ResponseTimeController::admit(Outgoing& outgoing) {
   const api::EventBatch events = outgoing.events();
-  if (!enabled_ || events.empty()) return true;
+  if (!enabled_) return true;
   boost::container::small_vector<int, 4> classes;
-  for (const api::EventPtr& event : events) classes.push_back(requestClassOf(*event, classes_));
+  for (const api::EventPtr& event : events) {
+    if (!hintsOf(*event).isNotice) classes.push_back(requestClassOf(*event, classes_));
+  }
+  if (classes.empty()) return true;
 
   const std::lock_guard lock(mutex_);
   const TimePoint now = Clock::now();
-  const int count = static_cast<int>(events.size());
+  const int count = static_cast<int>(classes.size());
   // A sorter, or a handler that takes from its own source, may keep an event and its permit for ever. A stage
   // that is refusing with nothing to do has such permits out. The queue's size includes what is being
   // offered.
-  if (refusing_ && control_.load().outstanding > 0 && queue_.size() == count && queue_.snapshot().idle) {
+  if (refusing_ && control_.load().outstanding > 0 && queue_.size() == std::ssize(events) &&
+      queue_.snapshot().idle) {
     control_.forget(control_.load().outstanding);
     ++series_;
   }
   refusing_ = !control_.admit(now, *std::min_element(classes.begin(), classes.end()), count);
   if (refusing_) return false;
-  for (std::size_t i = 0; i < events.size(); ++i) {
+  for (std::size_t i = 0, counted = 0; i < events.size(); ++i) {
+    if (hintsOf(*events[i]).isNotice) continue;
     const auto* stamped = api::event_cast<TimeStampedEvent>(events[i]);
     Permit& permit = outgoing.context(i).permit;
     permit.issuer = shared_from_this();
     permit.series = series_;
-    permit.requestClass = classes[i];
+    permit.requestClass = classes[counted++];
     permit.admittedAt = now;
     permit.bornAt = stamped != nullptr ? std::min(stamped->timestamp, now) : now;
   }
