@@ -36,6 +36,11 @@ void ATcpConnection::setWriteTimeout(int millis) {
   stream_->setWriteTimeout(core::Millis(std::max(millis, 0)));
 }
 
+std::optional<std::string> ATcpConnection::getFailure() const {
+  const io::Guard guard(*stream_);
+  return stream_->failure();
+}
+
 std::string ATcpConnection::getAddress() const { return stream_->peer().host(); }
 int ATcpConnection::getPort() const { return stream_->peer().port(); }
 

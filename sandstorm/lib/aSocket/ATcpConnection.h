@@ -4,6 +4,7 @@
 #include <sandstorm/lib/aSocket/aSocketSink.h>
 
 #include <atomic>
+#include <optional>
 
 namespace seda::sandstorm::lib::io {
 class Stream;
@@ -45,6 +46,10 @@ class ATcpConnection : public aSocketSink,
   /// Fails the connection if writes wait this long with no progress. By default there is no limit until
   /// close(), and `aSocket.closeTimeout` from then on.
   void setWriteTimeout(int millis);
+
+  /// Why the connection has failed, as by a reset or a truncated TLS stream. At a SinkClosedEvent, nullopt
+  /// means that all of the peer's data has come.
+  [[nodiscard]] std::optional<std::string> getFailure() const;
 
   /// Of the peer.
   [[nodiscard]] std::string getAddress() const;

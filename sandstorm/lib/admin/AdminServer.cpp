@@ -55,11 +55,8 @@ class Pages final : public api::EventHandlerIF {
   Response answer(const http::httpRequest& request) {
     if (localOnly && !isLoopback(request.getHeader("Host").value_or("localhost")))
       return page(403, kText, "This server answers only to localhost and the loopback addresses.\n");
-    if (request.getMethod() != "GET" && request.getMethod() != "HEAD") {
-      Response refusal = page(405, kText, "This server is read-only.\n");
-      refusal->setHeader("Allow", "GET, HEAD");
-      return refusal;
-    }
+    if (request.getMethod() != "GET" && request.getMethod() != "HEAD")
+      return std::make_shared<http::httpWrongMethodResponse>(request, "GET, HEAD");
 
     const std::string& path = request.getPath();
     if (path == "/metrics")

@@ -29,7 +29,7 @@ const std::shared_ptr<aSocket::ATcpConnection>& httpConnection::getConnection() 
   return session_->tcp();
 }
 int httpConnection::size() const { return getConnection()->size(); }
-bool httpConnection::isClosed() const { return getConnection()->isClosed(); }
+bool httpConnection::isClosed() const { return getConnection()->isClosed() || session_->hasPeerEnded(); }
 std::string httpConnection::toString() const {
   return "httpConnection [" + getConnection()->toString() + "]";
 }

@@ -38,7 +38,11 @@ class httpConnection final : public core::SimpleSink, public virtual api::QueueE
 
   /// The writes that are not done.
   [[nodiscard]] int size() const override;
+
+  /// Also once the client has closed its side, which is all that a server sees of one that has left. So a
+  /// long handler can give up. A reply is still sent, in case the client listens.
   [[nodiscard]] bool isClosed() const override;
+
   [[nodiscard]] std::string toString() const override;
 
   /// As aSocketSink::userTag.

@@ -39,7 +39,8 @@ class httpRequest final : public core::TimeStampedEvent,
   httpRequest& operator=(const httpRequest&) = delete;
   ~httpRequest() override;
 
-  /// One of the REQUEST codes. Answer a HEAD as a GET: the connection leaves the body out.
+  /// One of the REQUEST codes, for which letter case counts. Answer a HEAD as a GET: the connection leaves
+  /// the body out.
   [[nodiscard]] int getRequest() const { return request_; }
   [[nodiscard]] std::string_view getMethod() const { return view(method_); }
 
@@ -104,7 +105,8 @@ class httpRequest final : public core::TimeStampedEvent,
   Part query_;
   std::vector<std::pair<Part, Part>> headers_;
   std::string url_;
-  std::string decodedUrl_;  ///< Empty if it would be the same.
+  std::string decodedUrl_;             ///< Empty if it would be the same.
+  std::shared_ptr<void> budgetShare_;  ///< It outlives the body.
   std::string body_;
   int request_ = REQUEST_GET;
   int version_ = HTTPVER_11;

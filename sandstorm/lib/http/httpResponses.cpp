@@ -3,6 +3,7 @@
 #include <sandstorm/lib/http/httpText.h>
 
 #include <boost/beast/http/status.hpp>
+#include <boost/beast/http/verb.hpp>
 
 namespace seda::sandstorm::lib::http {
 namespace {
@@ -29,6 +30,14 @@ httpStatusResponse::httpStatusResponse(int code, std::string_view explanation)
 
 httpStatusResponse::httpStatusResponse(int code, RequestRef request, std::string_view reason)
     : httpStatusResponse(code, request->getURL().substr(0, kLongestEcho) + ": " + std::string(reason)) {}
+
+httpWrongMethodResponse::httpWrongMethodResponse(RequestRef request, std::string_view allowed)
+    : httpStatusResponse(
+          boost::beast::http::string_to_verb(request->getMethod()) != boost::beast::http::verb::unknown ? 405
+                                                                                                        : 501,
+          request, "The methods here are " + std::string(allowed) + ".") {
+  addHeader("Allow", allowed);
+}
 
 httpRedirectResponse::httpRedirectResponse(RequestRef request, std::string_view newURL)
     : httpStatusResponse(RESPONSE_REDIRECT, request, "This is now at " + std::string(newURL)) {

@@ -25,6 +25,13 @@ class httpStatusResponse : public httpResponse {
   httpStatusResponse(int code, RequestRef request, std::string_view reason);
 };
 
+/// For a method that the page does not take: 405 with `allowed`, such as "GET, HEAD", or 501 if HTTP has no
+/// such method.
+class httpWrongMethodResponse : public httpStatusResponse {
+ public:
+  httpWrongMethodResponse(RequestRef request, std::string_view allowed);
+};
+
 class httpRedirectResponse : public httpStatusResponse {
  public:
   httpRedirectResponse(RequestRef request, std::string_view newURL);

@@ -12,9 +12,9 @@ using aSocket::detail::Listener;
 using aSocket::detail::ListenOptions;
 
 ListenOptions listenOptions(core::Host& host, api::SinkPtr sink, const httpServer::Options& options) {
-  const auto adopt = [limits = detail::Limits(host.getConfig())](const auto& connection,
-                                                                 const api::SinkPtr& clientSink) {
-    detail::Session::start(connection, clientSink, limits);
+  const auto adopt = [limits = detail::Limits(host.getConfig()), budget = host.service<detail::BodyBudget>()](
+                         const auto& connection, const api::SinkPtr& clientSink) {
+    detail::Session::start(connection, clientSink, limits, budget);
   };
   return {.reactor = host.service<io::Reactor>(),
           .port = options.port,

@@ -3,6 +3,7 @@
 #include <array>
 #include <boost/url/encode.hpp>
 #include <boost/url/rfc/pchars.hpp>
+#include <chrono>
 #include <clocale>
 
 namespace seda::sandstorm::lib::http {
@@ -10,6 +11,8 @@ namespace {
 constexpr std::string_view kSpecialCharacters = "<>&\"'";
 constexpr std::array<std::string_view, 5> kEntities{"&lt;", "&gt;", "&amp;", "&quot;", "&apos;"};
 constexpr const char* kDateForm = "%a, %d %b %Y %H:%M:%S GMT";
+
+constexpr const char* kTwoDigitYearForm = "%a, %d-%b-%y %H:%M:%S GMT";
 
 locale_t plainLocale() {
   static const locale_t locale = newlocale(LC_ALL_MASK, "C", nullptr);
@@ -37,10 +40,17 @@ std::string formatDate(std::time_t time) {
 
 std::optional<std::time_t> parseDate(std::string_view text) {
   const std::string terminated(text);
-  for (const char* form : {kDateForm, "%a, %d-%b-%y %H:%M:%S GMT", "%a %b %e %H:%M:%S %Y"}) {
+  for (const char* form : {kDateForm, kTwoDigitYearForm, "%a %b %e %H:%M:%S %Y"}) {
     std::tm parts{};
     const char* rest = strptime_l(terminated.c_str(), form, &parts, plainLocale());
-    if (rest != nullptr && *rest == '\0') return timegm(&parts);
+    if (rest == nullptr || *rest != '\0') continue;
+    if (form == kTwoDigitYearForm) {  // the latest such year that is at most 50 years ahead
+      using namespace std::chrono;
+      const int latest =
+          static_cast<int>(year_month_day(floor<days>(system_clock::now())).year()) + 50 - 1900;
+      parts.tm_year = latest - (latest - parts.tm_year % 100) % 100;
+    }
+    return timegm(&parts);
   }
   return std::nullopt;
 }

@@ -3,9 +3,13 @@
 #include <sandstorm/core/spi/Time.h>
 #include <sandstorm/lib/io/Descriptor.h>
 
+#include <array>
 #include <optional>
 
 namespace seda::sandstorm::lib::io {
+
+/// What OpenSSL seals TLS session tickets with.
+using TicketKeys = std::array<std::uint8_t, 80>;
 
 /// Gives a worker process the sockets that its supervisor keeps. Any thread may call it.
 class PortBroker {
@@ -23,6 +27,9 @@ class PortBroker {
 
   /// While it is true, connections and datagrams are left to the workers that this one may replace.
   [[nodiscard]] virtual bool isHolding() const = 0;
+
+  /// The same for all workers of a port, since a client's next connection may come to any of them.
+  [[nodiscard]] virtual TicketKeys ticketKeys() const = 0;
 
   /// Null in any other process. It is set before a runtime starts, and never destroyed.
   static PortBroker* current;

@@ -12,12 +12,36 @@ constexpr core::Millis kLookAgain{10};
 }  // namespace
 
 Endpoint::Guard::~Guard() {
-  do {
-    endpoint_.settle(*this);
-  } while (endpoint_.deliverOne(*this));
-  for (const Lane& lane : endpoint_.lanes_) endpoint_.wakeBy(lane.retryAt);
+  try {
+    endpoint_.settleAndDeliver(*this);
+  } catch (const std::bad_alloc&) {
+    endpoint_.surviveOutOfMemory(*this);
+  }
   lock_.unlock();
-  for (const auto& action : later_) action();
+  for (const auto& action : later_) {
+    try {
+      action();
+    } catch (const std::bad_alloc&) {
+      endpoint_.reactor_->warnOfMemory();
+    }
+  }
+}
+
+void Endpoint::settleAndDeliver(Guard& guard) {
+  do {
+    settle(guard);
+  } while (deliverOne(guard));
+  for (const Lane& lane : lanes_) wakeBy(lane.retryAt);
+}
+
+void Endpoint::surviveOutOfMemory(Guard& guard) noexcept {
+  try {
+    onOutOfMemory(guard);
+    settleAndDeliver(guard);
+  } catch (const std::bad_alloc&) {
+    reviewSoon();
+  }
+  reactor_->warnOfMemory();
 }
 
 Endpoint::Endpoint(std::shared_ptr<Reactor> reactor)
@@ -48,6 +72,15 @@ void Endpoint::review() {
   if (reactor_->phase() == StopPhase::Stopped) registration_.cancelAlarm();
 }
 
+void Endpoint::reviewSoon() noexcept {
+  try {
+    reactor_->loop().post([this, owner = owner_] {
+      if (const auto alive = owner.lock()) review();
+    });
+  } catch (const std::bad_alloc&) {  // its next alarm will do
+  }
+}
+
 void Endpoint::wake(Cue cue) {
   Guard guard(*this);
   if (cue == Cue::Alarm) {
@@ -58,7 +91,11 @@ void Endpoint::wake(Cue cue) {
   } else {
     awaiting_.at(static_cast<std::size_t>(cue)) = false;
   }
-  onCue(guard, cue);
+  try {
+    onCue(guard, cue);
+  } catch (const std::bad_alloc&) {
+    surviveOutOfMemory(guard);
+  }
 }
 
 void Endpoint::await(Cue direction) {
@@ -85,6 +122,7 @@ Descriptor Endpoint::detach() {
 
 void Endpoint::post(Guard& guard, const api::SinkPtr& sink, Parcel parcel) {
   if (!sink) return guard.release(std::move(parcel.event));
+  if (parcel.event && !parcel.isWork) hintsOf(*parcel.event).isNotice = true;
   ++activity_;
   auto lane = std::find_if(lanes_.begin(), lanes_.end(), [&](const Lane& each) { return each.sink == sink; });
   if (lane == lanes_.end()) lane = lanes_.insert(lanes_.end(), {sink, {}});
@@ -166,6 +204,8 @@ Endpoint::Answer Endpoint::offer(const Lane& lane, Parcel& parcel, const core::P
         std::move(parcel.event));  // NOLINT(bugprone-use-after-move): a refused event is not moved from
     return Answer::Taken;
   } catch (const api::SinkFullException&) {
+    return Answer::Refused;
+  } catch (const std::bad_alloc&) {
     return Answer::Refused;
   } catch (const api::SinkClosedException&) {
     return Answer::Closed;

@@ -51,6 +51,9 @@ struct Parcel {
 
   /// A handler may be blocked until this input, or what is behind it, has arrived.
   bool wasRequested = false;
+
+  /// A packet or a request. Any other event is a notice, which counts against no rate or response-time limit.
+  bool isWork = false;
 };
 
 class Endpoint : public Waiter {
@@ -82,6 +85,9 @@ class Endpoint : public Waiter {
   /// Acts on a new phase of the stop.
   void review();
 
+  /// Has the loop call review(). It takes no lock, and does nothing while this object is being destroyed.
+  void reviewSoon() noexcept;
+
   /// A null sink drops the event.
   void post(Guard& guard, const api::SinkPtr& sink, Parcel parcel);
 
@@ -101,6 +107,9 @@ class Endpoint : public Waiter {
  protected:
   virtual void onCue(Guard& /*guard*/, Cue /*cue*/) {}
   virtual void settle(Guard& guard) = 0;
+
+  /// An allocation has failed under the lock. Unless this frees something, it is only tried again later.
+  virtual void onOutOfMemory(Guard& /*guard*/) {}
   virtual void count(Census& /*census*/) const {}
 
   /// The parcel has used up its retries, or the sink has closed.
@@ -149,6 +158,8 @@ class Endpoint : public Waiter {
   enum class Answer { Taken, NoRoom, Refused, Closed };
 
   void wake(Cue cue) final;
+  void settleAndDeliver(Guard& guard);
+  void surviveOutOfMemory(Guard& guard) noexcept;
   bool deliverOne(Guard& guard);
   static bool hasRoom(const Lane& lane, const Parcel& parcel);
   Answer offer(const Lane& lane, Parcel& parcel, const core::Pauser* pausing, bool& overfills) noexcept;

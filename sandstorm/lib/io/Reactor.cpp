@@ -58,6 +58,13 @@ void Reactor::warn(const std::string& message) {
   if (const auto more = warnings_.admit()) log_.warn(message, *more);
 }
 
+void Reactor::warnOfMemory() noexcept {
+  try {
+    warn("memory has run out, which may have cost a connection");
+  } catch (const std::bad_alloc&) {  // there is none even for that
+  }
+}
+
 void Reactor::enrol(const std::shared_ptr<Endpoint>& endpoint) {
   const std::lock_guard lock(mutex_);
   endpoints_.emplace(endpoint.get(), endpoint);

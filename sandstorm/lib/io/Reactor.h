@@ -48,6 +48,7 @@ class Reactor final : public core::Service {
 
   /// For trouble that a peer can repeat at will.
   void warn(const std::string& message);
+  void warnOfMemory() noexcept;
 
   void enrol(const std::shared_ptr<Endpoint>& endpoint);
   void withdraw(const Endpoint& endpoint);

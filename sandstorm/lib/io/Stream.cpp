@@ -48,8 +48,7 @@ void Stream::shakeHands(Guard& guard) {
     state_ = State::Open;
     guard.later([then = std::exchange(established_, nullptr)] { then(""); });
   } else if (result.status != Result::Blocked) {
-    abort(guard,
-          "the TLS handshake failed: " + (result.status == Result::Ended ? "the peer closed" : result.error));
+    abort(guard, "the TLS handshake failed: " + result.error);
   } else if (guard.now() >= deadline_) {
     abort(guard, "the TLS handshake timed out");
   } else {
@@ -85,9 +84,9 @@ void Stream::receive(Guard& guard) {
     await(Cue::Readable);  // it is nearly always wanted, and costs least right after the other system call
     noteRead(result.bytes);
     reader_->onBytes(guard, scratch.first(result.bytes));
-  } else if (result.status == Result::Ended) {
+  } else if (result.status == Result::Ended || result.status == Result::CutOff) {
     inputEnded_ = true;
-    reader_->onEnd(guard);
+    reader_->onEnd(guard, result.status == Result::CutOff);
   } else if (result.status == Result::Failed) {
     abort(guard, result.error);
   }
@@ -232,6 +231,7 @@ void Stream::closeSocket() {
 
 void Stream::abort(Guard& guard, const std::string& cause) {
   if (state_ == State::Closed) return;
+  if (state_ == State::Open) failure_ = std::make_unique<std::string>(cause);
   const bool requested =
       !writes_.empty() && writes_.back().kind == Write::Kind::Close && writes_.back().compQ;
   closeSocket();
@@ -241,6 +241,11 @@ void Stream::abort(Guard& guard, const std::string& cause) {
   }
   endUse(guard, requested);
   if (established_) guard.later([then = std::exchange(established_, nullptr), cause] { then(cause); });
+}
+
+void Stream::onOutOfMemory(Guard& guard) {
+  if (reader_) reader_->onOutOfMemory();
+  abort(guard, "out of memory");
 }
 
 std::string Stream::describe() const { return "the peer " + hostAndPort(peer_.host(), peer_.port()); }

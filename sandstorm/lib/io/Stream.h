@@ -22,8 +22,11 @@ class StreamReader {
 
   virtual void onBytes(Guard& guard, std::span<const std::uint8_t> bytes) = 0;
 
-  /// The peer will send no more.
-  virtual void onEnd(Guard& guard) = 0;
+  /// The peer will send no more. For `cutOff`, see Transport::Result.
+  virtual void onEnd(Guard& guard, bool cutOff) = 0;
+
+  /// The connection is about to be closed for that. It should free what it can, and allocate nothing.
+  virtual void onOutOfMemory() {}
 
   /// The last call. `byRequest` is false if the connection has failed.
   virtual void onClosed(Guard& guard, bool byRequest) = 0;
@@ -62,11 +65,17 @@ class Stream final : public Channel {
 
   void abort(Guard& guard, const std::string& cause);
 
+  /// The cause of the abort, if the connection was in use until then.
+  [[nodiscard]] std::optional<std::string> failure() const {
+    return failure_ ? std::optional(*failure_) : std::nullopt;
+  }
+
  private:
   enum class State { New, Handshaking, Open, Finishing, Lingering, Closed };
 
   void onCue(Guard& guard, Cue cue) override;
   void settle(Guard& guard) override;
+  void onOutOfMemory(Guard& guard) override;
   void count(Census& census) const override;
   void onUndelivered(Guard& guard, const api::SinkIF& sink, const api::EventPtr& event,
                      bool sinkClosed) override;
@@ -91,6 +100,7 @@ class Stream final : public Channel {
   std::shared_ptr<void> seat_;
   Established established_;
   std::shared_ptr<StreamReader> reader_;
+  std::unique_ptr<const std::string> failure_;
   bool hadReader_ = false;
   bool wantsInput_ = false;
   bool inputEnded_ = false;

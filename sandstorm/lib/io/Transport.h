@@ -11,7 +11,8 @@ namespace seda::sandstorm::lib::io {
 class Transport {
  public:
   struct Result {
-    enum Status { Done, Blocked, Ended, Failed };
+    /// CutOff is an end that anyone on the way may have forged, where the peer could have proved it.
+    enum Status { Done, Blocked, Ended, CutOff, Failed };
 
     Status status = Done;
     std::size_t bytes = 0;

@@ -1,6 +1,7 @@
 #include "workers/KeptConfig.h"
 
 #include <sandstorm/core/spi/Process.h>
+#include <unistd.h>
 
 #include "workers/Link.h"
 
@@ -20,18 +21,22 @@ core::SandstormConfig load(const CommandLine& command, core::ConfigFiles& files)
 KeptConfig KeptConfig::fromDisk(const CommandLine& command) {
   core::ConfigFiles files;
   const core::SandstormConfig settings = load(command, files);
+  lib::io::TicketKeys keys{};
+  if (getentropy(keys.data(), keys.size()) != 0)
+    throw std::system_error(errno, std::generic_category(), "cannot make keys for the workers");
   std::string bytes;
-  nlohmann::json::to_cbor(files.texts, bytes);
+  nlohmann::json::to_cbor({{"texts", files.texts}, {"ticketKeys", keys}}, bytes);
   Descriptor file = fileOf(bytes);
   if (!file)
     throw std::system_error(errno, std::generic_category(), "cannot keep the config for the workers");
-  return {settings, std::move(file)};
+  return {settings, keys, std::move(file)};
 }
 
-core::SandstormConfig KeptConfig::fromSupervisor(const CommandLine& command, const Descriptor& file) {
+KeptConfig KeptConfig::fromSupervisor(const CommandLine& command, const Descriptor& file) {
   core::ConfigFiles files;
-  nlohmann::json::from_cbor(contentsOf(file)).get_to(files.texts);
-  return load(command, files);
+  const auto kept = nlohmann::json::from_cbor(contentsOf(file));
+  kept.at("texts").get_to(files.texts);
+  return {load(command, files), kept.at("ticketKeys"), Descriptor()};
 }
 
 }  // namespace seda::sandstorm::runner

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sandstorm/lib/io/Descriptor.h>
+#include <sandstorm/lib/io/BoundPort.h>
 
 #include "CommandLine.h"
 
@@ -11,10 +11,11 @@ namespace seda::sandstorm::runner {
 struct KeptConfig {
   /// Both throw as CommandLine::loadConfig() does.
   static KeptConfig fromDisk(const CommandLine& command);
-  static core::SandstormConfig fromSupervisor(const CommandLine& command, const lib::io::Descriptor& file);
+  static KeptConfig fromSupervisor(const CommandLine& command, const lib::io::Descriptor& file);
 
   core::SandstormConfig settings;
-  lib::io::Descriptor file;  ///< For the workers to inherit.
+  lib::io::TicketKeys ticketKeys{};  ///< New with each reading of the config.
+  lib::io::Descriptor file;          ///< For the workers to inherit.
 };
 
 }  // namespace seda::sandstorm::runner

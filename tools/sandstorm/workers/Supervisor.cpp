@@ -37,7 +37,7 @@ Supervisor::Supervisor(const CommandLine& command)
       config_(KeptConfig::fromDisk(command)),
       log_(config_.settings, "supervisor"),
       slots_(command.workers),
-      trial_(Trial{{config_.settings, std::move(config_.file)}, 0}) {
+      trial_(Trial{{config_.settings, config_.ticketKeys, std::move(config_.file)}, 0}) {
   Signals::install(Signals::Role::Supervisor);
   serveAdmin(config_.settings);
 }

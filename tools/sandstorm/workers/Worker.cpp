@@ -52,6 +52,11 @@ class Agent final : public lib::io::PortBroker {
   void release(int ticket) noexcept override { tell({{"kind", "release"}, {"ticket", ticket}}); }
   [[nodiscard]] bool isHolding() const override { return holding_; }
 
+  [[nodiscard]] lib::io::TicketKeys ticketKeys() const override { return ticketKeys_; }
+
+  /// Before the stages start.
+  void setTicketKeys(const lib::io::TicketKeys& keys) { ticketKeys_ = keys; }
+
   void tell(const nlohmann::json& news) const { requests_.send(news); }
 
   void setSource(core::Admin::Source source) {
@@ -89,6 +94,7 @@ class Agent final : public lib::io::PortBroker {
   const int slot_;
   const Link requests_;
   const Link commands_;
+  lib::io::TicketKeys ticketKeys_{};
   std::mutex requestMutex_;
   std::atomic<bool> holding_;
   std::atomic<bool> hungUp_{false};
@@ -127,7 +133,9 @@ void tellOfStart(core::Host& host) {
 
 int runAs(const Supervision& given, const CommandLine& command) {
   try {
-    core::SandstormConfig config = KeptConfig::fromSupervisor(command, Descriptor(given.config));
+    KeptConfig kept = KeptConfig::fromSupervisor(command, Descriptor(given.config));
+    agent->setTicketKeys(kept.ticketKeys);
+    core::SandstormConfig& config = kept.settings;
     separateProfiles(config, given);
     const auto startReporter = [](const core::SandstormConfig&, const core::Logger&,
                                   core::Admin::Source source) {

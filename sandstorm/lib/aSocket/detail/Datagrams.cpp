@@ -191,8 +191,12 @@ bool Datagrams::receive(io::Guard& guard) {
   auto buffer =
       api::makeEvent<core::BufferElement>(io::asText(scratch.first(std::min(count, std::ssize(scratch)))));
   post(guard, reader_.held(),
-       {api::makeEvent<AUdpInPacket>(std::move(origin), std::move(buffer), sequenceNumber_++, lease()),
-        clogTries_, true, reactor_->settings().maxQueuedPackets});
+       {.event =
+            api::makeEvent<AUdpInPacket>(std::move(origin), std::move(buffer), sequenceNumber_++, lease()),
+        .retries = clogTries_,
+        .isInput = true,
+        .limit = reactor_->settings().maxQueuedPackets,
+        .isWork = true});
   return true;
 }
 

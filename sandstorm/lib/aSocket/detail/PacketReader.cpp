@@ -51,9 +51,12 @@ void PacketReader::onBytes(io::Guard& guard, std::span<const std::uint8_t> bytes
   firstWordsBy_ = {};
   auto buffer = api::makeEvent<core::BufferElement>(io::asText(bytes));
   stream_.post(guard, sink_,
-               {api::makeEvent<ATcpInPacket>(connection_, std::move(buffer), connection_->sequenceNumber_++,
-                                             packetLease_),
-                clogTries_, true, stream_.reactor()->settings().maxQueuedPackets});
+               {.event = api::makeEvent<ATcpInPacket>(connection_, std::move(buffer),
+                                                      connection_->sequenceNumber_++, packetLease_),
+                .retries = clogTries_,
+                .isInput = true,
+                .limit = stream_.reactor()->settings().maxQueuedPackets,
+                .isWork = true});
 }
 
 void PacketReader::tellOfEnd(io::Guard& guard) {
@@ -61,8 +64,13 @@ void PacketReader::tellOfEnd(io::Guard& guard) {
     stream_.post(guard, sink_, {io::leased<api::SinkClosedEvent>(stream_.lease(), connection_)});
 }
 
-void PacketReader::onEnd(io::Guard& guard) {
+void PacketReader::onEnd(io::Guard& guard, bool cutOff) {
   firstWordsBy_ = {};
+  if (cutOff) {
+    const std::string cause = "the TLS stream has no close_notify, so it may be truncated";
+    stream_.reactor()->warn(connection_->toString() + " has failed: " + cause);
+    return stream_.abort(guard, cause);
+  }
   tellOfEnd(guard);
   closeBy_ = guard.now();
   if (packetLease_.use_count() > 1) closeBy_ += stream_.reactor()->settings().halfCloseTimeout;

@@ -13,7 +13,7 @@ class PacketReader final : public io::StreamReader {
 
   bool settle(io::Guard& guard) override;
   void onBytes(io::Guard& guard, std::span<const std::uint8_t> bytes) override;
-  void onEnd(io::Guard& guard) override;
+  void onEnd(io::Guard& guard, bool cutOff) override;
   void onClosed(io::Guard& guard, bool byRequest) override;
   void onUndelivered(io::Guard& guard, const api::SinkIF& sink, const api::EventPtr& event,
                      bool sinkClosed) override;

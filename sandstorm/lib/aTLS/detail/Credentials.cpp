@@ -1,6 +1,7 @@
 #include <sandstorm/lib/aTLS/aTLS.h>
 #include <sandstorm/lib/aTLS/detail/Credentials.h>
 #include <sandstorm/lib/aTLS/detail/TlsTransport.h>
+#include <sandstorm/lib/io/BoundPort.h>
 
 namespace seda::sandstorm::lib::aTLS::detail {
 namespace {
@@ -41,7 +42,8 @@ Credentials::Context Credentials::makeContext() const {
   Context context(SSL_CTX_new(TLS_method()), SSL_CTX_free);
   if (!context) throw std::runtime_error("cannot set TLS up: " + takeTlsError());
   SSL_CTX* raw = context.get();
-  SSL_CTX_set_min_proto_version(raw, TLS1_2_VERSION);
+  if (SSL_CTX_get_min_proto_version(raw) < TLS1_2_VERSION)  // the system's config may ask for more
+    SSL_CTX_set_min_proto_version(raw, TLS1_2_VERSION);
   SSL_CTX_set_options(
       raw, SSL_OP_NO_RENEGOTIATION | SSL_OP_IGNORE_UNEXPECTED_EOF | SSL_OP_CIPHER_SERVER_PREFERENCE);
   SSL_CTX_set_mode(
@@ -73,7 +75,13 @@ Credentials::Maker Credentials::forServer() {
   if (!findFile(kKeyfile))
     throw api::ConfigException("a TLS server needs " + kKeyfile +
                                ": a PEM file with a certificate and its key");
-  if (!server_) server_ = makeContext();
+  if (!server_) {
+    server_ = makeContext();
+    if (io::PortBroker::current != nullptr) {
+      io::TicketKeys keys = io::PortBroker::current->ticketKeys();
+      SSL_CTX_set_tlsext_ticket_keys(server_.get(), keys.data(), keys.size());
+    }
+  }
   return makerFor(server_, std::nullopt);
 }
 

@@ -74,7 +74,9 @@ io::Transport::Result TlsTransport::resultOf(int returned) const {
     case SSL_ERROR_WANT_WRITE:
       return {.status = Result::Blocked, .needs = io::Cue::Writable};
     case SSL_ERROR_ZERO_RETURN:
-      return {.status = Result::Ended, .error = "the peer has closed"};
+      // After a close_notify OpenSSL reads no further, so it has met the socket's end only if there was none.
+      return {.status = BIO_eof(SSL_get_rbio(session_.get())) != 0 ? Result::CutOff : Result::Ended,
+              .error = "the peer has closed"};
     case SSL_ERROR_SYSCALL:
       ERR_clear_error();
       return {.status = Result::Failed,

@@ -19,7 +19,7 @@ struct Reply {
 class Exchange {
  public:
   /// For a request that could not be read.
-  explicit Exchange(std::int64_t number) : number_(number) {}
+  Exchange(std::int64_t number, bool isHead) : number_(number), bodiless_(isHead) {}
   explicit Exchange(const std::shared_ptr<httpRequest>& request);
 
   /// Frames the reply into `output`. Throws std::invalid_argument, and changes nothing, if it does not fit.

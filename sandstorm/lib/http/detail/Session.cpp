@@ -5,12 +5,18 @@
 
 namespace seda::sandstorm::lib::http::detail {
 
-Session::Session(std::shared_ptr<aSocket::ATcpConnection> tcp, api::SinkPtr sink, const Limits& limits)
-    : tcp_(std::move(tcp)), stream_(tcp_->stream()), sink_(std::move(sink)), limits_(limits) {}
+Session::Session(std::shared_ptr<aSocket::ATcpConnection> tcp, api::SinkPtr sink, const Limits& limits,
+                 std::shared_ptr<BodyBudget> budget)
+    : tcp_(std::move(tcp)),
+      stream_(tcp_->stream()),
+      sink_(std::move(sink)),
+      limits_(limits),
+      parser_(limits_, std::move(budget), [this] { stream_.reviewSoon(); }) {}
 
 void Session::start(const std::shared_ptr<aSocket::ATcpConnection>& tcp, api::SinkPtr sink,
-                    const Limits& limits) {
-  const auto face = std::make_shared<httpConnection>(std::make_unique<Session>(tcp, std::move(sink), limits));
+                    const Limits& limits, const std::shared_ptr<BodyBudget>& budget) {
+  const auto face =
+      std::make_shared<httpConnection>(std::make_unique<Session>(tcp, std::move(sink), limits, budget));
   Session& session = face->session();
   session.face_ = face;
   session.lease_ = io::leaseTag(face, face->userTag);
@@ -144,7 +150,8 @@ void Session::tellOfEnd(io::Guard& guard) {
 
 void Session::onClosed(io::Guard& guard, bool /*byRequest*/) {
   dropFrom(guard, exchanges_.begin());
-  held_ = std::string();
+  std::string().swap(held_);
+  parser_.abandon();
   tellOfEnd(guard);
   if (closeQueue_) stream_.post(guard, closeQueue_, {io::leased<api::SinkClosedEvent>(lease_, face_.lock())});
   guard.release(std::move(closeQueue_));

@@ -12,15 +12,20 @@ namespace seda::sandstorm::lib::http::detail {
 /// The working part of an httpConnection. Its state is under the stream's lock.
 ///
 /// What a client can make it hold is bounded: it parses no further while replies wait for the client to read,
-/// or while too many requests, or a large body, wait for the application.
+/// or while too many requests, or a large body, wait for the application, or while the budget for
+/// bodies is spent.
 class Session final : public io::StreamReader {
  public:
   static void start(const std::shared_ptr<aSocket::ATcpConnection>& tcp, api::SinkPtr sink,
-                    const Limits& limits);
+                    const Limits& limits, const std::shared_ptr<BodyBudget>& budget);
 
-  Session(std::shared_ptr<aSocket::ATcpConnection> tcp, api::SinkPtr sink, const Limits& limits);
+  Session(std::shared_ptr<aSocket::ATcpConnection> tcp, api::SinkPtr sink, const Limits& limits,
+          std::shared_ptr<BodyBudget> budget);
 
   [[nodiscard]] const std::shared_ptr<aSocket::ATcpConnection>& tcp() const { return tcp_; }
+
+  /// Any thread may ask.
+  [[nodiscard]] bool hasPeerEnded() const { return peerEnded_; }
 
   /// Returns false if the client will never get it. Throws std::invalid_argument if it fits no request.
   bool respond(const httpResponder& responder);
@@ -36,7 +41,8 @@ class Session final : public io::StreamReader {
 
   bool settle(io::Guard& guard) override;
   void onBytes(io::Guard& guard, std::span<const std::uint8_t> bytes) override;
-  void onEnd(io::Guard& guard) override;
+  void onEnd(io::Guard& guard, bool cutOff) override;
+  void onOutOfMemory() override;
   void onClosed(io::Guard& guard, bool byRequest) override;
   void onUndelivered(io::Guard& guard, const api::SinkIF& sink, const api::EventPtr& event,
                      bool sinkClosed) override;
@@ -63,6 +69,8 @@ class Session final : public io::StreamReader {
   void parseHeld(io::Guard& guard);
   void dispatch(io::Guard& guard, std::shared_ptr<httpRequest> request);
   void refuse(io::Guard& guard, int status, const std::string& reason);
+  void endInput(io::Guard& guard);
+  [[nodiscard]] std::size_t bodyStride() const;
   void watchClient(io::Guard& guard);
   [[nodiscard]] core::Millis patience() const;
   void tellOfEnd(io::Guard& guard);
@@ -74,16 +82,18 @@ class Session final : public io::StreamReader {
   std::weak_ptr<httpConnection> face_;
   std::shared_ptr<void> lease_;
 
-  RequestParser parser_{limits_};
+  RequestParser parser_;
   std::string held_;           ///< Input that has not been parsed.
   bool heldIsPartial_ = true;  ///< The parser has seen all of it, and needs more.
   Exchanges exchanges_;
   std::int64_t requests_ = 0;
   bool accepting_ = true;  ///< Otherwise it closes after the last exchange.
-  bool peerEnded_ = false;
+  std::atomic<bool> peerEnded_{false};
+  bool inputEnded_ = false;  ///< All that came before the peer's end has been parsed.
 
   std::optional<core::TimePoint> waitingSince_;
   std::size_t bodyBytesThen_ = 0;
+  bool neededMemory_ = false;
 
   bool toldOfEnd_ = false;
   bool closeCalled_ = false;
