@@ -6,15 +6,19 @@
 
 #include <array>
 #include <climits>
+#include <thread>
 
 namespace haboob {
 namespace {
 
 using namespace std::chrono_literals;
 
+constexpr auto kKernelTick = 20ms;
+constexpr int kReadsOfAChangingFile = 5;
+
 /// File times move in ticks of the kernel's clock, or in whole seconds on some file systems.
 bool isWithinATick(std::chrono::nanoseconds time) {
-  const auto tick = time % 1s == 0s ? 2000ms : 20ms;
+  const auto tick = time % 1s == 0s ? 2000ms : kKernelTick;
   return std::chrono::abs(std::chrono::system_clock::now().time_since_epoch() - time) < tick;
 }
 
@@ -98,27 +102,52 @@ std::optional<std::string> normalise(std::string_view path) {
   return relative == "." || relative == "./" ? "/" : "/" + relative;
 }
 
-DocumentRoot::Found DocumentRoot::find(const std::string& name, const PagePtr& known) const try {
+bool isHidden(std::string_view name) {
+  for (std::size_t dot = name.find("/."); dot != std::string_view::npos; dot = name.find("/.", dot + 1)) {
+    if (name.substr(dot, name.find('/', dot + 1) - dot) != "/.well-known") return true;
+  }
+  return false;
+}
+
+std::optional<DocumentRoot::Found> DocumentRoot::tryToFind(const std::string& name,
+                                                           const PagePtr& known) const {
   // The kernel follows the links, and then says where they have led. O_PATH has no effect on what it opens.
   const OpenFile root(AT_FDCWD, directory_, O_PATH | O_DIRECTORY);
   const OpenFile found(root.get(), "." + name, O_PATH);
-  if (!found.place().starts_with(root.place())) return {.status = 404};
+  const std::string top = root.place();
+  const std::string place = found.place();
+  if (!place.starts_with(top) || (!servesDotFiles_ && isHidden(place.substr(top.size() - 1))))
+    return Found{.status = 404};
   const struct stat status = found.status();
-  if (!S_ISREG(status.st_mode)) return {.status = S_ISDIR(status.st_mode) ? 301 : 404};
+  if (!S_ISREG(status.st_mode)) return Found{.status = S_ISDIR(status.st_mode) ? 301 : 404};
 
   Page::Version version = versionOf(status);
-  if (known && known->version == version && !known->mayMissAChange) return {.page = known};
+  if (known && known->version == version && !known->mayMissAChange) return Found{.page = known};
   OpenFile file(AT_FDCWD, found.link(), O_RDONLY);
-  if (version.size > largestHeld_)
-    return {.page = std::make_shared<Page>(version, name, nullptr,
-                                           aDisk::AFile::adopt(file.release(), name, nullptr))};
-
   const bool fresh = isWithinATick(version.changed);
+  if (version.size > largestHeld_) {
+    if (fresh) std::this_thread::sleep_for(kKernelTick);  // so that the next write has another time
+    FileWatch watch(file.get(), status);
+    const auto page =
+        std::make_shared<Page>(version, name, nullptr, aDisk::AFile::adopt(file.release(), name, nullptr));
+    page->watch = std::move(watch);
+    return Found{.page = page};
+  }
+
   auto bytes = std::make_shared<core::BufferElement>(file.read(static_cast<std::size_t>(version.size)));
+  if (versionOf(file.status()) != version) return std::nullopt;
   version.size = static_cast<std::int64_t>(bytes->size);
   const auto page = std::make_shared<Page>(version, name, std::move(bytes), nullptr);
   page->mayMissAChange = fresh;
-  return {.page = page};
+  return Found{.page = page};
+}
+
+DocumentRoot::Found DocumentRoot::find(const std::string& name, const PagePtr& known) const try {
+  if (!servesDotFiles_ && isHidden(name)) return {.status = 404};
+  for (int tries = 0; tries < kReadsOfAChangingFile; ++tries) {
+    if (std::optional<Found> found = tryToFind(name, known)) return *std::move(found);
+  }
+  return {.status = 503};
 } catch (const std::system_error& error) {
   const int status = statusFor(error.code().value());
   return {.status = status,

@@ -10,6 +10,9 @@ namespace haboob {
 /// null byte or climbs above the root. A path that ends in a slash keeps it.
 std::optional<std::string> normalise(std::string_view path);
 
+/// Whether a file or folder on the way begins with a dot. `.well-known` does not count.
+bool isHidden(std::string_view name);
+
 /// Reads the files under rootDir, and no others. Any thread may call it, and it blocks.
 class DocumentRoot {
  public:
@@ -20,15 +23,19 @@ class DocumentRoot {
   };
 
   /// Files of up to `largestHeld` bytes are read whole, and others opened for streaming.
-  DocumentRoot(std::filesystem::path directory, std::int64_t largestHeld)
-      : directory_(std::move(directory)), largestHeld_(largestHeld) {}
+  DocumentRoot(std::filesystem::path directory, std::int64_t largestHeld, bool servesDotFiles)
+      : directory_(std::move(directory)), largestHeld_(largestHeld), servesDotFiles_(servesDotFiles) {}
 
   /// `name` is normalised. It gives `known` back, which may be null, if that is still right.
   [[nodiscard]] Found find(const std::string& name, const PagePtr& known) const;
 
  private:
+  /// Nullopt if the file changed while it was read.
+  [[nodiscard]] std::optional<Found> tryToFind(const std::string& name, const PagePtr& known) const;
+
   const std::filesystem::path directory_;
   const std::int64_t largestHeld_;
+  const bool servesDotFiles_;
 };
 
 }  // namespace haboob

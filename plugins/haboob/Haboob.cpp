@@ -26,9 +26,7 @@ void Replier::forward(api::SinkIF& sink, api::EventPtr request) const {
 bool Replier::requireGet(const http::httpRequest& request) const {
   const int method = request.getRequest();
   if (method == http::httpRequest::REQUEST_GET || method == http::httpRequest::REQUEST_HEAD) return true;
-  const auto response = api::makeEvent<http::httpBadRequestResponse>(request, "Only GET and HEAD work here.");
-  response->setHeader("Allow", "GET, HEAD");
-  send(api::makeEvent<http::httpResponder>(response, request, true), *request.getConnection());
+  send(request, api::makeEvent<http::httpWrongMethodResponse>(request, "GET, HEAD"));
   return false;
 }
 

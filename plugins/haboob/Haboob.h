@@ -35,7 +35,7 @@ class Replier {
   /// Passes the request on, or answers 503.
   void forward(api::SinkIF& sink, api::EventPtr request) const;
 
-  /// Answers 400 and closes, unless it is a GET or a HEAD. Returns whether it is.
+  /// Answers 405 or 501, unless it is a GET or a HEAD. Returns whether it is.
   [[nodiscard]] bool requireGet(const http::httpRequest& request) const;
 
  private:

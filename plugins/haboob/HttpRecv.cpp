@@ -81,7 +81,7 @@ class HttpRecv final : public api::EventHandlerIF, public api::SingleThreadedEve
   void route(const http::httpRequest& request, api::EventPtr event) {
     const std::string& path = request.getPath();
     if (path.starts_with(specialUrl_)) {
-      sendStatistics(request);
+      if (replier_.requireGet(request)) sendStatistics(request);
     } else if (bottleneck_ && path.starts_with(bottleneckUrl_)) {
       replier_.forward(*bottleneck_, std::move(event));
     } else if (api::SinkIF* page = dynamic_ ? dynamic_->sinkFor(path) : nullptr) {

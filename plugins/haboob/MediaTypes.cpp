@@ -8,15 +8,18 @@ namespace haboob {
 
 std::string_view mediaTypeOf(std::string_view fileName) {
   static const std::map<std::string_view, std::string_view> kTypes = {
-      {"html", "text/html"},
-      {"htm", "text/html"},
-      {"css", "text/css"},
-      {"js", "text/javascript"},
-      {"mjs", "text/javascript"},
-      {"csv", "text/csv"},
-      {"md", "text/markdown"},
-      {"ics", "text/calendar"},
-      {"vtt", "text/vtt"},
+      {"html", "text/html; charset=utf-8"},
+      {"htm", "text/html; charset=utf-8"},
+      {"css", "text/css; charset=utf-8"},
+      {"js", "text/javascript; charset=utf-8"},
+      {"mjs", "text/javascript; charset=utf-8"},
+      {"txt", "text/plain; charset=utf-8"},
+      {"text", "text/plain; charset=utf-8"},
+      {"log", "text/plain; charset=utf-8"},
+      {"csv", "text/csv; charset=utf-8"},
+      {"md", "text/markdown; charset=utf-8"},
+      {"ics", "text/calendar; charset=utf-8"},
+      {"vtt", "text/vtt; charset=utf-8"},
       {"json", "application/json"},
       {"map", "application/json"},
       {"webmanifest", "application/manifest+json"},
@@ -33,10 +36,6 @@ std::string_view mediaTypeOf(std::string_view fileName) {
       {"bz2", "application/x-bzip2"},
       {"zst", "application/zstd"},
       {"tar", "application/x-tar"},
-      {"bin", "application/octet-stream"},
-      {"iso", "application/octet-stream"},
-      {"exe", "application/octet-stream"},
-      {"deb", "application/octet-stream"},
       {"gif", "image/gif"},
       {"jpg", "image/jpeg"},
       {"jpeg", "image/jpeg"},
@@ -62,7 +61,7 @@ std::string_view mediaTypeOf(std::string_view fileName) {
   std::transform(extension.begin(), extension.end(), extension.begin(),
                  [](unsigned char c) { return std::tolower(c); });
   const auto type = kTypes.find(extension);
-  return type != kTypes.end() ? type->second : "text/plain";
+  return type != kTypes.end() ? type->second : "application/octet-stream";
 }
 
 }  // namespace haboob

@@ -2,18 +2,13 @@
 
 #include <sandstorm/lib/aDisk/aDisk.h>
 
+#include "FileWatch.h"
 #include "Haboob.h"
+#include "Selection.h"
 
 namespace haboob {
 
 namespace aDisk = seda::sandstorm::lib::aDisk;
-
-/// What a request's conditions and range ask for.
-struct Selection {
-  int status = 200;  ///< Or 206, 304, 412 or 416.
-  std::int64_t start = 0;
-  std::int64_t length = 0;
-};
 
 /// One version of a file. It does not change, so replies that are on their way are safe from the cache.
 struct Page {
@@ -42,12 +37,11 @@ struct Page {
   std::time_t lastModified;
   http::httpResponse::BufferPtr bytes;
   std::shared_ptr<aDisk::AFile> stream;
-  http::ResponsePtr whole;      ///< The usual reply, if it has its contents.
+  std::optional<FileWatch> watch;  ///< Of the stream, as it was when it was opened.
+  http::ResponsePtr whole;         ///< The usual reply, if it has its contents.
   bool mayMissAChange = false;  ///< It was read so soon after a write that another could have the same times.
 };
 
 using PagePtr = std::shared_ptr<const Page>;
-
-Selection select(const http::httpRequest& request, const Page& page);
 
 }  // namespace haboob

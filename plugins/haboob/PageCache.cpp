@@ -61,9 +61,12 @@ class PageCache : public api::EventHandlerIF,
     defaultUrl_ = config.requireString("defaultURL");
     if (defaultUrl_.empty() || normalise("/" + defaultUrl_) != "/" + defaultUrl_)
       rejectInitarg(config, "defaultURL", "but must be a file's name, such as index.html");
+    const bool servesDotFiles = config.getBoolean("serveDotFiles");
+    if (!servesDotFiles && isHidden("/" + defaultUrl_))
+      rejectInitarg(config, "defaultURL", "which needs serveDotFiles");
     store_ = PageStore(readCapacity(config));
 
-    const DocumentRoot documents(absolute(root), largestHeld());
+    const DocumentRoot documents(absolute(root), largestHeld(), servesDotFiles);
     miss_ = manager
                 .createStage("PageCacheSized missStage",
                              std::make_shared<MissStage>(documents, config.getStage()->getSink()),
@@ -146,7 +149,7 @@ class PageCache : public api::EventHandlerIF,
   }
 
   void sendPage(const http::httpRequest& request, const Page& page) const {
-    const Selection selection = select(request, page);
+    const Selection selection = select(request, page.version.size, page.etag, page.lastModified);
     if (selection.status == 200 && page.whole) {
       replier_.send(request, page.whole);
     } else if (selection.status >= 400) {

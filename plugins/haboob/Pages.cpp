@@ -46,7 +46,7 @@ class PrimesPage final : public http::httpRequestHandlerIF {
     int primes = 0;
     for (int candidate = 2; candidate < bound; ++candidate) primes += isPrime(candidate) ? 1 : 0;
     return api::makeEvent<http::httpOKResponse>(
-        "text/plain",
+        "text/plain; charset=utf-8",
         "There are " + std::to_string(primes) + " primes below " + std::to_string(bound) + ".\n");
   }
 

@@ -8,6 +8,7 @@ constexpr std::int64_t kPieceSize = 128 * 1024;
 struct Streamer::Download {
   RequestPtr request;
   std::shared_ptr<aDisk::AFile> file;
+  FileWatch watch;
   std::int64_t next = 0;
   std::int64_t end = 0;
 };
@@ -26,8 +27,8 @@ void Streamer::begin(RequestPtr request, const Page& page, const Selection& sele
   // buffer.
   const auto start = api::makeEvent<core::BufferElement>(std::size_t{0}, self_);
   const http::httpRequest& addressee = *request;
-  start->userTag = std::make_shared<Download>(
-      Download{std::move(request), page.stream, selection.start, selection.start + selection.length});
+  start->userTag = std::make_shared<Download>(Download{std::move(request), page.stream, *page.watch,
+                                                       selection.start, selection.start + selection.length});
   replier_.send(addressee, page.makeResponse(selection, start));
 }
 
@@ -52,16 +53,17 @@ void Streamer::handleEvent(api::EventPtr event) {
 
   const auto& piece = api::event_cast<aDisk::AFileReadRequest>(completion->getRequest())->getBuffer();
   Download& download = downloadOf(*piece);
-  if (const auto* read = api::event_cast<aDisk::AFileIOCompleted>(event)) {
-    if (read->sizeCompleted < piece->size) return;  // AFileEOFReached follows
+  const auto* read = api::event_cast<aDisk::AFileIOCompleted>(event);
+  if (read != nullptr && read->sizeCompleted < piece->size) return;  // AFileEOFReached follows
+  if (read != nullptr && !download.watch.hasBeenWritten()) {
     download.next += static_cast<std::int64_t>(piece->size);
     return replier_.send(*download.request, api::makeEvent<http::httpResponse>(200, "", piece), false);
   }
   // The header has promised more, so only a close can tell the client.
   download.request->getConnection()->close(nullptr);
-  const bool shrunk = api::event_cast<aDisk::AFileEOFReached>(event) != nullptr;
-  throw api::EventHandlerException(shrunk ? download.request->getURL() + " shrank while it was being sent"
-                                          : event->toString());
+  const bool changed = read != nullptr || api::event_cast<aDisk::AFileEOFReached>(event) != nullptr;
+  throw api::EventHandlerException(changed ? download.request->getURL() + " changed while it was being sent"
+                                           : event->toString());
 }
 
 }  // namespace haboob

@@ -10,7 +10,7 @@ constexpr std::size_t kPageSize = 8192;
 
 http::ResponsePtr paddedPage(std::string text) {
   text.resize(kPageSize - 1, ' ');
-  return api::makeEvent<http::httpOKResponse>("text/plain", text + "\n");
+  return api::makeEvent<http::httpOKResponse>("text/plain; charset=utf-8", text + "\n");
 }
 
 double threadCpuMillis() {
