@@ -115,9 +115,10 @@ TEST_P(AdminPages, ItOnlyReadsAndOnlyForLocalNames) {
   start();
   for (const char* host : {"localhost:1", "LOCALHOST", "127.0.0.1:8090", "[::1]:80"})
     EXPECT_EQ(admin->get("/healthz", host).status, 200) << host;
-  for (const char* host : {"example.com", "localhost.example.com", "127.0.0.1.example.com",
-                           "localhost@example.com", "10.0.0.1", ""})
+  for (const char* host : {"example.com", "localhost.example.com", "127.0.0.1.example.com", "10.0.0.1"})
     EXPECT_EQ(admin->get("/metrics", host).status, 403) << host;
+  for (const char* host : {"localhost@example.com", ""})
+    EXPECT_EQ(admin->get("/metrics", host).status, 400) << host;
   Peer peer(admin->port);
   peer.send("POST /metrics HTTP/1.1\r\nHost: localhost\r\nContent-Length: 1\r\n\r\nx");
   EXPECT_EQ(peer.readReply().status, 405);

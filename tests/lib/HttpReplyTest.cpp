@@ -60,7 +60,7 @@ TEST_F(HttpReplies, ResponderForAConnectionKeepsItsRequestFromBeingDropped) {
 TEST_F(HttpReplies, HeadAndBodilessStatusesKeepTheFraming) {
   start();
   Peer peer(port);
-  peer.send("HEAD / HTTP/1.1\r\n\r\n" + getRequest("/") + getRequest("/") + getRequest("/"));
+  peer.send("HEAD / HTTP/1.1\r\nHost: h\r\n\r\n" + getRequest("/") + getRequest("/") + getRequest("/"));
   answer(take(), ok("12345"));
   answer(take(), makeEvent<httpResponse>(204, "text/plain", "ignored"));
   answer(take(), ok(""));

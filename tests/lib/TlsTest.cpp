@@ -1,6 +1,9 @@
 #include <sandstorm/lib/aTLS/aTLS.h>
 
+#include <csignal>
+
 #include "support/Network.h"
+#include "support/Process.h"
 #include "support/Testing.h"
 
 namespace test {
@@ -98,6 +101,28 @@ TEST_F(Tls, ServerDropsSilentAndPlainClientsAndSpeaksOnlyRecentVersions) {
   EXPECT_THAT(shell(client + " -tls1_2"), HasSubstr("New, TLSv1.2"));
   EXPECT_THAT(shell(client + " -tls1_3"), HasSubstr("New, TLSv1.3"));
   EXPECT_THAT(shell(client + " -tls1_1 || true"), HasSubstr("alert protocol version"));
+}
+
+TEST_F(Tls, TruncatedStreamIsAFailure) {
+  const Certificates certificates;
+  start(certificates);
+  for (const bool truncated : {false, true}) {
+    Process client({"sh", "-c",
+                    std::string("exec openssl s_client ") + (truncated ? "-ign_eof " : "") +
+                        "-connect 127.0.0.1:" + std::to_string(port) + " <<END\nhello\nEND"},
+                   {});
+    const auto connection = next<aTLSConnection>(*serverEvents);
+    connection->startReader(serverEvents);
+    EXPECT_EQ(next<ATcpInPacket>(*serverEvents)->asText(), "hello\n");
+    if (truncated) {
+      connection->enqueue(bufferOf("all read"));  // with unread input, its death would be a reset
+      await([&] { return mentions(client.out(), {"all read"}); });
+      client.signal(SIGKILL);
+    }
+    next<SinkClosedEvent>(*serverEvents);
+    EXPECT_EQ(mentions(connection->getFailure().value_or(""), {"truncated"}), truncated);
+    EXPECT_EQ(mentions(log.text(), {"truncated"}), truncated);
+  }
 }
 
 TEST_F(Tls, CloseDoesNotWaitForAPeerThatNeverAnswers) {

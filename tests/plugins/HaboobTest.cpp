@@ -3,6 +3,7 @@
 
 #include <fstream>
 #include <list>
+#include <set>
 
 #include "support/Network.h"
 #include "support/Process.h"
@@ -66,7 +67,7 @@ TEST_F(Haboob, EveryCacheServesFilesOfEverySize) {
       for (const auto& [name, contents] : files)
         EXPECT_TRUE(peer.readReply().body == contents) << cache << name;
     }
-    peer.send("HEAD /large.bin HTTP/1.1\r\n\r\n");
+    peer.send("HEAD /large.bin HTTP/1.1\r\nHost: h\r\n\r\n");
     EXPECT_EQ(peer.readReply(false).headers["Content-Length"], "3000001");
     EXPECT_EQ(peer.get("/small.PNG").headers["Content-Type"], "image/png");
   }
@@ -81,7 +82,7 @@ TEST_F(Haboob, DirectoriesMissingFilesAndOtherMethods) {
   Peer peer(port);
   HttpReply home = peer.get("/");
   EXPECT_EQ(home.body, "home");
-  EXPECT_EQ(home.headers["Content-Type"], "text/html");
+  EXPECT_EQ(home.headers["Content-Type"], "text/html; charset=utf-8");
   EXPECT_EQ(home.headers["Server"], "Haboob");
   EXPECT_EQ(peer.get("/sub%20dir?q=1").headers["Location"], "/sub%20dir/?q=1");
   EXPECT_EQ(peer.get("//sub%20dir").headers["Location"], "/sub%20dir/")
@@ -92,9 +93,101 @@ TEST_F(Haboob, DirectoriesMissingFilesAndOtherMethods) {
   EXPECT_EQ(missing.status, 404);
   EXPECT_THAT(missing.body, HasSubstr("&lt;script&gt;"));
   EXPECT_THAT(missing.body, Not(HasSubstr(dir.path())));
-  peer.send("POST / HTTP/1.1\r\nContent-Length: 1\r\n\r\nx");
-  EXPECT_EQ(peer.readReply().status, 400);
-  EXPECT_EQ(peer.readToEnd(), "");
+  for (const auto& [line, status] : std::map<std::string, int>{
+           {"POST /", 405}, {"OPTIONS *", 405}, {"DELETE /HABOOB", 405}, {"get /", 501}, {"BREW /", 501}}) {
+    peer.send(line + " HTTP/1.1\r\nHost: h\r\nContent-Length: 1\r\n\r\nx");
+    HttpReply reply = peer.readReply();
+    EXPECT_EQ(reply.status, status) << line;
+    EXPECT_EQ(reply.headers["Allow"], "GET, HEAD");
+  }
+  for (const auto& [name, type] :
+       std::map<std::string, std::string>{{"a.txt", "text/plain; charset=utf-8"},
+                                          {"a.unheard", "application/octet-stream"},
+                                          {"css", "application/octet-stream"}}) {
+    put(name, "");
+    EXPECT_EQ(peer.get("/" + name).headers["Content-Type"], type);
+  }
+}
+
+TEST_F(Haboob, DotFilesAreHiddenHoweverTheyAreSpelled) {
+  for (const char* name : {".env", ".git/config", "sub dir/.env", ".well-known/.env", ".well-known/a.txt",
+                           ".well-known2/a", "a.b"})
+    put(name, "x");
+  fs::create_symlink(".git", dir.path("site/link"));
+  fs::create_symlink("a.b", dir.path("site/.link"));
+  const Strings hidden{
+      "/.env",           "/%2eenv", "/%2Egit%2fconfig",  "//.git/./config",      "/sub%20dir/../.env",
+      "/sub%20dir/.env", "/.git",   "/.well-known/.env", "/.well-known/../.env", "/.well-known2/a",
+      "/link/config",    "/.link",  "http://h/.env"};
+  start();
+  for (const std::string& path : hidden) EXPECT_EQ(get(path).status, 404) << path;
+  for (const char* path : {"/.well-known/a.txt", "/./a.b"}) EXPECT_EQ(get(path).status, 200) << path;
+  start({"serveDotFiles=true"});
+  for (const std::string& path : hidden) EXPECT_LT(get(path).status, 400) << path;
+}
+
+TEST_F(Haboob, TagChangesWithTheContentsWhateverTheSizeAndTime) {
+  start({"maxCacheSize=0"});
+  for (const std::size_t size : {1000, 2'000'000}) {
+    put("file", std::string(size, 'a'));
+    const auto time = fs::last_write_time(dir.path("site/file"));
+    std::set<std::string> tags{get("/file").headers["ETag"], get("/file").headers["ETag"]};
+    EXPECT_EQ(tags.size(), 1U);
+    for (const std::string name : {"file", "next"}) {
+      put(name, std::string(size, name.front()));
+      fs::last_write_time(dir.path("site/" + name), time);
+      fs::rename(dir.path("site/" + name), dir.path("site/file"));
+      EXPECT_TRUE(tags.insert(get("/file").headers["ETag"]).second) << size << name;
+    }
+  }
+}
+
+TEST_F(Haboob, DownloadBreaksOffIfItsFileIsOverwrittenButNotIfItIsReplaced) {
+  constexpr std::size_t size = 32 << 20;
+  const std::string file = dir.path("site/large");
+  const auto isWholeAfter = [&](const std::function<void()>& change) {
+    put("large", "");
+    fs::resize_file(file, size);
+    Peer peer(port, 65536);
+    peer.send(getRequest("/large", "Connection: close\r\n"));
+    EXPECT_EQ(peer.readReply(false).status, 200);
+    change();
+    const std::string body = peer.readToEnd();
+    EXPECT_EQ(body.find('n'), std::string::npos);
+    return body.size() == size;
+  };
+  const auto overwrite = [&] { std::fstream(file).seekp(size - 3) << "new"; };
+  start();
+  EXPECT_FALSE(isWholeAfter(overwrite));
+  EXPECT_FALSE(isWholeAfter([&] {
+    const auto time = fs::last_write_time(file);
+    overwrite();
+    fs::last_write_time(file, time);
+  }));
+  EXPECT_TRUE(isWholeAfter([&] { fs::rename(dir.write("next", "new"), file); }));
+  EXPECT_TRUE(isWholeAfter([&] { fs::rename(file, file + ".old"); }));
+}
+
+TEST_F(Haboob, FailedAllocationCostsOneConnection) {
+#ifdef SANDSTORM_SANITIZED
+  GTEST_SKIP() << "a sanitizer ends the process when it gets no memory";
+#endif
+  put("file", "served");
+  start({"global.http.maxBodySize=1000000000"});
+  Peer bystander(port);
+  EXPECT_EQ(bystander.get("/file").body, "served");
+  const std::string status = readFile("/proc/" + std::to_string(runner->id()) + "/status");
+  const rlim_t most = 1024 * std::stoul(status.substr(status.find("VmData:") + 7)) + (100 << 20);
+  const rlimit cap{most, most};
+  ASSERT_EQ(prlimit(runner->id(), RLIMIT_DATA, &cap, nullptr), 0);
+  for (int i = 0; i < 2; ++i) {
+    const Peer greedy(port);
+    greedy.send("PUT / HTTP/1.1\r\nHost: h\r\nContent-Length: 1000000000\r\n\r\n");
+    const std::string piece(1 << 20, 'x');
+    for (int sent = 0; greedy.send(piece); ++sent) ASSERT_LT(sent, 500);
+    EXPECT_EQ(bystander.get("/file").body, "served");
+  }
+  runner->awaitLog("memory has run out");
 }
 
 TEST_F(Haboob, NoPathLeavesTheRoot) {
@@ -127,7 +220,10 @@ TEST_F(Haboob, ConditionsAndRangesWorkForHeldAndStreamedFiles) {
     EXPECT_EQ(peer.get(url, "If-None-Match: \"x\", W/" + headers["ETag"] + "\r\n").status, 304);
     EXPECT_EQ(peer.get(url, "If-Modified-Since: " + headers["Last-Modified"] + "\r\n").status, 304);
     EXPECT_EQ(peer.get(url, "If-Modified-Since: Sun, 06 Nov 1994 08:49:37 GMT\r\n").status, 200);
-    EXPECT_EQ(peer.get(url, "If-Match: \"x\"\r\n").status, 412);
+    for (const std::string& other : {std::string("\"x\""), "W/" + headers["ETag"], "x" + headers["ETag"]})
+      EXPECT_EQ(peer.get(url, "If-Match: " + other + "\r\n").status, 412) << other;
+    EXPECT_EQ(peer.get(url, "If-Match: \"x\", " + headers["ETag"] + "\r\n").status, 200);
+    EXPECT_EQ(peer.get(url, "Range: BYTES=0-1\r\n").status, 206);
 
     const auto range = [&](const std::string& text) {
       return peer.get(url, "Range: bytes=" + text + "\r\n");
@@ -190,7 +286,7 @@ TEST_F(Haboob, FileThatShrinksOrAClientThatLeavesEndsADownload) {
   leaver.reset();
   fs::resize_file(dir.path("site/huge"), 0);
   EXPECT_LT(stayer.readToEnd().size(), 64U << 20);
-  runner->awaitLog("shrank");
+  runner->awaitLog("changed while it was being sent");
   await([&] {
     return shell("ls -l /proc/" + std::to_string(runner->id()) + "/fd || true").find("huge") ==
            std::string::npos;
@@ -329,6 +425,35 @@ TEST_F(Haboob, CurlAndOpensslWorkAgainstIt) {
           certificates.root() + " -connect " + secure),
       HasSubstr("\r\n\r\nhello"));
   EXPECT_THAT(runner->err(), Not(HasSubstr(Certificates::kPassword)));
+}
+
+TEST_F(Haboob, TlsSessionResumesOnAnyWorker) {
+  const Certificates certificates;
+  Strings settings = certificates.settings();
+  settings.insert(settings.end(), {"httpSecurePort=0", "--workers", "2"});
+  start(settings);
+  for (const std::string version : {"-tls1_2", "-tls1_3"}) {
+    const std::string client =
+        "printf 'GET / HTTP/1.0\\r\\n\\r\\n' | openssl s_client -ign_eof " + version +
+        " -connect 127.0.0.1:" + std::to_string(runner->numberAfter("https://127.0.0.1:"));
+    shell(client + " -sess_out " + dir.path("session"));
+    for (int i = 0; i < 8; ++i)
+      EXPECT_THAT(shell(client + " -sess_in " + dir.path("session")), HasSubstr("Reused, TLS"));
+  }
+}
+
+TEST_F(Haboob, SystemsHigherMinimumOfTlsStays) {
+  const Certificates certificates;
+  Strings settings = certificates.settings();
+  settings.insert(settings.begin(),
+                  {sourcePath("sandstorm.cfg"), "httpPort=-1", "httpSecurePort=0", kAnyAdminPort});
+  const std::string system = dir.write(
+      "openssl.cnf", "openssl_conf=a\n[a]\nssl_conf=b\n[b]\nsystem_default=c\n[c]\nMinProtocol=TLSv1.3\n");
+  runner.emplace(settings, Process::Options{.environment = {"OPENSSL_CONF=" + system}});
+  const std::string client = "openssl s_client </dev/null -connect 127.0.0.1:" +
+                             std::to_string(runner->numberAfter("https://127.0.0.1:"));
+  EXPECT_THAT(shell(client + " -tls1_3"), HasSubstr("New, TLSv1.3"));
+  EXPECT_THAT(shell(client + " -tls1_2 || true"), HasSubstr("alert protocol version"));
 }
 
 TEST_F(Haboob, RootConfigServesTheWelcomeSiteFromAnyDirectory) {

@@ -267,7 +267,7 @@ TEST_F(Workers, SigtermLetsRequestsFinish) {
   const std::set<int> processes = meet();
   Peer peer(port);
   ASSERT_EQ(peer.get("/").status, 200);
-  peer.send("GET / HTTP/1.1\r\n");
+  peer.send("GET / HTTP/1.1\r\nHost: h\r\n");
   runner->signal(SIGTERM);
   runner->awaitLog("Stopping.");
   peer.send("\r\n");
