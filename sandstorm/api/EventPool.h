@@ -56,6 +56,7 @@ struct PoolAllocator {
 /// Like std::make_shared, but pooled. Under a sanitizer it is std::make_shared, so that misuse is seen.
 template <class T, class... Args>
 std::shared_ptr<T> makeEvent(Args&&... args) {
+  detail::recordEventType<T>();
 #ifdef SANDSTORM_SANITIZED
   return std::make_shared<T>(std::forward<Args>(args)...);
 #else

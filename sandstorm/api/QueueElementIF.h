@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sandstorm/api/Types.h>
+#include <sandstorm/api/internal/EventType.h>
 
 #include <algorithm>
 #include <atomic>
@@ -36,7 +37,9 @@ struct EventHints {
 /// The base of every event. The runtime does not synchronise access to an event's contents: a queue hands
 /// them over safely, but stages that share one event at the same time need a lock of their own.
 ///
-/// Types are told apart by name across plugins, so declare events in a namespace of your own.
+/// Types are told apart by name across plugins, so declare events in a namespace of your own. Plugins in
+/// which one name has two layouts are refused. For a change that keeps the layout, raise a member
+/// `static constexpr unsigned kEventVersion`.
 class QueueElementIF {
  public:
   virtual ~QueueElementIF();
@@ -73,6 +76,7 @@ std::string typeName(const std::type_info& type);
 /// `event` as a T, or null if it is something else or null. It takes a few nanoseconds when T is final.
 template <class T>
 T* event_cast(QueueElementIF* event) noexcept {
+  detail::recordEventType<T>();
   if constexpr (std::is_final_v<T>) {
     if (event == nullptr || typeid(*event) != typeid(T)) return nullptr;
     return static_cast<T*>(dynamic_cast<void*>(event));

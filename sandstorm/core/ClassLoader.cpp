@@ -67,13 +67,20 @@ std::string explainLoadFailure(std::string message) {
   return message;
 }
 
-const boost::dll::shared_library& openForGood(const std::string& path) {
+struct OpenLibrary {
+  boost::dll::shared_library library;
+  std::vector<EventType> eventTypes;
+};
+
+const OpenLibrary& openForGood(const std::string& path) {
   static std::recursive_mutex mutex;
-  static auto* const libraries = new std::map<std::string, boost::dll::shared_library>;
+  static auto* const libraries = new std::map<std::string, OpenLibrary>;
   const std::lock_guard lock(mutex);
-  const PluginLoadScope scope;
+  if (const auto open = libraries->find(path); open != libraries->end()) return open->second;
+  PluginLoadScope scope;
   // With rtld_now a missing symbol fails here, not in the middle of some later event.
-  return libraries->try_emplace(path, fs::path(path), boost::dll::load_mode::rtld_now).first->second;
+  boost::dll::shared_library library(fs::path(path), boost::dll::load_mode::rtld_now);
+  return (*libraries)[path] = {std::move(library), std::move(scope.eventTypes)};
 }
 
 }  // namespace
@@ -88,6 +95,15 @@ struct ClassLoader::State {
   std::vector<LinkedClass> linked = linkedClasses();
   std::map<std::string, Directory> scanned{};
   std::map<std::pair<std::string, std::string>, ClassInfo> found{};
+  std::optional<EventTypes> eventTypes{};  ///< With those of each library that has been found.
+  std::set<std::string> checked{};
+
+  void checkEventTypes(const std::string& library) {
+    if (library.empty() || checked.contains(library)) return;
+    if (!eventTypes) eventTypes = EventTypes::ofThisProcess();
+    eventTypes->add(library, readEventTypes(library));
+    checked.insert(library);
+  }
 
   [[nodiscard]] std::vector<ClassInfo> inProgram() const {
     std::vector<ClassInfo> classes;
@@ -174,6 +190,7 @@ ClassInfo ClassLoader::find(const std::string& className, const std::string& lib
   if (const auto known = state_->found.find({className, library}); known != state_->found.end())
     return known->second;
   ClassInfo info = library.empty() ? state_->search(className) : state_->searchLibrary(className, library);
+  state_->checkEventTypes(info.library);
   return state_->found[{className, library}] = std::move(info);
 }
 
@@ -194,9 +211,11 @@ const api::detail::ClassDescriptor& ClassLoader::load(const ClassInfo& info) {
               return offered.name == info.name;
             })->descriptor;
   }
+
   try {
-    return openForGood(info.library)
-        .get<api::detail::ClassDescriptor>(LibraryScan::Class{info.name, info.abi}.symbol());
+    const OpenLibrary& open = openForGood(info.library);
+    EventTypes::addToThisProcess(info.library, open.eventTypes);
+    return open.library.get<api::detail::ClassDescriptor>(LibraryScan::Class{info.name, info.abi}.symbol());
   } catch (const std::exception& error) {
     throw ClassLoadException("cannot load " + info.library + " for class " + info.name + ": " +
                              explainLoadFailure(error.what()));

@@ -36,7 +36,8 @@ class ClassLoader {
 
   /// Where a class would be loaded from. It runs no library's code. With `library`, only that file is
   /// considered: a path, relative to the config file or a plugin directory, in which "lib" and ".so" may
-  /// be left out.
+  /// be left out. It refuses a library with an event type that has another layout in the program, in a plugin
+  /// that is open, or in a library that it has found before.
   ClassInfo find(const std::string& className, const std::string& library = "");
 
   /// Every class that the search meets, hidden and stale ones too. It runs no library's code.

@@ -3,9 +3,9 @@
 #include <sandstorm/api/Plugin.h>
 #include <sandstorm/core/loader/LibraryScan.h>
 
-#include <boost/dll/library_info.hpp>
 #include <cstring>
 #include <fstream>
+#include <functional>
 
 namespace seda::sandstorm::core {
 namespace {
@@ -18,9 +18,32 @@ bool readAt(std::ifstream& in, std::uint64_t offset, T& value) {
       in.seekg(static_cast<std::streamoff>(offset)).read(reinterpret_cast<char*>(&value), sizeof value));
 }
 
-/// Boost.DLL believes the sizes that a file states, and dlopen dies of SIGBUS on one that is cut short. So
-/// a file must hold everything that its tables point to before either sees it.
-std::string findDefect(const std::filesystem::path& path) {
+using SymbolVisitor = std::function<void(std::string_view)>;
+
+std::string readSection(std::ifstream& in, const ElfW(Shdr) & section) {
+  std::string bytes(section.sh_size, '\0');
+  in.seekg(static_cast<std::streamoff>(section.sh_offset)).read(bytes.data(), std::ssize(bytes));
+  return bytes;
+}
+
+/// Boost.DLL's reader is not used, because it follows whatever offsets a damaged file has.
+void visitDefined(const std::string& symbols, const std::string& names, const SymbolVisitor& visit) {
+  std::size_t bytes =
+      0;  // names may overlap, but only a forged table has them add up to much more than it holds
+  for (std::size_t at = 0; at + sizeof(ElfW(Sym)) <= symbols.size() && bytes <= 16 * names.size();
+       at += sizeof(ElfW(Sym))) {
+    ElfW(Sym) symbol{};
+    std::memcpy(&symbol, &symbols[at], sizeof symbol);
+    if (symbol.st_shndx == SHN_UNDEF || symbol.st_name >= names.size()) continue;
+    const std::string_view name = &names[symbol.st_name];
+    bytes += name.size();
+    visit(name);
+  }
+}
+
+/// Visits the symbols that a library defines in one table, or returns its defect. dlopen dies of SIGBUS on a
+/// file that is cut short, so a file must hold everything that its tables point to.
+std::string readSymbols(const std::filesystem::path& path, unsigned table, const SymbolVisitor& visit) {
   std::error_code error;
   const std::uint64_t size = file_size(path, error);
   if (error) return "cannot be read: " + error.message();
@@ -41,13 +64,11 @@ std::string findDefect(const std::filesystem::path& path) {
   const auto fits = [size](std::uint64_t offset, std::uint64_t length) {
     return offset <= size && length <= size - offset;
   };
+  std::vector<ElfW(Shdr)> sections(header.e_shnum);
   for (unsigned i = 0; i < header.e_shnum; ++i) {
-    ElfW(Shdr) section{};
+    ElfW(Shdr)& section = sections[i];
     if (!readAt(in, header.e_shoff + i * sizeof section, section)) return damaged;
-    const bool inFile = section.sh_type != SHT_NOBITS || i == header.e_shstrndx;
-    if (inFile && !fits(section.sh_offset, section.sh_size)) return damaged;
-    const bool holdsSymbols = section.sh_type == SHT_SYMTAB || section.sh_type == SHT_DYNSYM;
-    if (holdsSymbols && section.sh_size < sizeof(ElfW(Sym))) return damaged;
+    if (section.sh_type != SHT_NOBITS && !fits(section.sh_offset, section.sh_size)) return damaged;
   }
   for (unsigned i = 0; i < header.e_phnum; ++i) {
     ElfW(Phdr) segment{};
@@ -56,6 +77,10 @@ std::string findDefect(const std::filesystem::path& path) {
       return damaged;
     }
   }
+  const auto symbols = std::ranges::find(sections, table, &ElfW(Shdr)::sh_type);
+  if (symbols == sections.end()) return "";
+  if (symbols->sh_link >= sections.size() || sections[symbols->sh_link].sh_type != SHT_STRTAB) return damaged;
+  visitDefined(readSection(in, *symbols), readSection(in, sections[symbols->sh_link]), visit);
   return "";
 }
 
@@ -63,18 +88,23 @@ std::string findDefect(const std::filesystem::path& path) {
 
 std::string LibraryScan::Class::symbol() const { return std::string(kPrefix) + abi + "." + name; }
 
-LibraryScan::LibraryScan(std::filesystem::path library) : path(std::move(library)), defect(findDefect(path)) {
-  if (!defect.empty()) return;
-  try {
-    for (const std::string& symbol : boost::dll::library_info(path).symbols(SANDSTORM_CLASS_SECTION)) {
-      const auto dot = symbol.find('.', kPrefix.size());
-      if (symbol.starts_with(kPrefix) && dot != std::string::npos) {
-        classes.push_back({symbol.substr(dot + 1), symbol.substr(kPrefix.size(), dot - kPrefix.size())});
-      }
-    }
-  } catch (const std::exception& error) {
-    defect = std::string("is damaged: ") + error.what();
+LibraryScan::LibraryScan(std::filesystem::path library) : path(std::move(library)) {
+  defect = readSymbols(path, SHT_DYNSYM, [this](std::string_view symbol) {
+    if (!symbol.starts_with(kPrefix)) return;
+    if (const auto dot = symbol.find('.', kPrefix.size()); dot != std::string::npos)
+      classes.push_back({std::string(symbol.substr(dot + 1)),
+                         std::string(symbol.substr(kPrefix.size(), dot - kPrefix.size()))});
+  });
+}
+
+std::vector<EventType> readEventTypes(const std::filesystem::path& library) {
+  std::vector<EventType> types;
+  for (const unsigned table : {SHT_DYNSYM, SHT_SYMTAB}) {  // the second has the hidden ones
+    readSymbols(library, table, [&](std::string_view symbol) {
+      if (std::optional<EventType> type = EventType::fromSymbol(symbol)) types.push_back(std::move(*type));
+    });
   }
+  return types;
 }
 
 }  // namespace seda::sandstorm::core

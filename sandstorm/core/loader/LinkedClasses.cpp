@@ -1,11 +1,12 @@
 #include <sandstorm/core/loader/LinkedClasses.h>
 
 #include <mutex>
+#include <utility>
 
 namespace seda::sandstorm::core {
 namespace {
 
-thread_local int pluginLoads = 0;
+thread_local PluginLoadScope* innermostLoad = nullptr;
 constinit std::mutex registryMutex;
 
 std::vector<LinkedClass>& registry() {
@@ -20,14 +21,15 @@ std::vector<LinkedClass> linkedClasses() {
   return registry();
 }
 
-PluginLoadScope::PluginLoadScope() { ++pluginLoads; }
-PluginLoadScope::~PluginLoadScope() { --pluginLoads; }
+PluginLoadScope::PluginLoadScope() : outer_(std::exchange(innermostLoad, this)) {}
+PluginLoadScope::~PluginLoadScope() { innermostLoad = outer_; }
+PluginLoadScope* PluginLoadScope::current() { return innermostLoad; }
 
 }  // namespace seda::sandstorm::core
 
 bool seda::sandstorm::api::detail::registerLinkedClass(const char* name, const char* abi,
                                                        const ClassDescriptor& descriptor) noexcept {
-  if (core::pluginLoads > 0) return false;
+  if (core::PluginLoadScope::current() != nullptr) return false;
   const std::lock_guard lock(core::registryMutex);
   core::registry().push_back({name, abi, &descriptor});
   return true;

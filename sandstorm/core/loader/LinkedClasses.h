@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sandstorm/api/Plugin.h>
+#include <sandstorm/core/loader/EventTypes.h>
 
 #include <string>
 #include <vector>
@@ -24,6 +25,14 @@ class PluginLoadScope {
   PluginLoadScope(const PluginLoadScope&) = delete;
   PluginLoadScope& operator=(const PluginLoadScope&) = delete;
   ~PluginLoadScope();
+
+  /// The calling thread's innermost, or null.
+  static PluginLoadScope* current();
+
+  std::vector<EventType> eventTypes;  ///< What those libraries have registered.
+
+ private:
+  PluginLoadScope* const outer_;
 };
 
 }  // namespace seda::sandstorm::core
