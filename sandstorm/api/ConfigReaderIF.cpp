@@ -1,6 +1,7 @@
 #include <sandstorm/api/ConfigReaderIF.h>
 #include <sandstorm/api/Exceptions.h>
 #include <sandstorm/api/internal/ConfigValues.h>
+#include <sandstorm/api/internal/Secrets.h>
 
 namespace seda::sandstorm::api {
 
@@ -9,7 +10,8 @@ T ConfigReaderIF::getParsed(std::string_view key, T fallback, Parser parse, std:
   const auto text = getString(key);
   if (!text) return fallback;
   if (const auto value = parse(*text)) return *value;
-  throw ConfigException(describeKey(key) + " is '" + *text + "', but must be " + std::string(expected));
+  throw ConfigException(describeKey(key) + " is '" + secrets::hide(*text) + "', but must be " +
+                        std::string(expected));
 }
 
 std::string ConfigReaderIF::getString(std::string_view key, std::string_view fallback) const {

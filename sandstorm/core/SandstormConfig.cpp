@@ -3,6 +3,7 @@
 #include <sandstorm/core/config/Assignment.h>
 #include <sandstorm/core/config/ConfigParser.h>
 #include <sandstorm/core/config/ConfigReader.h>
+#include <sandstorm/core/config/HideCredentials.h>
 
 #include <boost/algorithm/string/split.hpp>
 
@@ -66,6 +67,13 @@ SandstormConfig& SandstormConfig::operator=(const SandstormConfig& other) {
 }
 
 SandstormConfig::~SandstormConfig() = default;
+
+SandstormConfig SandstormConfig::withSecretsHidden() const {
+  SandstormConfig copy = *this;
+  copy.state_->tree.hideSecrets();
+  for (auto& [key, value] : copy.state_->overridingInitargs) value = hideCredentials(key, value);
+  return copy;
+}
 
 void SandstormConfig::applyOverrides(const std::vector<std::string>& overrides) {
   for (const std::string& text : overrides) {
@@ -138,7 +146,7 @@ std::vector<api::StageDescr> SandstormConfig::getStages() const {
     descr.stageName = name;
     descr.className = *ConfigTree::child(&stage, "class")->data().value;
     if (const Node* threshold = ConfigTree::child(&stage, "queueThreshold")) {
-      descr.queueThreshold = *api::values::parseInt(*threshold->data().value);
+      descr.queueThreshold = api::values::parseInt(*threshold->data().value).value_or(-1);
     }
     for (const Node* initargs : {globalInitargs, ConfigTree::child(&stage, "initargs")}) {
       ConfigTree::forEachValue(

@@ -32,6 +32,9 @@ class SandstormConfig : public api::SandstormConfigIF {
 
   [[nodiscard]] SandstormConfig getCopy() const { return *this; }
 
+  /// A copy for showing, with "***" for each `<!secret>`, password and token, also within a URL.
+  [[nodiscard]] SandstormConfig withSecretsHidden() const;
+
   /// Adds a stage after those already there. `initargs` are "key=value" strings. Throws
   /// api::StageNameAlreadyBoundException if there is one of that name.
   void addStage(const std::string& name, const std::string& className,

@@ -23,7 +23,7 @@ po::options_description describeOptions() {
   add("workers", po::value<std::string>()->value_name("N"),
       "run the stages in N supervised processes; auto is one for each CPU");
   add("check", "parse and validate FILE and find every class, but run nothing");
-  add("dump-config", "print the settings and stages of FILE as JSON, loading no plugin");
+  add("dump-config", "print the settings and stages of FILE as JSON, without secrets, loading no plugin");
   add("list-classes", "list the classes in the plugin directories; FILE is optional");
   add("version", "print the version");
   add("help,h", "print this text");

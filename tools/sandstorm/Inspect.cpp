@@ -1,5 +1,6 @@
 #include "Inspect.h"
 
+#include <sandstorm/api/internal/Secrets.h>
 #include <sandstorm/core/ClassLoader.h>
 #include <sandstorm/core/Sandstorm.h>
 
@@ -20,11 +21,23 @@ void printWarnings(const core::SandstormConfig& config) {
 void check(const core::SandstormConfig& config) {
   printWarnings(config);
   core::checkConfig(config);
-  const std::size_t stages = config.getStages().size();
-  std::cout << config.getFile() << ": OK, " << stages << (stages == 1 ? " stage\n" : " stages\n");
+  const std::vector<api::StageDescr> stages = config.getStages();
+  std::string text = config.getFile() + ": OK, " + std::to_string(stages.size()) +
+                     (stages.size() == 1 ? " stage\n" : " stages\n");
+  core::ClassLoader loader(config);
+  for (const api::StageDescr& stage : stages) {
+    const std::string chosen = config.getString("stages." + stage.stageName + ".library", "");
+    text += "  " + stage.stageName + ": " + stage.className + " from " +
+            loader.find(stage.className, chosen).library + "\n";
+  }
+  std::cout
+      << api::secrets::hide(text)
+      << "Not checked, since no plugin has been loaded: the initargs, such as ports, files and the names of\n"
+         "other stages; whether each library links; and whether each class is the handler that you mean.\n";
 }
 
-void dumpConfig(const core::SandstormConfig& config) {
+void dumpConfig(const core::SandstormConfig& given) {
+  const core::SandstormConfig config = given.withSecretsHidden();
   // Members are appended, which keeps the file's order and skips ordered_json's linear search for the key.
   using Json = nlohmann::ordered_json;
   printWarnings(config);

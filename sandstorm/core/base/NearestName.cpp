@@ -1,3 +1,4 @@
+#include <sandstorm/api/internal/Secrets.h>
 #include <sandstorm/core/base/NearestName.h>
 
 #include <algorithm>
@@ -57,7 +58,8 @@ std::string nearestName(std::string_view name, const std::vector<std::string>& k
   });
 }
 
-std::string quote(std::string_view text) {
+std::string quote(std::string_view given) {
+  const std::string text = api::secrets::hide(std::string(given));
   std::size_t shown = std::min(text.size(), kLongestCompared);
   while (shown > 0 && shown < text.size() && (text[shown] & 0xC0) == 0x80) --shown;  // not within a character
   std::string result(text.substr(0, shown));

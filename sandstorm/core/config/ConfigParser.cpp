@@ -1,20 +1,39 @@
 #include <sandstorm/api/internal/ConfigValues.h>
+#include <sandstorm/api/internal/Secrets.h>
 #include <sandstorm/core/base/NearestName.h>
 #include <sandstorm/core/config/ConfigParser.h>
 #include <sandstorm/core/config/ConfigReader.h>
+#include <sandstorm/core/config/HideCredentials.h>
 
 namespace seda::sandstorm::core {
 namespace {
 
 using api::values::equalsIgnoringCase;
 
-/// Characters that come with text pasted from a web page or a word processor, and look like nothing.
-void refuseInvisibles(std::string_view name, const Origin& origin) {
+/// A name holds no insertion, and no characters that come with text pasted from a web page or a word
+/// processor, and that look like nothing.
+void checkName(std::string_view name, const Origin& origin) {
+  if (name.find(ConfigReader::kInsertionMark) != std::string_view::npos)
+    origin.fail("<!env> and <!secret> may stand only in a value");
   for (const std::string_view invisible : {"\u00A0", "\u202F", "\u200B", "\u3000", "\uFEFF"}) {
     if (name.find(invisible) != std::string_view::npos) {
       origin.fail(quote(name) + " holds a no-break space or another invisible character; use plain spaces");
     }
   }
+}
+
+std::string expand(std::string_view value, const ConfigReader::Line& line, bool hideSecrets) {
+  std::string text;
+  auto next = line.insertions.begin();
+  for (const char c : value) {
+    if (c != ConfigReader::kInsertionMark) {
+      text += c;
+    } else {
+      text += hideSecrets && next->isSecret ? api::secrets::kMask : next->text;
+      ++next;
+    }
+  }
+  return text;
 }
 
 class Parser {
@@ -32,7 +51,7 @@ class Parser {
         });
         break;
       }
-      readSetting(rest, line->origin);
+      readSetting(rest, *line);
     }
     if (!open_.empty()) {
       reader_.end().fail("the file ends, but <" + open_.back().cursor.name + ">, opened at " +
@@ -55,7 +74,7 @@ class Parser {
     const std::string_view tag = text.substr(0, end + 1);
     const bool closes = tag.starts_with("</");
     const std::string_view name = tag.substr(closes ? 2 : 1, end - (closes ? 2 : 1));
-    refuseInvisibles(tag, origin);
+    checkName(tag, origin);
     if (name.empty() || name.find_first_of(" <") != std::string_view::npos) {
       origin.fail("the section name in " + quote(tag) + " must be one word, without spaces");
     }
@@ -94,14 +113,16 @@ class Parser {
     finished_ = open_.empty();
   }
 
-  void readSetting(std::string_view text, const Origin& origin) {
+  void readSetting(std::string_view text, const ConfigReader::Line& line) {
+    const Origin& origin = line.origin;
     const std::string_view key = text.substr(0, text.find(' '));
     const std::string value(text.substr(std::min(text.size(), key.size() + 1)));
-    refuseInvisibles(key, origin);
+    checkName(key, origin);
     if (open_.empty()) origin.fail("a config starts with <sandstorm>, but this one with " + quote(text));
     const ConfigTree::Cursor& section = open_.back().cursor;
     if (key.find('=') != std::string_view::npos) {
-      origin.fail("the key " + quote(key) + " holds '='; put a space between key and value instead");
+      origin.fail("the key " + quote(hideCredentials("", key)) +
+                  " holds '='; put a space between key and value instead");
     }
     if (key.find('.') != std::string_view::npos) {
       origin.fail("the key " + quote(key) + " holds a dot; write nested sections instead");
@@ -113,11 +134,21 @@ class Parser {
     }
     if (key.ends_with(':') || value.starts_with("= ")) {
       tree_.warn(origin, [&] {
-        return quote(text) + " sets the key " + quote(key) + " to " + quote(value) +
+        return "this sets the key " + quote(key) + " to " + quote(hideCredentials(key, value)) +
                "; only a space belongs between key and value";
       });
     }
-    tree_.setValue(section, key, value, origin, ConfigTree::IfPresent::Fail);
+    if (line.commentTouches) {
+      tree_.warn(origin, [&] {
+        return "the # in the value of " + quote(key) +
+               " starts a comment; put a space on each side of a comment's #, or give the value with <!env> "
+               "or <!secret>";
+      });
+    }
+    ConfigTree::Entry& entry =
+        tree_.setValue(section, key, expand(value, line, false), origin, ConfigTree::IfPresent::Fail);
+    if (std::ranges::any_of(line.insertions, &ConfigReader::Insertion::isSecret))
+      entry.withoutSecrets = expand(value, line, true);
   }
 
   ConfigReader reader_;

@@ -1,4 +1,5 @@
 #include <sandstorm/api/internal/ConfigValues.h>
+#include <sandstorm/api/internal/Secrets.h>
 #include <sandstorm/core/base/NearestName.h>
 #include <sandstorm/core/config/ConfigReader.h>
 #include <sandstorm/core/config/ConfigTree.h>
@@ -14,7 +15,6 @@ namespace seda::sandstorm::core {
 namespace {
 
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-constexpr std::string_view kInclude = "<!include";
 
 bool isBlank(char c) { return static_cast<unsigned char>(c) <= ' '; }
 
@@ -30,8 +30,7 @@ std::string readFile(const std::string& path, const Origin& from) {
   }
   if (!in.is_open() || in.bad()) {
     const std::string cause = std::generic_category().message(errno);
-    from.fail(from.line > 0 ? "cannot include " + quote(path) + ": " + cause
-                            : "cannot read the file: " + cause);
+    from.fail(from.line > 0 ? "cannot read " + quote(path) + ": " + cause : "cannot read the file: " + cause);
   }
   return text;
 }
@@ -44,6 +43,31 @@ std::array<std::string, 2> fetch(const std::string& includer, const std::string&
   std::array file{path, readFile(path, from)};
   if (kept != nullptr) kept->texts[includer][name] = file;
   return file;
+}
+
+/// The first word, and what follows the blanks after it.
+std::pair<std::string_view, std::string_view> splitAtBlank(std::string_view text) {
+  const std::string_view::const_iterator blank = std::ranges::find_if(text, isBlank);
+  return {{text.begin(), blank}, {std::find_if_not(blank, text.end(), isBlank), text.end()}};
+}
+
+std::string readVariable(std::string_view argument, const Origin& from) {
+  const auto [name, fallback] = splitAtBlank(argument);
+  if (const char* value = std::getenv(std::string(name).c_str())) return value;
+  if (fallback.empty())
+    from.fail("the environment variable " + quote(name) + " is not set, and has no default");
+  return std::string(fallback);
+}
+
+/// Editors and `echo` end a file with a line break, which is no part of the secret.
+std::string readSecret(const std::string& includer, const std::string& name, const Origin& from) {
+  auto [path, text] = fetch(includer, name, from);
+  if (text.find('\0') != std::string::npos)
+    from.fail("the secret " + quote(path) + " is UTF-16 or binary; save it as UTF-8");
+  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
+  text.erase(text.find_last_not_of("\r\n") + 1);
+  api::secrets::add(text);
+  return text;
 }
 
 void requireUtf8(const ConfigReader::Line& line) {
@@ -77,8 +101,7 @@ void ConfigReader::enter(const std::string& name, const Origin& from) {
     file = {std::make_shared<const std::string>(path), std::filesystem::weakly_canonical(path, ignored),
             std::move(text)};
   }
-  bytes_ += file.text.size();
-  if (bytes_ > kLargestConfig) from.fail("the config, with its includes, is larger than the limit of 16 MiB");
+  count(file.text.size(), from);
   if (isNew && file.text.find('\0') != std::string::npos) {
     Origin{file.name, 1}.fail("the file is UTF-16 or binary; save it as UTF-8");
   }
@@ -94,25 +117,53 @@ void ConfigReader::enter(const std::string& name, const Origin& from) {
   open_.push_back({&file, text, 1});
 }
 
-void ConfigReader::include(Position& at) {
+void ConfigReader::count(std::size_t bytes, const Origin& origin) {
+  bytes_ += bytes;
+  if (bytes_ > kLargestConfig)
+    origin.fail("the config, with its includes, is larger than the limit of 16 MiB");
+}
+
+void ConfigReader::readDirective(Position& at, Line& line) {
+  const Origin origin = at.origin();
   const std::string_view directive = at.rest.substr(0, at.rest.find_first_of(">\r\n"));
-  if (!api::values::equalsIgnoringCase(directive.substr(0, kInclude.size()), kInclude) ||
-      (directive.size() > kInclude.size() && !isBlank(directive[kInclude.size()]))) {
-    at.origin().fail("unknown directive " + quote(directive) +
-                     "; the only one is <!include FILE>, and a comment starts with #");
+  const auto [word, argument] = splitAtBlank(directive);
+  const auto is = [word = word](std::string_view name) {
+    return api::values::equalsIgnoringCase(word, name);
+  };
+  if (!is("<!include") && !is("<!env") && !is("<!secret")) {
+    origin.fail("unknown directive " + quote(word) +
+                "; there are <!include FILE>, <!env NAME> and <!secret FILE>, and a comment starts with #");
   }
-  if (!at.rest.substr(directive.size()).starts_with('>')) {
-    at.origin().fail("the include " + quote(directive) + " lacks its closing '>'");
-  }
-  const std::string name = boost::trim_copy_if(std::string(directive.substr(kInclude.size())), isBlank);
-  if (name.empty()) at.origin().fail("the include names no file");
+  const std::string subject = "the " + std::string(word.substr(2));
+  if (!at.rest.substr(directive.size()).starts_with('>')) origin.fail(subject + " lacks its closing '>'");
+  if (argument.empty()) origin.fail(subject + (is("<!env") ? " names no variable" : " names no file"));
   at.rest.remove_prefix(directive.size() + 1);
-  enter(name, at.origin());
+
+  if (is("<!env")) return insert(line, {readVariable(argument, origin), false});
+  const std::string name = boost::trim_right_copy_if(std::string(argument), isBlank);
+  if (is("<!secret")) return insert(line, {readSecret(*at.file->name, name, origin), true});
+  enter(name, origin);
+}
+
+void ConfigReader::insert(Line& line, Insertion insertion) {
+  count(insertion.text.size(), open_.back().origin());
+  append(line, kInsertionMark);
+  line.insertions.push_back(std::move(insertion));
+}
+
+void ConfigReader::append(Line& line, char c) {
+  if (line.text.empty()) {
+    line.origin = open_.back().origin();
+  } else if (afterBlank_) {
+    line.text += ' ';
+  }
+  afterBlank_ = false;
+  line.text += c;
 }
 
 std::optional<ConfigReader::Line> ConfigReader::next() {
   Line line;
-  bool afterBlank = false;
+
   while (!open_.empty()) {
     Position& at = open_.back();
     if (at.rest.empty()) {
@@ -127,20 +178,17 @@ std::optional<ConfigReader::Line> ConfigReader::next() {
       ++at.line;
       if (!line.text.empty()) break;
     } else if (c == '#') {
+      const bool standsForValue =
+          line.text.find(' ') == std::string::npos && at.rest.size() > 1 && !isBlank(at.rest[1]);
+      line.commentTouches |= !line.text.empty() && (!afterBlank_ || standsForValue);
       at.rest.remove_prefix(std::min(at.rest.size(), at.rest.find_first_of("\r\n")));
     } else if (at.rest.starts_with("<!")) {
-      include(at);
+      readDirective(at, line);
     } else if (isBlank(c)) {
-      afterBlank = true;
+      afterBlank_ = true;
       at.rest.remove_prefix(1);
     } else {
-      if (line.text.empty()) {
-        line.origin = at.origin();
-      } else if (afterBlank) {
-        line.text += ' ';
-      }
-      afterBlank = false;
-      line.text += c;
+      append(line, c);
       at.rest.remove_prefix(1);
     }
   }

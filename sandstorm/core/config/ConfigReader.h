@@ -17,12 +17,24 @@ inline constexpr std::size_t kLargestConfig = std::size_t{16} << 20;
 std::filesystem::path findBeside(const std::filesystem::path& path, const std::filesystem::path& neighbour);
 
 /// Turns a config file into lines: it drops comments and blank lines, folds each run of blanks into one
-/// space, and puts in the text of included files. It throws ConfigException.
+/// space, puts in the text of included files, and reads that of <!env> and <!secret>. It throws
+/// ConfigException.
 class ConfigReader {
  public:
+  /// Stands in a line for each insertion, whose text must not be taken for syntax. A file's own count as
+  /// blanks.
+  static constexpr char kInsertionMark = '\x01';
+
+  struct Insertion {
+    std::string text;
+    bool isSecret;
+  };
+
   struct Line {
     std::string text;
     Origin origin;
+    std::vector<Insertion> insertions;
+    bool commentTouches = false;  ///< Its # may have been meant as part of the value.
   };
 
   explicit ConfigReader(const std::string& file);
@@ -48,11 +60,15 @@ class ConfigReader {
   };
 
   void enter(const std::string& name, const Origin& from);
-  void include(Position& at);
+  void readDirective(Position& at, Line& line);
+  void insert(Line& line, Insertion insertion);
+  void append(Line& line, char c);
+  void count(std::size_t bytes, const Origin& origin);
 
   std::map<std::pair<const File*, std::string>, File> files_;  ///< By includer and name, each read once.
   std::vector<Position> open_;
   std::size_t bytes_ = 0;
+  bool afterBlank_ = false;
   Origin end_;
 };
 

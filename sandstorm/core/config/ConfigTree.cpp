@@ -1,6 +1,7 @@
 #include <sandstorm/api/internal/ConfigValues.h>
 #include <sandstorm/core/base/NearestName.h>
 #include <sandstorm/core/config/ConfigTree.h>
+#include <sandstorm/core/config/HideCredentials.h>
 
 namespace seda::sandstorm::core {
 namespace {
@@ -28,7 +29,17 @@ void visitValues(const ConfigTree::Node& section, std::string& key,
   }
 }
 
+void hideIn(ConfigTree::Node& section) {
+  for (auto& [name, node] : section) {
+    ConfigTree::Entry& entry = node.data();
+    if (entry.value) entry.value = hideCredentials(name, entry.withoutSecrets.value_or(*entry.value));
+    hideIn(node);
+  }
+}
+
 }  // namespace
+
+void ConfigTree::hideSecrets() { hideIn(root_); }
 
 ConfigTree::Node& ConfigTree::claim(const Cursor& parent, std::string_view name, bool isSection,
                                     const Origin& origin, IfPresent ifPresent) {
@@ -63,12 +74,12 @@ ConfigTree::Cursor ConfigTree::openSection(const Cursor& parent, std::string_vie
           storedName(parent.schema, name)};
 }
 
-void ConfigTree::setValue(const Cursor& section, std::string_view name, const std::string& value,
-                          const Origin& origin, IfPresent ifPresent) {
+ConfigTree::Entry& ConfigTree::setValue(const Cursor& section, std::string_view name,
+                                        const std::string& value, const Origin& origin, IfPresent ifPresent) {
   const SchemaNode* schema = schemaOf(section.schema, name);
   const KeySpec* spec = schema != nullptr ? schema->key() : nullptr;
   std::string checked = spec != nullptr ? spec->type.normalise(value, spec->path, origin) : value;
-  claim(section, name, false, origin, ifPresent).data() = {std::move(checked), origin};
+  return claim(section, name, false, origin, ifPresent).data() = {std::move(checked), origin};
 }
 
 void ConfigTree::put(std::string_view key, const std::string& value, const Origin& origin) {

@@ -21,6 +21,7 @@ class ConfigTree {
     std::optional<std::string> value;  ///< None for a section.
     Origin origin;
     bool isDefault = false;
+    std::optional<std::string> withoutSecrets{};  ///< If the value holds any.
   };
   using Node = boost::property_tree::basic_ptree<std::string, Entry>;
 
@@ -35,8 +36,8 @@ class ConfigTree {
 
   Cursor root() { return {&root_, &SchemaNode::root(), "sandstorm"}; }
   Cursor openSection(const Cursor& parent, std::string_view name, const Origin& origin, IfPresent ifPresent);
-  void setValue(const Cursor& section, std::string_view name, const std::string& value, const Origin& origin,
-                IfPresent ifPresent);
+  Entry& setValue(const Cursor& section, std::string_view name, const std::string& value,
+                  const Origin& origin, IfPresent ifPresent);
 
   /// Sets a dotted key, making its sections. A stage's name may itself hold dots.
   void put(std::string_view key, const std::string& value, const Origin& origin);
@@ -44,6 +45,9 @@ class ConfigTree {
 
   /// Sets every key that has a default and no value.
   void addDefaults();
+
+  /// Puts a mask in place of every secret and credential.
+  void hideSecrets();
 
   /// Null if there is no such key or section. "" is the root.
   [[nodiscard]] const Node* find(std::string_view key) const;

@@ -1,3 +1,4 @@
+#include <sandstorm/api/internal/Secrets.h>
 #include <sandstorm/core/runtime/ConfiguredStages.h>
 #include <sandstorm/core/spi/Log.h>
 #include <sandstorm/core/stage/StageSettings.h>
@@ -37,7 +38,7 @@ api::HandlerPtr constructHandler(const SandstormConfig& config, const api::Stage
 
 void throwStartFailure(const std::string& stageName, const std::string& step) {
   std::throw_with_nested(api::StageInitException("stage " + stageName + " failed to start: " + step +
-                                                 " threw " + describeCurrentException()));
+                                                 " threw " + api::secrets::hide(describeCurrentException())));
 }
 
 }  // namespace seda::sandstorm::core
