@@ -1,5 +1,7 @@
 #include <sandstorm/api/Plugin.h>
+#include <sandstorm/api/internal/Secrets.h>
 #include <sandstorm/core/Sandstorm.h>
+#include <sandstorm/core/spi/Log.h>
 
 #include <iostream>
 #include <system_error>
@@ -18,6 +20,7 @@ namespace {
 
 int run(const CommandLine& command) {
   raiseDescriptorLimit();
+  if (command.workers > 0) core::Logger::shareFiles();
   if (!command.supervision.empty()) return runWorker(command);
   reportCrashes("");
   if (command.workers > 0) return Supervisor(command).run();
@@ -56,7 +59,7 @@ int perform(const CommandLine& command) {
 }
 
 int fail(const std::exception& error, const char* advice = "") {
-  std::cerr << std::string("sandstorm: ") + error.what() + "\n" + advice;
+  std::cerr << "sandstorm: " + api::secrets::hide(error.what()) + "\n" + advice;
   return statusFor(error);
 }
 

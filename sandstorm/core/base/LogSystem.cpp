@@ -1,17 +1,18 @@
 #include <log4cplus/configurator.h>
-#include <log4cplus/consoleappender.h>
 #include <log4cplus/hierarchy.h>
 #include <log4cplus/initializer.h>
 #include <log4cplus/layout.h>
 #include <log4cplus/spi/loggingevent.h>
 #include <sandstorm/api/Exceptions.h>
+#include <sandstorm/api/internal/Secrets.h>
 #include <sandstorm/core/SandstormConfig.h>
 #include <sandstorm/core/base/Clock.h>
+#include <sandstorm/core/base/ConsoleAppender.h>
 #include <sandstorm/core/base/LogSystem.h>
 
+#include <array>
 #include <filesystem>
 #include <fstream>
-#include <sstream>
 #include <utility>
 
 namespace seda::sandstorm::core {
@@ -27,21 +28,37 @@ log4cplus::LogLevel toLog4cplus(api::LogLevel level) {
 }
 
 /// log4cplus cannot be initialised again once its last Initializer has gone, so this one never goes.
-void initialiseLibrary() { [[maybe_unused]] static const auto* const kept = new log4cplus::Initializer; }
+void initialiseLibrary() {
+  alignas(log4cplus::Initializer) static std::array<std::byte, sizeof(log4cplus::Initializer)> place;
+  static std::once_flag once;
+  std::call_once(once, [] {
+    new (place.data()) log4cplus::Initializer;
+    ConsoleAppender::offer();
+  });
+}
 
-/// PatternLayout writes a line piece by piece. On an unbuffered stream, another writer can then land in the
-/// middle.
-class WholeLines final : public log4cplus::PatternLayout {
- public:
-  using PatternLayout::PatternLayout;
+constinit bool filesAreShared = false;
 
-  void formatAndAppend(log4cplus::tostream& output,
-                       const log4cplus::spi::InternalLoggingEvent& event) override {
-    std::ostringstream line;
-    PatternLayout::formatAndAppend(line, event);
-    output << line.str();
+/// By log4cplus's defaults each process empties a file, writes at its own position, and rolls it over by
+/// itself.
+void shareFile(log4cplus::helpers::Properties& properties, const std::string& appender) {
+  properties.setProperty(appender + ".Append", "true");
+  properties.setProperty(appender + ".ImmediateFlush", "true");
+  properties.setProperty(appender + ".RollOnClose", "false");
+  if (properties.getProperty(appender).ends_with("RollingFileAppender"))
+    properties.setProperty(appender + ".UseLockFile", "true");
+}
+
+log4cplus::helpers::Properties readProperties(const std::string& file) {
+  log4cplus::helpers::Properties properties(file);
+  for (const std::string& key : properties.propertyNames()) {
+    const std::string type = properties.getProperty(key);
+    if (type == "log4cplus::ConsoleAppender") properties.setProperty(key, ConsoleAppender::kTypeName);
+    if (filesAreShared && type.starts_with("log4cplus::") && type.ends_with("FileAppender"))
+      shareFile(properties, key);
   }
-};
+  return properties;
+}
 
 std::string& processTag() {
   static auto* const tag = new std::string;  // a static object's destructor may log
@@ -76,15 +93,14 @@ LogSystem::LogSystem(const SandstormConfig& config) {
   log4cplus::Logger root = state_->hierarchy.getRoot();
   root.setLogLevel(log4cplus::INFO_LOG_LEVEL);
   if (const auto properties = findProperties(config)) {
-    log4cplus::PropertyConfigurator(*properties, state_->hierarchy).configure();
+    log4cplus::PropertyConfigurator(readProperties(*properties), state_->hierarchy).configure();
   }
   if (const auto level = config.getString("global.log.level")) {
     root.setLogLevel(log4cplus::getLogLevelManager().fromString(*level));
   }
   if (root.getAllAppenders().empty()) {
-    const log4cplus::SharedAppenderPtr console(
-        new log4cplus::ConsoleAppender(/*logToStdErr=*/true, /*immediateFlush=*/true));
-    console->setLayout(std::make_unique<WholeLines>("%D{%Y-%m-%d %H:%M:%S.%q} %-5p %c: %m%n"));
+    const log4cplus::SharedAppenderPtr console(new ConsoleAppender);
+    console->setLayout(std::make_unique<log4cplus::PatternLayout>("%D{%Y-%m-%d %H:%M:%S.%q} %-5p %c: %m%n"));
     root.addAppender(console);
   }
 }
@@ -94,6 +110,8 @@ void LogSystem::listen(std::function<void(const std::string&)> listener) {
 }
 
 void Logger::setProcessTag(std::string tag) { processTag() = std::move(tag); }
+
+void Logger::shareFiles() { filesAreShared = true; }
 
 LogSystem::~LogSystem() = default;
 
@@ -116,12 +134,12 @@ bool Logger::enabled(api::LogLevel level) const { return toLog4cplus(level) >= t
 
 void Logger::write(api::LogLevel level, std::string_view message) const {
   if (!enabled(level)) return;
+  const std::string text = api::secrets::hide(std::string(message));
   if (const auto& listener = system_->state_->listener)
-    listener(log4cplus::getLogLevelManager().toString(toLog4cplus(level)) + " " + name_ + ": " +
-             std::string(message));
+    listener(log4cplus::getLogLevelManager().toString(toLog4cplus(level)) + " " + name_ + ": " + text);
   system_->state_->find(configuredName_)
-      .forcedLog(log4cplus::spi::InternalLoggingEvent(name_, toLog4cplus(level),
-                                                      processTag() + std::string(message), nullptr, -1));
+      .forcedLog(
+          log4cplus::spi::InternalLoggingEvent(name_, toLog4cplus(level), processTag() + text, nullptr, -1));
 }
 
 std::optional<std::string> LogThrottle::admit() {

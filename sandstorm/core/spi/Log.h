@@ -24,6 +24,9 @@ class Logger final : public api::LoggerIF {
   /// Puts `tag` before every message of this process. Call it before there is a logger.
   static void setProcessTag(std::string tag);
 
+  /// Other processes write to the same log files. Call it before there is a logger.
+  static void shareFiles();
+
   /// A logger for the same log under another name.
   [[nodiscard]] Logger named(std::string name) const { return {system_, std::move(name)}; }
 
