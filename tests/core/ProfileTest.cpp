@@ -31,6 +31,17 @@ TEST_P(Profile, AppendsInTheOriginalFormat) {
   EXPECT_TRUE(readFile(file).ends_with("pr0 0 pr1 0 pr2 0 \n")) << "a destroyed stage's series read 0";
 }
 
+TEST_P(Profile, LinesDoNotGrowWithEveryStageThatThereHasBeen) {
+  const TempDir dir;
+  {
+    const Sandstorm sandstorm(
+        config({"global.profile.enable=true", "global.profile.filename=" + dir.path("profile")}));
+    for (int i = 0; i < 600; ++i) sandstorm.getManager().createStage("Gone", handler({}))->destroy();
+    sandstorm.getManager().getProfiler().add("late", [] { return 42; });
+  }
+  EXPECT_TRUE(readFile(dir.path("profile")).ends_with(" pr998 0 pr999 0 pr1200 42 \n"));
+}
+
 TEST_P(Profile, UnwritableFileFailsTheStart) {
   EXPECT_THAT(messageOf<std::system_error>([&] {
                 Sandstorm(config({"global.profile.enable=true", "global.profile.filename=/nonexistent/p"}));

@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <csignal>
@@ -99,6 +100,43 @@ TEST_F(RunnerProgram, ProfileOptionWritesTheFile) {
   EXPECT_EQ(Runner(actor({"-profile", "act=exit", "status=0"}), {dir.path()}).wait(), 0);
   EXPECT_TRUE(mentions(readFile(dir.path("sandstorm-profile.txt")),
                        {"# Registered 0 Ann queueLength\n", "totalmem(kb) "}));
+}
+
+TEST_F(RunnerProgram, CheckSaysWhereClassesComeFromAndWhatItHasLeftOut) {
+  Runner runner(actor({"--check"}));
+  EXPECT_EQ(runner.wait(), 0);
+  EXPECT_TRUE(
+      mentions(runner.out(),
+               {"OK, 1 stage\n", "Ann: fixture.Actor from " + buildPath("tests/fixtures/taker/libtaker.so"),
+                "Not checked", "initargs"}));
+}
+
+TEST_F(RunnerProgram, LogAndProfileGoOnAfterAFailedWrite) {
+  const std::string console = dir.write("log",
+                                        "log4cplus.rootLogger=INFO,c\nlog4cplus.appender.c=log4cplus::"
+                                        "ConsoleAppender\nlog4cplus.appender.c.logToStdErr=true\n");
+  for (const std::string& properties : {std::string(), console}) {
+    const std::string profile = dir.write("profile", "");
+    Process runner(
+        {"--ignore-signal=XFSZ", buildPath("bin/sandstorm"),
+         dir.write("tick.cfg", oneStage("T", "class TimerHandler")), "stages.N.class=DevNullHandler",
+         "next_handler=N", "delay=5", "global.log.config=" + properties, "-profile", "global.profile.delay=5",
+         "global.profile.filename=" + profile},
+        {});
+    runner.awaitLog("Ready.");
+    const auto limitFilesTo = [&](rlim_t bytes) {
+      const rlimit limit{bytes, RLIM_INFINITY};
+      ASSERT_EQ(prlimit(runner.id(), RLIMIT_FSIZE, &limit, nullptr), 0);
+    };
+    // The last write before the limit is cut short, which shows that it has been reached.
+    const std::size_t full = std::max(runner.err().size(), readFile(profile).size()) + 10'000;
+    limitFilesTo(full);
+    await([&] { return runner.err().size() >= full && readFile(profile).size() >= full; });
+    std::this_thread::sleep_for(200ms);
+    limitFilesTo(RLIM_INFINITY);
+    runner.awaitLog("lines of the log were lost: File too large");
+    await([&] { return readFile(profile).find("# Registered 0 T queueLength", full) != std::string::npos; });
+  }
 }
 
 TEST_F(RunnerProgram, DumpConfigLoadsNoPluginAndKeepsTextAsText) {

@@ -1,11 +1,10 @@
 #include <pthread.h>
+#include <sandstorm/core/base/CpuQuota.h>
 #include <sandstorm/core/base/Threads.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include <climits>
-#include <filesystem>
 #include <fstream>
 #include <string>
 
@@ -18,32 +17,13 @@ Nanos readClock(clockid_t clock) {
   return std::chrono::seconds(time.tv_sec) + Nanos(time.tv_nsec);
 }
 
-/// The tightest `cpu.max` from this process's cgroup (version 2) up to the root, in whole CPUs.
-long cgroupQuota() {
-  std::ifstream membership("/proc/self/cgroup");
-  std::filesystem::path group;
-  for (std::string line; std::getline(membership, line);) {
-    if (line.starts_with("0::/")) group = line.substr(4);
-  }
-  long cpus = INT_MAX;
-  while (true) {
-    long quota = 0;
-    long period = 0;
-    if (std::ifstream("/sys/fs/cgroup" / group / "cpu.max") >> quota >> period && period > 0) {
-      cpus = std::min(cpus, (quota + period - 1) / period);
-    }
-    if (!group.has_relative_path()) return cpus;
-    group = group.parent_path();
-  }
-}
-
 }  // namespace
 
 int usableCpus() {
   cpu_set_t allowed;
   const long cpus = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
                                                                         : std::thread::hardware_concurrency();
-  return static_cast<int>(std::max(1L, std::min(cpus, cgroupQuota())));
+  return static_cast<int>(std::max(1L, std::min(cpus, cpuQuota("/proc/self/cgroup", "/sys/fs/cgroup"))));
 }
 
 // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init)

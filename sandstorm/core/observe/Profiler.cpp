@@ -9,6 +9,10 @@
 namespace seda::sandstorm::core {
 namespace {
 
+/// Beyond these, a series that has ended is left out, or lines would grow with every stage that there has
+/// ever been.
+constexpr std::size_t kFixedColumns = 1000;
+
 /// As Java prints a Date.
 std::string currentDate() {
   const std::time_t now = std::time(nullptr);
@@ -50,19 +54,32 @@ Profiler::Profiler(const api::SandstormConfigIF& config, Logger log)
       log_(std::move(log)),
       graph_(config),
       clock_("sandstorm-prof", log_) {
-  if (!writesFile_) return;
-  file_.open(fileName_, std::ios::app);
-  if (!file_)
+  if (writesFile_ && !beginRun())
     throw std::system_error(errno, std::generic_category(), "cannot open the profile file " + fileName_);
+}
+
+/// Returns whether the file has opened.
+bool Profiler::beginRun() {
+  file_ = std::ofstream(fileName_, std::ios::app);
+  if (!file_) return false;
   if (endsInMidLine(fileName_)) writeLine("");
   writeLine("##### Profile started at " + currentDate());
   writeLine("##### Sample delay " + std::to_string(delay_.count()) + " msec");
+  for (const auto& series : series_) announce(*series);
+  return true;
+}
+
+void Profiler::announce(const Series& series) {
+  writeLine("# Registered " + std::to_string(series.number) + " " + series.name);
 }
 
 void Profiler::writeLine(const std::string& line) {
-  if (writesFile_ && file_ && !(file_ << line << '\n' << std::flush)) {
+  if (writesFile_ && file_ &&
+      !(file_ << line << '\n'
+              << std::flush) &&
+      !std::exchange(failureIsLogged_, true)) {
     log_.error("cannot write to the profile file ", fileName_,
-               ", so profiling ends: ", std::generic_category().message(errno));
+               ", so samples are lost until it can: ", std::generic_category().message(errno));
   }
 }
 
@@ -80,11 +97,12 @@ void Profiler::addSeries(const std::string& name, std::shared_ptr<api::Profilabl
   Series& series = *series_.emplace_back(std::make_shared<Series>());
   series.source = std::move(source);
   series.builtIn = builtIn;
+  series.number = registered_++;
   series.name = name;
   std::replace_if(
       series.name.begin(), series.name.end(), [](unsigned char c) { return c < ' '; }, ' ');
   if (const void* stage = StageScope::currentStage()) byStage_.emplace(stage, series_.back());
-  writeLine("# Registered " + std::to_string(series_.size() - 1) + " " + series.name);
+  announce(series);
 }
 
 void Profiler::Series::end() {
@@ -101,6 +119,7 @@ void Profiler::endSeriesOf(const void* stage) {
     lock.unlock();
     entry.mapped()->end();
     lock.lock();
+    if (++ended_ > series_.size() / 2 && !stopped_) dropEnded();
   }
 }
 
@@ -139,18 +158,34 @@ int Profiler::read(Series& series) {
   }
 }
 
+/// Needs mutex_.
+void Profiler::dropEnded() {
+  std::erase_if(series_, [](const auto& series) { return series->ended.load(); });
+  ended_ = 0;
+}
+
 void Profiler::sample() {
   std::string line = writesFile_ ? describeHeap() : "";
   std::unique_lock lock(mutex_);
-  // Only a file has columns that must stay in place.
-  if (!writesFile_) std::erase_if(series_, [](const auto& series) { return series->ended.load(); });
-  for (std::size_t i = 0; i < series_.size(); ++i) {
-    Series& series = *series_[i];
-    lock.unlock();
-    line += "pr" + std::to_string(i) + " " + std::to_string(read(series)) + " ";
-    lock.lock();
+  dropEnded();
+  if (writesFile_ && !file_) beginRun();
+  const std::vector<std::shared_ptr<Series>> alive = series_;
+  const std::size_t registered = registered_;
+  lock.unlock();
+
+  std::size_t next = 0;
+  const auto fillUpTo = [&](std::size_t end) {
+    for (; next < std::min(end, kFixedColumns); ++next) line += "pr" + std::to_string(next) + " 0 ";
+  };
+  for (const auto& series : alive) {
+    fillUpTo(series->number);
+    line += "pr" + std::to_string(series->number) + " " + std::to_string(read(*series)) + " ";
+    next = series->number + 1;
   }
+  fillUpTo(registered);
+  lock.lock();
   writeLine(line);
+  failureIsLogged_ &= !file_;
 }
 
 void Profiler::describe(Report& report) const {

@@ -33,7 +33,8 @@ class Profiler final : public api::ProfilerIF {
   /// Adds the latest value of each of the application's series.
   void describe(Report& report) const;
 
-  /// Ends the series that were added in the scope of `stage`. They read 0 from now on, so that the columns
+  /// Ends the series that were added in the scope of `stage`. In the file they read 0 from now on, so that
+  /// the columns
   /// of the others stay where they are.
   void endSeriesOf(const void* stage);
 
@@ -47,6 +48,7 @@ class Profiler final : public api::ProfilerIF {
     std::recursive_mutex mutex;  ///< Held while sampling, so that ending a series waits for that.
     std::shared_ptr<api::ProfilableIF> source;
     std::string name;
+    std::size_t number = 0;
     bool builtIn = false;
     std::atomic<bool> ended{false};
     std::atomic<std::optional<int>> latest;
@@ -58,8 +60,11 @@ class Profiler final : public api::ProfilerIF {
   void sampleFrom(TimePoint due);
   void sample();
   int read(Series& series);
+  void dropEnded();
 
-  /// Needs mutex_.
+  /// These need mutex_.
+  bool beginRun();
+  void announce(const Series& series);
   void writeLine(const std::string& line);
 
   const bool writesFile_;
@@ -71,9 +76,12 @@ class Profiler final : public api::ProfilerIF {
 
   mutable std::mutex mutex_;
   std::ofstream file_;
-  std::vector<std::shared_ptr<Series>> series_;
+  std::vector<std::shared_ptr<Series>> series_;  ///< By their numbers.
+  std::size_t registered_ = 0;
+  std::size_t ended_ = 0;  ///< Since those that had ended were last let go of.
   std::unordered_multimap<const void*, std::shared_ptr<Series>> byStage_;
   bool stopped_ = false;
+  bool failureIsLogged_ = false;
   AlarmClock clock_;
 };
 

@@ -104,6 +104,7 @@ void Runtime::inspectStages(bool due) {
   const Millis period =
       std::min(watchdog_.look(stages, now), admin_ ? StageMeter::kPeriod : kLongestInspectionPeriod);
   for (const ManagedPtr& stage : stages) stage->tickMeter(now);
+  heap_.look();
   housekeeping_.set(now + std::max<Nanos>(period, std::ssize(stages) * kInspectionPeriodPerStage),
                     [this](bool stillDue) { inspectStages(stillDue); });
 }

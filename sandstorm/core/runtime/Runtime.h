@@ -12,6 +12,7 @@
 
 #include <sandstorm/api/internal/SystemManagerIF.h>
 #include <sandstorm/core/SandstormConfig.h>
+#include <sandstorm/core/base/HeapTrimmer.h>
 #include <sandstorm/core/observe/Profiler.h>
 #include <sandstorm/core/observe/Watchdog.h>
 #include <sandstorm/core/runtime/SignalMgr.h>
@@ -109,6 +110,7 @@ class Runtime final : public StageHost, public api::SystemManagerIF {
   Profiler profiler_;
   Watchdog watchdog_;
   const std::shared_ptr<StageTimers> timers_;
+  HeapTrimmer heap_;
   AlarmClock housekeeping_;
   const std::shared_ptr<SharedPool> pool_;
   std::shared_ptr<ThreadManager> sharedManager_;

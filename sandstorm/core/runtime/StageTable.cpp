@@ -15,7 +15,9 @@ ManagedPtr StageTable::add(const std::string& name, IfTaken ifTaken,
   const std::lock_guard lock(mutex_);
   if (closed_) throw std::logic_error("cannot create stage " + name + ": the runtime has stopped");
   std::string unique = name;
-  for (std::size_t suffix = byName_.size(); byName_.contains(unique); ++suffix) {
+  // As in Java, the suffix is the number of stages. If that is taken too, no suffix is tried twice.
+  for (std::size_t suffix = byName_.size(); byName_.contains(unique);
+       suffix = spareSuffix_ = std::max(spareSuffix_, suffix) + 1) {
     if (ifTaken == IfTaken::Fail)
       throw api::StageNameAlreadyBoundException("there is already a stage named " + name);
     unique = name + "-" + std::to_string(suffix);

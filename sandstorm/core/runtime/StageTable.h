@@ -47,6 +47,7 @@ class StageTable {
   std::map<std::uint64_t, ManagedPtr> inOrder_;
   std::unordered_map<const ManagedStage*, std::uint64_t> positions_;
   std::uint64_t sequence_ = 0;
+  std::size_t spareSuffix_ = 0;
   bool closed_ = false;
 };
 
