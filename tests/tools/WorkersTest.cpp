@@ -121,14 +121,52 @@ TEST_F(Workers, ShareTheirPortsAndOneAdminPort) {
 }
 
 TEST_F(Workers, FrozenWorkerDoesNotSilenceTheAdminPort) {
-  start({kAnyAdminPort});
+  start({kAnyAdminPort, "global.workers.silenceTimeout=0"});
   const int frozen = *meet().begin();
   const AdminClient admin(runner->err());
   const auto reporting = [&] { return occurrences(admin.get("/metrics").body, "\nprocess_threads{"); };
   kill(frozen, SIGSTOP);
   await([&] { return reporting() == 2; });
+  EXPECT_EQ(admin.get("/healthz").status, 503);
   kill(frozen, SIGCONT);
   await([&] { return reporting() == 3; });
+}
+
+TEST_F(Workers, FrozenWorkerIsReplacedAndItsWaitingClientsAreServed) {
+  start({"global.workers.silenceTimeout=2000"}, "1");
+  const int frozen = std::stoi(ask());
+  kill(frozen, SIGSTOP);
+  await([&] { return mentions(readFile("/proc/" + std::to_string(frozen) + "/stat"), {") T "}); });
+  await([&] { return std::stoi(ask()) != frozen; });
+  EXPECT_THAT(runner->err(), HasSubstr("had not answered for 2000 ms"));
+}
+
+TEST_F(Workers, TimeInWhichAllStoodStillIsNobodysFault) {
+  start({"global.workers.silenceTimeout=2000"}, "1");
+  const int worker = std::stoi(ask());
+  for (const int process : {runner->id(), worker}) kill(process, SIGSTOP);
+  std::this_thread::sleep_for(2200ms);
+  kill(runner->id(), SIGCONT);
+  std::this_thread::sleep_for(100ms);
+  kill(worker, SIGCONT);
+  EXPECT_EQ(std::stoi(ask()), worker);
+}
+
+TEST_F(Workers, ShareALogFileThatAReloadKeeps) {
+  for (const std::string type : {"FileAppender", "RollingFileAppender"}) {
+    const std::string file = dir.path(type);
+    const std::string properties =
+        dir.write("log", "log4cplus.rootLogger=INFO,f\nlog4cplus.appender.f=log4cplus::" + type +
+                             "\nlog4cplus.appender.f.File=" + file + "\n");
+    runner.emplace(command({"global.log.config=" + properties}), Process::Options{});
+    runner->awaitLog("Ready.");
+    runner->signal(SIGHUP);
+    await([&] { return mentions(readFile(file), {"reloaded;"}); });
+    TearDown();
+    for (const std::string worker : {"1", "2", "3"})
+      EXPECT_EQ(occurrences(readFile(file), "INFO - [worker " + worker + "] serving port"), 2)
+          << readFile(file);
+  }
 }
 
 TEST_F(Workers, FrozenWorkerIsKilledInAStop) {

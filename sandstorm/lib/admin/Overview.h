@@ -25,6 +25,7 @@ struct Overview {
   std::string phase;  ///< As a report's.
   std::vector<core::Report> workers;
   std::vector<core::Figure> figures;  ///< The supervisor's.
+  int silentWorkers = 0;              ///< They have given no report in time.
 };
 
 }  // namespace seda::sandstorm::lib::admin

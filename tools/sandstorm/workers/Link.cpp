@@ -23,7 +23,7 @@ std::pair<Link, Link> Link::makePair() {
   return {Link(Descriptor(ends[0])), Link(Descriptor(ends[1]))};
 }
 
-void Link::send(const nlohmann::json& body, int attachment) const {
+bool Link::send(const nlohmann::json& body, int attachment) const {
   std::string text = body.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
   iovec part{text.data(), text.size()};
   msghdr message{};
@@ -39,8 +39,10 @@ void Link::send(const nlohmann::json& body, int attachment) const {
     header->cmsg_type = SCM_RIGHTS;
     std::memcpy(CMSG_DATA(header), &attachment, sizeof attachment);
   }
-  while (sendmsg(descriptor(), &message, MSG_NOSIGNAL) < 0 && errno == EINTR) {
+  while (sendmsg(descriptor(), &message, MSG_NOSIGNAL) < 0) {
+    if (errno != EINTR) return false;
   }
+  return true;
 }
 
 std::optional<Link::Message> Link::receive() const {

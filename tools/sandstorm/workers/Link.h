@@ -2,8 +2,8 @@
 
 // A supervisor has two links to each worker, so that neither side has to match answers with questions.
 //
-//   requests, from the worker    bind (answered), release, ready, failed, stopping
-//   commands, to the worker      go, hand over, stop, report (answered)
+//   requests, from the worker    bind (answered), release, ready, failed, stopping, alive
+//   commands, to the worker      go, hand over, stop, ping, report (answered)
 
 #include <sandstorm/lib/io/Descriptor.h>
 
@@ -28,8 +28,9 @@ class Link {
   /// Throws std::system_error.
   static std::pair<Link, Link> makePair();
 
-  /// It does nothing if the other end has gone. A supervisor's never waits, as it has only a few unanswered.
-  void send(const nlohmann::json& body, int attachment = -1) const;
+  /// Returns false if the other end no longer listens. A supervisor's never waits, as it has only a few
+  /// unanswered.
+  bool send(const nlohmann::json& body, int attachment = -1) const;  // NOLINT(modernize-use-nodiscard)
 
   /// Waits for a message. Nullopt if the other end has gone.
   [[nodiscard]] std::optional<Message> receive() const;

@@ -27,13 +27,15 @@ lib::admin::Overview ReportCollector::collect() {
     [[maybe_unused]] const auto stale = link->receive();
     return true;
   });
-  std::erase_if(asked, [&](const auto& link) { return overdue_.contains(link); });
+  overview.silentWorkers =
+      static_cast<int>(std::erase_if(asked, [&](const auto& link) { return overdue_.contains(link); }));
   for (const auto& link : asked) link->send({{"kind", "report"}});
 
   const core::TimePoint deadline = core::RealClock::now() + kPatience;
   for (const auto& link : asked) {
     if (!link->isReadable(std::max(0, static_cast<int>(core::toMillis(deadline - core::RealClock::now()))))) {
       overdue_.insert(link);
+      ++overview.silentWorkers;
     } else if (const auto answer = link->receive(); answer && answer->attachment) {
       overview.workers.push_back(lib::admin::decodeReport(contentsOf(answer->attachment)));
     }

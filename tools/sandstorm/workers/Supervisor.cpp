@@ -75,6 +75,8 @@ int Supervisor::run() {
       if (!isReady(*worker) && isDue(worker->startedAt() + patience))
         worker->kill("it had not started after " + std::to_string(patience.count()) +
                      " ms (global.workers.startTimeout)");
+      if (isDue(worker->pingAt())) worker->ping();
+      wakeAt_ = std::min(wakeAt_, worker->pingAt());
       if (worker->overdueAt() != kNever && isDue(worker->overdueAt()))
         worker->kill("it was killed, as it had not stopped in time");
     }

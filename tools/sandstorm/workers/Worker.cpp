@@ -1,6 +1,7 @@
 #include "workers/Worker.h"
 
 #include <fcntl.h>
+#include <sandstorm/api/internal/Secrets.h>
 #include <sandstorm/core/spi/Launch.h>
 #include <sandstorm/core/spi/Log.h>
 #include <sandstorm/lib/admin/Json.h>
@@ -68,6 +69,7 @@ class Agent final : public lib::io::PortBroker {
   void obey() {
     while (const auto command = commands_.receive()) {
       const std::string kind = command->body.value("kind", "");
+      if (kind == "ping") tell({{"kind", "alive"}});
       if (kind == "go") holding_ = false;
       if (kind == "stop") Signals::requestStop();
       if (kind == "hand over") Signals::requestHandover();
@@ -143,7 +145,7 @@ int runAs(const Supervision& given, const CommandLine& command) {
     };
     return runStages(config, {.startAdmin = startReporter}, tellOfStart, [] {});
   } catch (const std::exception& error) {
-    agent->tell({{"kind", "failed"}, {"cause", std::string(error.what()).substr(0, kLongestCause)}});
+    agent->tell({{"kind", "failed"}, {"cause", api::secrets::hide(error.what()).substr(0, kLongestCause)}});
     return statusFor(error);
   }
 }

@@ -5,6 +5,7 @@
 
 #include <csignal>
 #include <cstring>
+#include <fstream>
 
 #include "ExitLimit.h"
 
@@ -12,6 +13,15 @@ namespace seda::sandstorm::runner {
 namespace {
 
 constexpr std::string_view kSlotVariable = "SANDSTORM_WORKER=";
+
+constexpr int kPingsPerTimeout = 10;
+
+/// That can take long, and a kill would cut the dump short.
+bool isDumpingCore(pid_t process) {
+  std::string status;
+  std::getline(std::ifstream("/proc/" + std::to_string(process) + "/status"), status, '\0');
+  return status.find("CoreDumping:\t1") != std::string::npos;
+}
 
 std::vector<char*> pointersTo(std::vector<std::string>& texts) {
   std::vector<char*> pointers;
@@ -51,7 +61,8 @@ WorkerProcess::WorkerProcess(const std::string& program, std::vector<std::string
       slot_(given.slot),
       reloads_(given.reloads),
       shutdownTimeout_(config.getInt("global.shutdownTimeout")),
-      reloadTimeout_(config.getInt("global.workers.reloadTimeout")) {
+      reloadTimeout_(config.getInt("global.workers.reloadTimeout")),
+      silenceTimeout_(config.getInt("global.workers.silenceTimeout")) {
   ExitLimit::allow(shutdownTimeout_ + ExitLimit::kSupervisorMargin);
   auto [requests, itsRequests] = Link::makePair();
   auto [commands, itsCommands] = Link::makePair();
@@ -88,7 +99,9 @@ void WorkerProcess::answer(const nlohmann::json& request) {
   const std::string kind = request.value("kind", "");
   if (kind == "bind") bind(request);
   if (kind == "release") ports_.release(request.at("ticket"), id_);
+  if (kind == "alive") unansweredPings_ = 0;
   if (kind == "ready") readyAt_ = core::RealClock::now();
+  if (kind == "ready" && silenceTimeout_ > core::Millis()) pingAt_ = readyAt_;
 
   if (kind == "stopping") {
     stopping_ = true;
@@ -114,6 +127,17 @@ void WorkerProcess::bind(const nlohmann::json& request) {
     requests_.send({{"ticket", grant.ticket}}, grant.socket);
   } catch (const std::system_error& error) {
     requests_.send({{"error", error.code().value()}});
+  }
+}
+
+void WorkerProcess::ping() {
+  pingAt_ = core::RealClock::now() + core::Nanos(silenceTimeout_) / kPingsPerTimeout;
+  if (unansweredPings_ < kPingsPerTimeout) {
+    ++unansweredPings_;
+    if (!commands_->send({{"kind", "ping"}})) pingAt_ = core::kNever;  // it is exiting
+  } else if (!isDumpingCore(id_)) {
+    kill("it was killed, as it had not answered for " + std::to_string(silenceTimeout_.count()) +
+         " ms (global.workers.silenceTimeout)");
   }
 }
 

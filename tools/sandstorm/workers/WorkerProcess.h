@@ -35,6 +35,13 @@ class WorkerProcess {
   /// The same, but transfers that are making progress may finish. stop() may still follow.
   void handOver();
 
+  /// When to call ping(), or core::kNever.
+  [[nodiscard]] core::TimePoint pingAt() const { return pingAt_; }
+
+  /// Kills it if it has left the pings of a whole `workers.silenceTimeout` unanswered. They are counted, not
+  /// timed, so that it is not blamed for a time in which the supervisor stood still too.
+  void ping();
+
   /// When it has had all the time that it may take to stop, or core::kNever.
   [[nodiscard]] core::TimePoint overdueAt() const { return overdueAt_; }
   void kill(const std::string& cause);
@@ -74,12 +81,15 @@ class WorkerProcess {
   const int reloads_;
   const core::Millis shutdownTimeout_;
   const core::Millis reloadTimeout_;
+  const core::Millis silenceTimeout_;
   const core::TimePoint startedAt_ = core::RealClock::now();
   Link requests_;
   std::shared_ptr<const Link> commands_;
   pid_t id_ = 0;
   core::TimePoint readyAt_ = core::kNever;
   core::TimePoint overdueAt_ = core::kNever;
+  core::TimePoint pingAt_ = core::kNever;
+  int unansweredPings_ = 0;
   int anyPortRequests_ = 0;
   bool stopped_ = false;
   bool stopping_ = false;
