@@ -152,6 +152,15 @@ TEST_F(Workers, TimeInWhichAllStoodStillIsNobodysFault) {
   EXPECT_EQ(std::stoi(ask()), worker);
 }
 
+TEST_F(Workers, SupervisorOutlastsGarbageOnALink) {
+  for (const std::string garbage : {"text", R"({"kind":7})", R"({"kind":"release"})",
+                                    R"({"kind":"bind","type":1,"host":"localhost","port":1e99})"}) {
+    start({"babble=" + garbage}, "1");
+    EXPECT_THAT(ask(), HasSubstr("build 1"));
+    TearDown();
+  }
+}
+
 TEST_F(Workers, ShareALogFileThatAReloadKeeps) {
   for (const std::string type : {"FileAppender", "RollingFileAppender"}) {
     const std::string file = dir.path(type);

@@ -114,7 +114,7 @@ std::unique_ptr<Admin> startAdminServer(const SandstormConfig& config, const Log
                                         Admin::Source source) {
   return std::make_unique<lib::admin::AdminServer>(config, log, [source = std::move(source)] {
     lib::admin::Overview overview;
-    overview.workers.push_back(lib::admin::decodeReport(lib::admin::encodeReport(source())));
+    overview.workers.push_back(lib::admin::decodeReport(lib::admin::encodeReport(source())).value());
     overview.phase = overview.workers.front().phase;
     return overview;
   });

@@ -37,7 +37,11 @@ std::string encodeReport(core::Report report) {
   return dump(report);
 }
 
-core::Report decodeReport(const std::string& text) { return nlohmann::json::parse(text).get<core::Report>(); }
+std::optional<core::Report> decodeReport(const std::string& text) try {
+  return nlohmann::json::parse(text).get<core::Report>();
+} catch (const nlohmann::json::exception&) {
+  return std::nullopt;
+}
 
 std::string renderState(const Overview& overview) {
   return dump({{"phase", overview.phase},

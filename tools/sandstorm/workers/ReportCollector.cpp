@@ -37,7 +37,8 @@ lib::admin::Overview ReportCollector::collect() {
       overdue_.insert(link);
       ++overview.silentWorkers;
     } else if (const auto answer = link->receive(); answer && answer->attachment) {
-      overview.workers.push_back(lib::admin::decodeReport(contentsOf(answer->attachment)));
+      if (auto report = lib::admin::decodeReport(contentsOf(answer->attachment)))
+        overview.workers.push_back(*std::move(report));
     }
   }
   return overview;

@@ -87,7 +87,7 @@ void WorkerProcess::attend() {
   if (int status = 0; waitpid(id_, &status, WNOHANG) == id_) waitStatus_ = status;
   while (descriptor() >= 0 && requests_.isReadable()) {
     if (const auto request = requests_.receive()) {
-      answer(request->body);
+      answer(Request::read(request->body));
     } else {
       requests_ = Link();
     }
@@ -95,26 +95,36 @@ void WorkerProcess::attend() {
   if (hasEnded()) requests_ = Link();
 }
 
-void WorkerProcess::answer(const nlohmann::json& request) {
-  const std::string kind = request.value("kind", "");
-  if (kind == "bind") bind(request);
-  if (kind == "release") ports_.release(request.at("ticket"), id_);
-  if (kind == "alive") unansweredPings_ = 0;
-  if (kind == "ready") readyAt_ = core::RealClock::now();
-  if (kind == "ready" && silenceTimeout_ > core::Millis()) pingAt_ = readyAt_;
-
-  if (kind == "stopping") {
-    stopping_ = true;
-    finishing_ = request.at("finished");
-  }
-  if (kind == "failed") {
-    cause_ = request.at("cause");
-    explained_ = true;
+void WorkerProcess::answer(const Request& request) {
+  switch (request.kind) {
+    case Request::Kind::Alive:
+      unansweredPings_ = 0;
+      break;
+    case Request::Kind::Bind:
+      bind(request);
+      break;
+    case Request::Kind::Release:
+      ports_.release(request.ticket, id_);
+      break;
+    case Request::Kind::Ready:
+      readyAt_ = core::RealClock::now();
+      if (silenceTimeout_ > core::Millis()) pingAt_ = readyAt_;
+      break;
+    case Request::Kind::Stopping:
+      stopping_ = true;
+      finishing_ = request.finished;
+      break;
+    case Request::Kind::Failed:
+      cause_ = request.cause;
+      explained_ = true;
+      break;
+    case Request::Kind::Garbled:
+      break;
   }
 }
 
-void WorkerProcess::bind(const nlohmann::json& request) {
-  PortTable::Request wanted{request.at("type"), request.at("host"), request.at("port"), 0};
+void WorkerProcess::bind(const Request& request) {
+  PortTable::Request wanted{request.type, request.host, request.port, 0};
   if (wanted.host == "localhost") wanted.host = "127.0.0.1";
   if (wanted.port == 0) {
     // While they start, all workers open the same servers in the same order. Later ones are each worker's

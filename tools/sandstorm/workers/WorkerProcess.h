@@ -5,8 +5,8 @@
 
 #include <memory>
 
-#include "workers/Link.h"
 #include "workers/PortTable.h"
+#include "workers/Request.h"
 
 namespace seda::sandstorm::runner {
 
@@ -72,9 +72,9 @@ class WorkerProcess {
   [[nodiscard]] bool hasExplained() const { return explained_; }
 
  private:
-  void answer(const nlohmann::json& request);
+  void answer(const Request& request);
   void dismiss(const char* command, core::Millis allowed);
-  void bind(const nlohmann::json& request);
+  void bind(const Request& request);
 
   PortTable& ports_;
   const int slot_;
