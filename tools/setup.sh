@@ -11,7 +11,8 @@ packages_for() {
       libnats-dev ;;
     test) echo "$(packages_for run)" make ccache libgtest-dev libgmock-dev libcppunit-dev curl openssl \
       python3 gnuplot-nox chromium ;;
-    package) echo "$(packages_for test)" git clang dpkg-dev file ;;
+    package) echo "$(packages_for test)" git clang dpkg-dev file gdb ;;
+    fuzz) echo "$(packages_for run)" ccache clang libclang-rt-dev ;;
     reference) echo doxygen ;;
     bench) echo "$(packages_for test)" time libtbb-dev libconcurrentqueue-dev libcaf-dev wrk iproute2 ;;
     lint) echo "$(packages_for bench)" git clang-format clang-tidy shellcheck flake8 mypy man-db ;;
