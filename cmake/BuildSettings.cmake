@@ -14,13 +14,14 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core>=1.0)
 pkg_check_modules(nats IMPORTED_TARGET libnats>=3.4) # only for the NATS plugin
 find_file(SANDSTORM_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED
-          DOC "Chart.js 3, which is built into the admin server")
+          DOC "The path of Chart.js 3's chart.min.js, which is built into the admin server")
 
 add_compile_options(-Wall -Wextra $<$<BOOL:${SANDSTORM_WERROR}>:-Werror>)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   # GCC 12 sees an overlap in "literal" + std::string that is not there (its bug 105329).
   add_compile_options(-Wno-restrict)
 endif()
+add_link_options(LINKER:--build-id LINKER:--compress-debug-sections=zlib)
 if(SANDSTORM_SANITIZE)
   add_compile_options(-fsanitize=${SANDSTORM_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${SANDSTORM_SANITIZE})

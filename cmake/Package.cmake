@@ -14,13 +14,18 @@ file(RELATIVE_PATH pc_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_
 configure_file(cmake/sandstorm.pc.in ${PROJECT_BINARY_DIR}/package/sandstorm.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/package/sandstorm.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
+install(FILES NOTICE DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/sandstorm RENAME copyright)
+if(nats_FOUND)
+  install(FILES NOTICE DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/sandstorm-nats RENAME copyright COMPONENT nats)
+endif()
+
 if(NOT PROJECT_IS_TOP_LEVEL)
   return()
 endif()
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_NAME sandstorm)
 set(CPACK_PACKAGE_CONTACT "The Sandstorm for C++ project")
-set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_DEBUGINFO_PACKAGE ON) # it strips the files, and packs their symbols apart
 set(CPACK_DEB_COMPONENT_INSTALL ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
