@@ -134,7 +134,10 @@ TEST_P(AdminPages, ItAnswersWhileEveryStageIsStuckAndNamesThem) {
   });
   stage("First", hog)->getSink()->enqueue(number(0));
   gate.awaitArrivals(1);
-  sandstorm->getManager().getProfiler().add("needs the lock", [&] { return std::lock_guard(held), 1; });
+  sandstorm->getManager().getProfiler().add("needs the lock", [&] {
+    const std::lock_guard lock(held);
+    return 1;
+  });
   stage("Second", hog)->getSink()->enqueue(number(0));
 
   await([&] { return admin->get("/healthz").body == "ok\nstage First is stuck\nstage Second is stuck\n"; });

@@ -56,7 +56,12 @@ class Nats : public ::testing::Test {
   }
 
   void awaitDistinct(std::size_t count) {
-    await([&] { return std::lock_guard(mutex), seen.size() >= count; }, std::to_string(count) + " events");
+    await(
+        [&] {
+          const std::lock_guard lock(mutex);
+          return seen.size() >= count;
+        },
+        std::to_string(count) + " events");
   }
 
   void awaitMessages(const std::string& stream, int count) const {

@@ -40,7 +40,10 @@ class ScriptedBroker : public Nats, public testing::WithParamInterface<Version> 
     return R"({"stream":"s","seq":)" + std::to_string(sequences[id] = stored.size()) + "}";
   }
 
-  Strings storedSoFar() { return std::lock_guard(mutex), stored; }
+  Strings storedSoFar() {
+    const std::lock_guard lock(mutex);
+    return stored;
+  }
 
   std::atomic<std::size_t> room{0};
   std::atomic<bool> silent{false};
