@@ -110,6 +110,7 @@ void Intake::check(Session& session) {
   const Consumer state = readConsumer(session, stream_, consumer_);
   lag_ = static_cast<int>(std::min<std::uint64_t>(state.undelivered, INT_MAX));
   ackWait_ = std::min(options_.ackWait, state.ackWait);
+  lastDelivery_ = state.maxDeliver;
   maxDeliver_ = std::min(options_.maxDeliver, state.maxDeliver);
   {
     const std::lock_guard lock(shared_->mutex);
@@ -286,11 +287,12 @@ void Intake::answer(Session& session, const Delivery& delivery, const Verdict& v
   const auto giveBack = [&](Millis delay) { session.send(to, R"(-NAK {"delay":)" + nanosText(delay) + "}"); };
   // Any sooner, and it could come straight back, again and again, on a request that this receiver made before
   // its stop.
-  if (verdict.fate == Fate::Discarded) return giveBack(PullWindow::kRequestLife);
+  const bool cutOff = verdict.fate == Fate::Discarded;
+  if (cutOff && delivery.number < lastDelivery_) return giveBack(PullWindow::kRequestLife);
   const bool dead = !verdict.hopeless.empty() || delivery.number >= maxDeliver_;
-  const std::string cause = !verdict.hopeless.empty()
-                                ? verdict.hopeless
-                                : "a handler threw at delivery " + std::to_string(delivery.number);
+  const std::string cause = !verdict.hopeless.empty() ? verdict.hopeless
+                            : cutOff ? "a stop cut off the last delivery that its consumer allows"
+                                     : "a handler threw at delivery " + std::to_string(delivery.number);
   const auto [sequence, storedAt] = delivery.key;
   if (dead && deadLetters_.store(session, {*delivery.message, sequence, storedAt, delivery.number}, cause))
     return session.send(to, "+ACK");

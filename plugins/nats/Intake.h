@@ -106,6 +106,9 @@ class Intake final : private Link::Owner {
   std::atomic<Millis> ackWait_;
   std::atomic<std::uint64_t> maxDeliver_;
 
+  std::atomic<std::uint64_t> lastDelivery_{
+      UINT64_MAX};  ///< The consumer gives no message more than this many.
+
   // The link's thread's.
   std::string stream_;
   std::string consumer_;

@@ -60,6 +60,17 @@ TEST_F(Nats, ConsumerKeepsItsSettingsAndTheyAreHeeded) {
   EXPECT_THAT(log.text(), Not(HasSubstr("refused")));
 }
 
+TEST_F(Nats, LastDeliveryThatAStopCutsOffBecomesADeadLetter) {
+  sendNumbers(*startSender(), 0, 1);
+  awaitMessages(kStream, 1);
+  ask(kMakeConsumer, consumerWith(R"("ack_policy":"explicit","max_deliver":1)"));
+  startReceiver({.event = [&](EventPtr event) { out->enqueue(std::move(event)); }});
+  const EventPtr held = receive(*out, 1).front();
+  receiving.reset();
+  EXPECT_THAT(broker.stored(kDeadStream, 1).headers.at("Sandstorm-Cause"), HasSubstr("a stop cut off"));
+  awaitMessages(kStream, 0);
+}
+
 TEST_F(Nats, ConsumerThatWouldLoseEventsIsRefused) {
   ask("STREAM.CREATE." + kStream, streamWith(kStream, "jobs", R"("retention":"limits")"));
   for (const auto& [settings, cause] : std::map<std::string, std::string>{
