@@ -162,19 +162,23 @@ TEST_F(Workers, SupervisorOutlastsGarbageOnALink) {
 }
 
 TEST_F(Workers, ShareALogFileThatAReloadKeeps) {
-  for (const std::string type : {"FileAppender", "RollingFileAppender"}) {
-    const std::string file = dir.path(type);
-    const std::string properties =
-        dir.write("log", "log4cplus.rootLogger=INFO,f\nlog4cplus.appender.f=log4cplus::" + type +
-                             "\nlog4cplus.appender.f.File=" + file + "\n");
+  for (const std::string type :
+       {"FileAppender", "RollingFileAppender", "DailyRollingFileAppender", "TimeBasedRollingFileAppender"}) {
+    const bool byPattern = type.starts_with("Time");
+    const std::string folder = dir.path(type);
+    fs::create_directory(folder);
+    const auto logged = [&] { return shell("cat " + folder + "/*"); };
+    const std::string properties = dir.write(
+        "log",
+        "log4cplus.rootLogger=INFO,f\nlog4cplus.appender.f=log4cplus::" + type + "\nlog4cplus.appender.f." +
+            (byPattern ? "FilenamePattern=" + folder + "/log-%d{yyyy-MM}\n" : "File=" + folder + "/log\n"));
     runner.emplace(command({"global.log.config=" + properties}), Process::Options{});
     runner->awaitLog("Ready.");
     runner->signal(SIGHUP);
-    await([&] { return mentions(readFile(file), {"reloaded;"}); });
+    await([&] { return mentions(logged(), {"reloaded;"}); });
     TearDown();
     for (const std::string worker : {"1", "2", "3"})
-      EXPECT_EQ(occurrences(readFile(file), "INFO - [worker " + worker + "] serving port"), 2)
-          << readFile(file);
+      EXPECT_EQ(occurrences(logged(), "INFO - [worker " + worker + "] serving port"), 2) << logged();
   }
 }
 

@@ -45,8 +45,11 @@ void shareFile(log4cplus::helpers::Properties& properties, const std::string& ap
   properties.setProperty(appender + ".Append", "true");
   properties.setProperty(appender + ".ImmediateFlush", "true");
   properties.setProperty(appender + ".RollOnClose", "false");
-  if (properties.getProperty(appender).ends_with("RollingFileAppender"))
-    properties.setProperty(appender + ".UseLockFile", "true");
+  if (!properties.getProperty(appender).ends_with("RollingFileAppender")) return;
+  properties.setProperty(appender + ".UseLockFile", "true");
+  if (properties.exists(appender + ".File") || properties.exists(appender + ".LockFile")) return;
+  const std::string pattern = properties.getProperty(appender + ".FilenamePattern");
+  properties.setProperty(appender + ".LockFile", pattern.substr(0, pattern.find('%')) + ".lock");
 }
 
 log4cplus::helpers::Properties readProperties(const std::string& file) {
