@@ -103,16 +103,21 @@ class PageCache : public api::EventHandlerIF,
     if (entry != nullptr && age < kStaleAge) sendPage(request, *entry->page);
     if (age < kRecheckAge) return;
 
-    const auto [waiters, isFirst] = lookups_.try_emplace(*name);
-    if (age >= kStaleAge) waiters->second.push_back(request.shared_from_this());
-    if (!isFirst) return;
-    const auto lookup = api::makeEvent<Lookup>();
-    lookup->name = std::move(*name);
-    lookup->known = entry != nullptr ? entry->page : nullptr;
-    if (!miss_->enqueue_signal(lookup)) finish(*lookup);
+    std::shared_ptr<Lookup> refused;
+    if (!lookups_.contains(*name)) {
+      // It is listed only once it is under way, or an exception would leave later requests waiting for good.
+      const auto lookup = api::makeEvent<Lookup>();
+      lookup->name = *name;
+      lookup->known = entry != nullptr ? entry->page : nullptr;
+      if (!miss_->enqueue_signal(lookup)) refused = lookup;
+    }
+    std::vector<RequestPtr>& waiters = lookups_[*name];
+    if (age >= kStaleAge) waiters.push_back(request.shared_from_this());
+    if (refused) finish(*refused);
   }
 
   void finish(const Lookup& lookup) {
+    const auto waiters = lookups_.extract(lookup.name);
     const PagePtr& page = lookup.found.page;
     if (page && page != lookup.known) ++fileReads;
     if (page && page->bytes) {
@@ -123,8 +128,7 @@ class PageCache : public api::EventHandlerIF,
     files = store_.files();
     bytes = store_.bytes();
 
-    const auto waiters = lookups_.extract(lookup.name);
-    for (const RequestPtr& request : waiters.mapped()) {
+    for (const RequestPtr& request : waiters ? std::span(waiters.mapped()) : std::span<RequestPtr>()) {
       if (page) {
         sendPage(*request, *page);
       } else {

@@ -38,7 +38,7 @@ struct EventHints {
 /// them over safely, but stages that share one event at the same time need a lock of their own.
 ///
 /// Types are told apart by name across plugins, so declare events in a namespace of your own. Plugins in
-/// which one name has two layouts are refused. For a change that keeps the layout, raise a member
+/// which one name has two layouts are refused. For a change that keeps the layout, raise a public member
 /// `static constexpr unsigned kEventVersion`.
 class QueueElementIF {
  public:

@@ -51,9 +51,10 @@ TEST(HttpBodyBudget, BodiesThatGrowInAnyOrderAllFinishWithinIt) {
   }
 }
 
-TEST(HttpBodyBudget, DefaultHasRoomForTheLargestBody) {
+TEST(HttpBodyBudget, DefaultHasRoomForTwoOfTheLargestBodies) {
   EXPECT_EQ(Limits(SandstormConfig(Strings{})).bufferedBytes, 256U << 20);
-  EXPECT_EQ(Limits(SandstormConfig(Strings{"global.http.maxBodySize=1000000000"})).bodySize, 1'000'000'000U);
+  EXPECT_EQ(Limits(SandstormConfig(Strings{"global.http.maxBodySize=2000000000"})).bufferedBytes,
+            4'000'000'000U);
 }
 
 TEST_F(HttpBodies, UploadsBeyondTheBudgetWaitWhileOtherRequestsAreServed) {

@@ -190,6 +190,34 @@ TEST_F(Haboob, FailedAllocationCostsOneConnection) {
   runner->awaitLog("memory has run out");
 }
 
+TEST_F(Haboob, ServesOnWhicheverAllocationFails) {
+#ifdef SANDSTORM_SANITIZED
+  GTEST_SKIP() << "a sanitizer has an operator new of its own";
+#endif
+  put("file", "served");
+  // Under TPSTM the thread that receives does only the library's work.
+  runner.emplace(
+      Strings{sourcePath("sandstorm.cfg"), "httpPort=0", kAnyAdminPort, "rootDir=" + dir.path("site"),
+              "global.defaultThreadManager=TPSTM"},
+      Process::Options{
+          .environment = {"LD_PRELOAD=" + buildPath("tests/fixtures/failing_new/libfailing_new.so")}});
+  port = runner->numberAfter("http://127.0.0.1:");
+  Peer bystander(port);
+  int cost = 0;
+  for (int successes = 0; successes < 40; ++successes) {
+    for (const std::string failures : {"1", "2", "3"}) {
+      const std::string order = "Fail: " + std::to_string(successes) + " " + failures + "\r\n";
+      Peer first(port);
+      EXPECT_EQ(bystander.get("/file").body, "served");
+      // A failure falls on this request, or on accepting the next.
+      cost += first.get("/file", order).status != 200 ? 1 : 0;
+      cost += get("/file").status != 200 ? 1 : 0;
+      ASSERT_EQ(bystander.get("/file").body, "served") << order;
+    }
+  }
+  EXPECT_GT(cost, 0);
+}
+
 TEST_F(Haboob, NoPathLeavesTheRoot) {
   fs::create_directory(dir.path("site-private"));
   dir.write("site-private/secret", "SECRET");

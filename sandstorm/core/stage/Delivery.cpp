@@ -157,16 +157,21 @@ void Delivery::reportException(std::string_view thrower, std::size_t wholeBatch)
   } catch (...) {
   }
 
-  if (stage_.settings().crashOnException) {
-    log_.fatal(thrower, " threw ", describeCurrentException(), advice,
-               "; stopping, as global.crashOnException is set");
-    stage_.abandon();
-    stage_.host().shutdown(1);
-  } else if (const auto more = exceptions_.admit()) {
-    log_.error(thrower, " threw ", describeCurrentException(),
-               wholeBatch > 1 ? ", which fails its whole batch of " + std::to_string(wholeBatch) : "", advice,
-               *more);
+  const bool crashes = stage_.settings().crashOnException;
+  try {
+    if (crashes) {
+      log_.fatal(thrower, " threw ", describeCurrentException(), advice,
+                 "; stopping, as global.crashOnException is set");
+    } else if (const auto more = exceptions_.admit()) {
+      log_.error(thrower, " threw ", describeCurrentException(),
+                 wholeBatch > 1 ? ", which fails its whole batch of " + std::to_string(wholeBatch) : "",
+                 advice, *more);
+    }
+  } catch (const std::bad_alloc&) {  // the event is counted as failed all the same
   }
+  if (!crashes) return;
+  stage_.abandon();
+  stage_.host().shutdown(1);
 }
 
 }  // namespace seda::sandstorm::core

@@ -156,7 +156,6 @@ void Endpoint::pauseCaller(const std::function<std::string()>& name, bool evenFo
 }
 
 void Endpoint::awaitRoom(Guard& guard, Lane& lane) {
-  lane.refused = true;
   if (!lane.waiter) {
     // It keeps the endpoint alive while events wait.
     lane.waiter = std::make_unique<core::RoomWaiter>(lane.sink, [endpoint = self(), sink = lane.sink.get()] {
@@ -171,6 +170,7 @@ void Endpoint::awaitRoom(Guard& guard, Lane& lane) {
       lane.noRoom ? lane.waiter->awaitRoom(first.limit) : lane.waiter->awaitAdmission(first.limit);
   if (!retry && (lane.noRoom ? isPausing() : first.retries >= 0)) retry = kLookAgain;
   if (retry) lane.retryAt = guard.now() + *retry;
+  lane.refused = true;
 }
 
 void Endpoint::retry(const api::SinkIF* sink) {
@@ -264,14 +264,16 @@ void Endpoint::handleRefusal(Guard& guard, Lane& lane, Answer answer) {
   } else if (answer == Answer::Refused && (retries == Parcel::kAtOnce || (retries >= 0 && retries-- == 0))) {
     failed.splice(failed.end(), lane.parcels, lane.parcels.begin());
   } else {
+    awaitRoom(guard, lane);
     while (answer == Answer::Refused && lane.parcels.back().retries == Parcel::kAtOnce)
       failed.splice(failed.begin(), lane.parcels, std::prev(lane.parcels.end()));
-    awaitRoom(guard, lane);
   }
-  for (Parcel& parcel : failed) {
-    onUndelivered(guard, *lane.sink, parcel.event, answer == Answer::Closed);
-    guard.release(std::move(parcel.event));
-  }
+  if (failed.empty()) return;
+  // The guard takes them before anything can throw, or they would be destroyed under the lock.
+  auto parcel = failed.begin();
+  guard.undelivered_.splice(guard.undelivered_.end(), failed);
+  for (; parcel != guard.undelivered_.end(); ++parcel)
+    onUndelivered(guard, *lane.sink, parcel->event, answer == Answer::Closed);
 }
 
 }  // namespace seda::sandstorm::lib::io

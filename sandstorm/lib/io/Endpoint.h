@@ -88,6 +88,9 @@ class Endpoint : public Waiter {
   /// Has the loop call review(). It takes no lock, and does nothing while this object is being destroyed.
   void reviewSoon() noexcept;
 
+  /// For a std::bad_alloc that has been caught under the lock.
+  void surviveOutOfMemory(Guard& guard) noexcept;
+
   /// A null sink drops the event.
   void post(Guard& guard, const api::SinkPtr& sink, Parcel parcel);
 
@@ -159,7 +162,7 @@ class Endpoint : public Waiter {
 
   void wake(Cue cue) final;
   void settleAndDeliver(Guard& guard);
-  void surviveOutOfMemory(Guard& guard) noexcept;
+
   bool deliverOne(Guard& guard);
   static bool hasRoom(const Lane& lane, const Parcel& parcel);
   Answer offer(const Lane& lane, Parcel& parcel, const core::Pauser* pausing, bool& overfills) noexcept;
@@ -201,6 +204,7 @@ class Endpoint::Guard {
 
   Endpoint& endpoint_;
   boost::container::small_vector<std::shared_ptr<const void>, 4> released_;
+  List<Parcel> undelivered_;
   std::vector<std::function<void()>> later_;
   std::unique_lock<std::mutex> lock_;
   TimePoint now_;

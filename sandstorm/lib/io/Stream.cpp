@@ -95,6 +95,10 @@ void Stream::receive(Guard& guard) {
 void Stream::settle(Guard& guard) {
   const StopPhase phase = reactor_->phase();
   if (state_ == State::Open) settleOpen(guard);
+  if (state_ == State::Closed && reader_) {  // memory ran out in the middle of abort()
+    discardWrites(guard);
+    endUse(guard, false);
+  }
   if (phase == StopPhase::Stopped && state_ != State::Closed) {
     if (state_ == State::Open && !hasOutput()) transport_->finish();
     warnsOfLoss_ = false;  // the reactor has counted them
@@ -185,10 +189,8 @@ void Stream::transmit(Guard& guard) {
 void Stream::endUse(Guard& guard, bool byRequest) {
   markClosed();
   wantsInput_ = false;
-  if (std::shared_ptr<StreamReader> reader = std::move(reader_)) {
-    reader->onClosed(guard, byRequest);
-    guard.release(std::move(reader));
-  }
+  guard.release(reader_);
+  if (const std::shared_ptr<StreamReader> reader = std::move(reader_)) reader->onClosed(guard, byRequest);
   guard.release(std::move(seat_));
   endLease(guard);
 }
@@ -231,7 +233,7 @@ void Stream::closeSocket() {
 
 void Stream::abort(Guard& guard, const std::string& cause) {
   if (state_ == State::Closed) return;
-  if (state_ == State::Open) failure_ = std::make_unique<std::string>(cause);
+  if (state_ == State::Open) failure_ = cause;
   const bool requested =
       !writes_.empty() && writes_.back().kind == Write::Kind::Close && writes_.back().compQ;
   closeSocket();
@@ -245,7 +247,7 @@ void Stream::abort(Guard& guard, const std::string& cause) {
 
 void Stream::onOutOfMemory(Guard& guard) {
   if (reader_) reader_->onOutOfMemory();
-  abort(guard, "out of memory");
+  abort(guard, "out of memory");  // short enough to need none
 }
 
 std::string Stream::describe() const { return "the peer " + hostAndPort(peer_.host(), peer_.port()); }

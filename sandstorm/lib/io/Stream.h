@@ -67,7 +67,7 @@ class Stream final : public Channel {
 
   /// The cause of the abort, if the connection was in use until then.
   [[nodiscard]] std::optional<std::string> failure() const {
-    return failure_ ? std::optional(*failure_) : std::nullopt;
+    return failure_.empty() ? std::nullopt : std::optional(failure_);
   }
 
  private:
@@ -100,7 +100,7 @@ class Stream final : public Channel {
   std::shared_ptr<void> seat_;
   Established established_;
   std::shared_ptr<StreamReader> reader_;
-  std::unique_ptr<const std::string> failure_;
+  std::string failure_;
   bool hadReader_ = false;
   bool wantsInput_ = false;
   bool inputEnded_ = false;

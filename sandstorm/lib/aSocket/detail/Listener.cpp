@@ -19,6 +19,14 @@ constexpr core::Millis kHandshakeInStop{1000};
 
 }  // namespace
 
+struct Listener::Arrival {
+  io::Descriptor socket;
+  io::Address peer;
+  api::SinkPtr sink;
+  std::shared_ptr<void> seat;
+  std::shared_ptr<void> unannounced;  ///< It also keeps the listener alive.
+};
+
 Listener::Listener(ListenOptions options)
     : Endpoint(options.reactor),
       sink_(std::move(options.sink)),
@@ -105,12 +113,12 @@ void Listener::onCue(io::Guard& guard, io::Cue cue) {
 bool Listener::acceptOne(io::Guard& guard) {
   io::Address peer;
   socklen_t size = peer.size();
-  const int socket = accept4(descriptor(), peer.data(), &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
-  if (socket >= 0) {
-    ++connections_;
-    ++unannounced_;
+  io::Descriptor socket(accept4(descriptor(), peer.data(), &size, SOCK_NONBLOCK | SOCK_CLOEXEC));
+  if (socket) {
     lastAccept_ = guard.now();
-    guard.later([this, socket, peer, sink = sink_.held()] { establish(io::Descriptor(socket), peer, sink); });
+    const auto arrival = std::make_shared<Arrival>(Arrival{
+        std::move(socket), peer, sink_.held(), countIn(guard, connections_), countIn(guard, unannounced_)});
+    guard.later([this, arrival] { establish(*arrival); });
     return true;
   }
   const int error = errno;
@@ -124,20 +132,26 @@ bool Listener::acceptOne(io::Guard& guard) {
   return false;
 }
 
-void Listener::establish(io::Descriptor socket, const io::Address& peer, const api::SinkPtr& sink) {
-  const std::shared_ptr<Listener> listener(self(), this);
-  const auto vacate = [listener] {
-    const io::Guard guard(*listener);
-    --listener->connections_;
-  };
+/// Adds 1 to `counter` for as long as the lease lasts, so that a failed allocation cannot leave it wrong.
+std::shared_ptr<void> Listener::countIn(io::Guard& guard, int& counter) {
+  std::shared_ptr<void> lease = io::makeLease([listener = self(), &counter] {
+    const io::Guard locked(*listener);
+    --counter;
+  });
+  ++counter;
+  guard.release(lease);
+  return lease;
+}
+
+void Listener::establish(Arrival& arrival) {
   options_.maker->establish(
-      {.reactor = reactor_, .peer = peer, .clogThreshold = options_.clogThreshold, .server = face_.lock()},
-      std::move(socket), io::makeLease(vacate),
-      [listener, sink](const auto& connection, const std::string& error) {
-        listener->announce(connection, sink, error);
-        const io::Guard guard(*listener);
-        --listener->unannounced_;
-      });
+      {.reactor = reactor_,
+       .peer = arrival.peer,
+       .clogThreshold = options_.clogThreshold,
+       .server = face_.lock()},
+      std::move(arrival.socket), std::move(arrival.seat),
+      [this, sink = arrival.sink, unannounced = arrival.unannounced](
+          const auto& connection, const std::string& error) { announce(connection, sink, error); });
 }
 
 void Listener::announce(const std::shared_ptr<ATcpConnection>& connection, const api::SinkPtr& sink,

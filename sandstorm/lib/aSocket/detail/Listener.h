@@ -42,6 +42,8 @@ class Listener final : public io::Endpoint {
   [[nodiscard]] const std::optional<std::string>& failure() const { return failure_; }
 
  private:
+  struct Arrival;
+
   void start(const std::shared_ptr<ATcpServerSocket>& face);
   void onCue(io::Guard& guard, io::Cue cue) override;
   void settle(io::Guard& guard) override;
@@ -51,7 +53,8 @@ class Listener final : public io::Endpoint {
 
   [[nodiscard]] bool mayAccept() const;
   bool acceptOne(io::Guard& guard);
-  void establish(io::Descriptor socket, const io::Address& peer, const api::SinkPtr& sink);
+  std::shared_ptr<void> countIn(io::Guard& guard, int& counter);
+  void establish(Arrival& arrival);
   void announce(const std::shared_ptr<ATcpConnection>& connection, const api::SinkPtr& sink,
                 const std::string& error);
   void stopListening(io::Guard& guard, bool tell);

@@ -11,8 +11,9 @@ namespace seda::sandstorm::lib::http::detail {
 struct Limits {
   explicit Limits(const api::ConfigReaderIF& config)
       : headerSize(config.getInt("global.http.maxHeaderSize")),
-        bufferedBytes(config.getInt("global.http.maxBufferedBytes",
-                                    std::max(256 << 20, config.getInt("global.http.maxBodySize")))),
+        bufferedBytes(config.contains("global.http.maxBufferedBytes")
+                          ? config.getInt("global.http.maxBufferedBytes")
+                          : std::max(256L << 20, 2L * config.getInt("global.http.maxBodySize"))),
         bodySize(std::min<std::size_t>(config.getInt("global.http.maxBodySize"), bufferedBytes)),
         pipelined(config.getInt("global.http.maxPipelined")),
         headerTimeout(config.getInt("global.http.headerTimeout")),

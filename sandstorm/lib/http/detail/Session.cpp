@@ -82,7 +82,11 @@ void Session::answer(io::Guard& guard, Exchanges::iterator exchange, Reply& repl
 
 void Session::answerInStead(std::int64_t number, int status) {
   io::Guard guard(stream_);
-  answerInStead(guard, number, status);
+  try {
+    answerInStead(guard, number, status);
+  } catch (const std::bad_alloc&) {  // the caller is a destructor
+    stream_.surviveOutOfMemory(guard);
+  }
 }
 
 void Session::answerInStead(io::Guard& guard, std::int64_t number, int status) {

@@ -80,6 +80,7 @@ std::size_t Session::bodyStride() const {
 }
 
 void Session::dispatch(io::Guard& guard, std::shared_ptr<httpRequest> request) {
+  guard.release(request);  // its destructor takes the lock, so an exception here must not run that
   request->connection_ = face_.lock();
   request->lease_ = lease_;
   request->number_ = ++requests_;
@@ -103,7 +104,10 @@ void Session::refuse(io::Guard& guard, int status, const std::string& reason) {
 /// HTTP's own framing shows whether a request is whole, so a TLS stream that is cut off counts as ended.
 void Session::onEnd(io::Guard& /*guard*/, bool /*cutOff*/) { peerEnded_ = true; }
 
-void Session::onOutOfMemory() { parser_.abandon(); }
+void Session::onOutOfMemory() {
+  accepting_ = false;
+  parser_.abandon();
+}
 
 void Session::endInput(io::Guard& guard) {
   inputEnded_ = true;
