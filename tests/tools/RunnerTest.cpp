@@ -133,8 +133,9 @@ TEST_F(RunnerProgram, LogAndProfileGoOnAfterAFailedWrite) {
     limitFilesTo(full);
     await([&] { return runner.err().size() >= full && readFile(profile).size() >= full; });
     std::this_thread::sleep_for(200ms);
-    limitFilesTo(RLIM_INFINITY);
+    std::filesystem::resize_file("/proc/" + std::to_string(runner.id()) + "/fd/2", 0);
     runner.awaitLog("lines of the log were lost: File too large");
+    limitFilesTo(RLIM_INFINITY);
     await([&] { return readFile(profile).find("# Registered 0 T queueLength", full) != std::string::npos; });
   }
 }

@@ -42,7 +42,10 @@ ConsoleAppender::ConsoleAppender(const log4cplus::helpers::Properties& propertie
 
 void ConsoleAppender::append(const log4cplus::spi::InternalLoggingEvent& event) {
   std::string text;
-  if (lostLines_ > 0) {  // the last may have been cut short
+  if (lostLines_ > 0) {
+    lseek(descriptor_, 0, SEEK_END);  // room may have been made by emptying the file
+                                      // The last line may have been cut short.
+
     text = "\nSandstorm: " + std::to_string(lostLines_) +
            " lines of the log were lost: " + std::generic_category().message(lastError_) + "\n";
   }
