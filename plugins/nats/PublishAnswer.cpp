@@ -26,7 +26,8 @@ PublishAnswer PublishAnswer::read(std::string_view text) {
   try {
     const auto answer = nlohmann::json::parse(text);
     if (const auto error = answer.find("error"); error != answer.end()) {
-      const nlohmann::json code = error->value("err_code", nlohmann::json());
+      const nlohmann::json given = error->value("err_code", nlohmann::json());
+      const std::uint64_t code = given.is_number_unsigned() ? given.get<std::uint64_t>() : 0;
       const Kind kind = code == kMessageTooLarge || code == kHeadersTooLarge ? Kind::TooLarge
                         : code == kIdInProcess                               ? Kind::IdTaken
                                                                              : Kind::Refused;
