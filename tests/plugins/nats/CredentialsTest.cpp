@@ -36,7 +36,10 @@ std::string outcomeOfSending(const Broker& broker, Strings initargs) {
   const auto stored = std::make_shared<FiniteQueue>();
   sandstorm.getManager().getStage("Work")->getSink()->enqueue(bufferOf("1", stored));
   await([&] { return stored->size() > 0 || mentions(log.text(), {"is not available"}); });
-  return log.text() + (stored->size() > 0 ? "(stored)" : "");
+  std::string outcome = log.text() + (stored->size() > 0 ? "(stored)" : "");
+  sandstorm.stop();
+  stored->dequeue_all();  // a completion refers to its own queue
+  return outcome;
 }
 
 TEST(NatsCredentials, TokenWorksAndReachesNoLog) {

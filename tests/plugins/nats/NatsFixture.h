@@ -20,6 +20,12 @@ class Nats : public ::testing::Test {
  protected:
   explicit Nats(Strings options = {}, const std::string& config = "") : broker(std::move(options), config) {}
 
+  /// A completion that is left in `out` refers to that queue.
+  ~Nats() override {
+    sending.reset();
+    out->dequeue_all();
+  }
+
   [[nodiscard]] Strings initargs(Strings more) const {
     more.insert(more.begin(), {"url=" + broker.url(), "subject=jobs"});
     return more;
