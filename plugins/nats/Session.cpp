@@ -1,5 +1,7 @@
 #include "Session.h"
 
+#include <pthread.h>
+
 #include <future>
 #include <thread>
 #include <utility>
@@ -41,6 +43,7 @@ using Connection = Owned<natsConnection, natsConnection_Destroy>;
 /// nats.c's timeout does not cover a TLS handshake, so an attempt runs on a thread that can be left behind.
 Connection connect(const Settings& settings) {
   std::packaged_task<Connection()> attempt([options = optionsFor(settings)] {
+    pthread_setname_np(pthread_self(), "sandstorm-nats");
     return make<Connection>("cannot connect", false, natsConnection_Connect, options.get());
   });
   std::future<Connection> result = attempt.get_future();

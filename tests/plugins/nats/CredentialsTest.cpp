@@ -119,6 +119,12 @@ TEST(NatsOverTls, StalledHandshakeIsGivenUp) {
   EXPECT_THAT(log.text(), HasSubstr("stalled"));
   connection->close(nullptr);
   EXPECT_EQ(sandstorm.stop(), 0);
+  // The attempt that was left behind ends with its connection. If the process exited first, OpenSSL would
+  // leak its state.
+  await([] {
+    return !mentions(shell("cat /proc/" + std::to_string(getpid()) + "/task/*/comm || true"),
+                     {"sandstorm-nats"});
+  });
 }
 
 TEST(NatsOverTls, ServerMustBeTrustedAndHaveItsName) {
