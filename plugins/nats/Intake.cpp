@@ -56,7 +56,6 @@ Intake::Intake(const Settings& settings, Options options, const api::LoggerIF& l
       log_(log),
       deadLetters_(options_.deadLetter, log),
       ackWait_(options_.ackWait),
-      maxDeliver_(options_.maxDeliver),
       window_(settings.maxInFlight),
       room_(options_.next,
             [shared = shared_] {
@@ -111,7 +110,6 @@ void Intake::check(Session& session) {
   lag_ = static_cast<int>(std::min<std::uint64_t>(state.undelivered, INT_MAX));
   ackWait_ = std::min(options_.ackWait, state.ackWait);
   lastDelivery_ = state.maxDeliver;
-  maxDeliver_ = std::min(options_.maxDeliver, state.maxDeliver);
   {
     const std::lock_guard lock(shared_->mutex);
     window_.setLimits(state.pullLimits);
@@ -216,7 +214,7 @@ bool Intake::handOver() {
   for (; !ready_.empty(); ready_.pop_front(), ++count) {
     const Delivery& delivery = *ready_.front();
     // A last chance goes in a batch of its own, where another event's exception cannot fail it.
-    const bool alone = delivery.number >= maxDeliver_ && delivery.number > 1;
+    const bool alone = isLastChance(delivery) && delivery.number > 1;
     if ((alone || lastWentAlone_) && options_.next->size() > 0 &&
         Clock::now() < handedOverAt_ + kLongestWaitForQuiet) {
       retry_ = room_.awaitRoom(1);
@@ -289,7 +287,7 @@ void Intake::answer(Session& session, const Delivery& delivery, const Verdict& v
   // its stop.
   const bool cutOff = verdict.fate == Fate::Discarded;
   if (cutOff && delivery.number < lastDelivery_) return giveBack(PullWindow::kRequestLife);
-  const bool dead = !verdict.hopeless.empty() || delivery.number >= maxDeliver_;
+  const bool dead = !verdict.hopeless.empty() || isLastChance(delivery);
   const std::string cause = !verdict.hopeless.empty() ? verdict.hopeless
                             : cutOff ? "a stop cut off the last delivery that its consumer allows"
                                      : "a handler threw at delivery " + std::to_string(delivery.number);
@@ -297,6 +295,10 @@ void Intake::answer(Session& session, const Delivery& delivery, const Verdict& v
   if (dead && deadLetters_.store(session, {*delivery.message, sequence, storedAt, delivery.number}, cause))
     return session.send(to, "+ACK");
   giveBack(delayAfterFailure(delivery.number));
+}
+
+bool Intake::isLastChance(const Delivery& delivery) const {
+  return delivery.number >= std::min(options_.maxDeliver, lastDelivery_.load());
 }
 
 void Intake::keepAlive(Session& session) {

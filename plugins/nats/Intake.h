@@ -90,7 +90,7 @@ class Intake final : private Link::Owner {
   void giveBackUnbegun();
   void settle(Session& session);
   void answer(Session& session, const Delivery& delivery, const Verdict& verdict);
-
+  [[nodiscard]] bool isLastChance(const Delivery& delivery) const;
   void keepAlive(Session& session);
   void pull(Session& session);
 
@@ -101,13 +101,10 @@ class Intake final : private Link::Owner {
   std::atomic<int> redeliveries_{0};
   DeadLetters deadLetters_;
   Throttle refusedPulls_;
+  std::atomic<Millis> ackWait_;  ///< The lower of the initarg and the consumer's own setting.
 
-  // The lower of the initarg and the consumer's own setting.
-  std::atomic<Millis> ackWait_;
-  std::atomic<std::uint64_t> maxDeliver_;
-
-  std::atomic<std::uint64_t> lastDelivery_{
-      UINT64_MAX};  ///< The consumer gives no message more than this many.
+  /// The consumer gives no message more often than this.
+  std::atomic<std::uint64_t> lastDelivery_{UINT64_MAX};
 
   // The link's thread's.
   std::string stream_;
