@@ -12,13 +12,9 @@ struct Pair final : test::QueueElementIF {
 namespace test {
 namespace {
 
-std::string clashLibrary(const std::string& name) {
-  return buildPath("tests/fixtures/" + name + "/lib" + name + ".so");
-}
-
 Strings commandFor(const TempDir& dir, const std::string& one, const std::string& other) {
-  return {dir.write("app.cfg", oneStage("A", "class fixture.Clash\nlibrary " + clashLibrary(one))),
-          "stages.B.class=fixture.Clash", "stages.B.library=" + clashLibrary(other)};
+  return {dir.write("app.cfg", oneStage("A", "class fixture.Clash\nlibrary " + fixtureLibrary(one))),
+          "stages.B.class=fixture.Clash", "stages.B.library=" + fixtureLibrary(other)};
 }
 
 TEST(EventTypes, TwoLayoutsOfOneNameAreRefusedBeforeEitherRuns) {
@@ -34,8 +30,8 @@ TEST(EventTypes, TwoLayoutsOfOneNameAreRefusedBeforeEitherRuns) {
       Runner runner(command);
       EXPECT_EQ(runner.wait(), 2) << other;
       EXPECT_EQ(runner.out(), "");
-      EXPECT_TRUE(mentions(runner.err(), {"stage B", "Pair<int, char>", clashLibrary("plain"),
-                                          clashLibrary(other), difference}));
+      EXPECT_TRUE(mentions(runner.err(), {"stage B", "Pair<int, char>", fixtureLibrary("plain"),
+                                          fixtureLibrary(other), difference}));
     }
   }
 }
@@ -43,12 +39,12 @@ TEST(EventTypes, TwoLayoutsOfOneNameAreRefusedBeforeEitherRuns) {
 TEST(EventTypes, StrippedLibraryIsRefusedWhenItIsOpened) {
   const TempDir dir;
   Strings command = commandFor(dir, "plain", "larger");
-  shell("strip " + clashLibrary("larger") + " -o " + dir.path("stripped.so"));
+  shell("strip " + fixtureLibrary("larger") + " -o " + dir.path("stripped.so"));
   command.push_back("stages.B.library=" + dir.path("stripped.so"));
   Runner runner(command);
   EXPECT_EQ(runner.wait(), 2);
   EXPECT_EQ(runner.out(), "");
-  EXPECT_TRUE(mentions(runner.err(), {"Pair<int, char>", clashLibrary("plain"), dir.path("stripped.so")}));
+  EXPECT_TRUE(mentions(runner.err(), {"Pair<int, char>", fixtureLibrary("plain"), dir.path("stripped.so")}));
 }
 
 TEST(EventTypes, EqualLayoutsAndPrivateTypesAreNoConflict) {
@@ -61,9 +57,9 @@ TEST(EventTypes, ProgramsOwnTypesCount) {
   EXPECT_EQ((event_cast<Pair<int, char>>(number(1))), nullptr);
   ClassLoader loader{SandstormConfig()};
   EXPECT_TRUE(
-      mentions(messageOf<ClassLoadException>([&] { loader.find("fixture.Clash", clashLibrary("larger")); }),
-               {"Pair<int, char>", "the program itself", clashLibrary("larger")}));
-  EXPECT_NO_THROW(loader.find("fixture.Clash", clashLibrary("plain")));
+      mentions(messageOf<ClassLoadException>([&] { loader.find("fixture.Clash", fixtureLibrary("larger")); }),
+               {"Pair<int, char>", "the program itself", fixtureLibrary("larger")}));
+  EXPECT_NO_THROW(loader.find("fixture.Clash", fixtureLibrary("plain")));
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
+#include <link.h>
 #include <sys/stat.h>
 
+#include <cstring>
 #include <random>
 
 #include "fixtures/Parcel.h"
@@ -10,9 +12,7 @@ namespace test {
 namespace {
 
 std::string fixtureDir(const std::string& name) { return buildPath("tests/fixtures/" + name); }
-std::string fixtureBytes(const std::string& name) {
-  return readFile(fixtureDir(name) + "/lib" + name + ".so");
-}
+std::string fixtureBytes(const std::string& name) { return readFile(fixtureLibrary(name)); }
 
 class Loader : public ::testing::Test {
  protected:
@@ -95,6 +95,21 @@ TEST_F(Loader, UnrelatedAndBrokenLibrariesDoNoHarm) {
   Runner runner({dir.write("app.cfg", oneStage("Pay", "class fixture.Actor")), "act=exit", "status=0"});
   EXPECT_EQ(runner.wait(), 0) << runner.err();
   EXPECT_EQ(runner.out(), "");
+}
+
+TEST_F(Loader, SymbolWhoseNameLiesOutsideItsTableIsPassedOver) {
+  std::string bytes = fixtureBytes("noisy");
+  ElfW(Ehdr) header{};
+  std::memcpy(&header, bytes.data(), sizeof header);
+  for (unsigned i = 0; i < header.e_shnum; ++i) {
+    ElfW(Shdr) section{};
+    std::memcpy(&section, &bytes[header.e_shoff + i * sizeof section], sizeof section);
+    if (section.sh_type != SHT_DYNSYM && section.sh_type != SHT_SYMTAB) continue;
+    for (std::size_t at = 0; at < section.sh_size; at += sizeof(ElfW(Sym)))
+      std::memset(&bytes[section.sh_offset + at], 0x7f, sizeof(ElfW(Sym)::st_name));
+  }
+  dir.write("libnoisy.so", bytes);
+  EXPECT_THAT(refusal("class fixture.Noisy"), HasSubstr("no plugin has the class"));
 }
 
 TEST_F(Loader, DirectoriesAreSearchedInOrder) {

@@ -196,11 +196,9 @@ TEST_F(Haboob, ServesOnWhicheverAllocationFails) {
 #endif
   put("file", "served");
   // Under TPSTM the thread that receives does only the library's work.
-  runner.emplace(
-      Strings{sourcePath("sandstorm.cfg"), "httpPort=0", kAnyAdminPort, "rootDir=" + dir.path("site"),
-              "global.defaultThreadManager=TPSTM"},
-      Process::Options{
-          .environment = {"LD_PRELOAD=" + buildPath("tests/fixtures/failing_new/libfailing_new.so")}});
+  runner.emplace(Strings{sourcePath("sandstorm.cfg"), "httpPort=0", kAnyAdminPort,
+                         "rootDir=" + dir.path("site"), "global.defaultThreadManager=TPSTM"},
+                 Process::Options{.environment = {"LD_PRELOAD=" + fixtureLibrary("failing_new")}});
   port = runner->numberAfter("http://127.0.0.1:");
   Peer bystander(port);
   int cost = 0;

@@ -194,6 +194,10 @@ SandstormConfig CapturedLog::config(const Strings& settings, const std::string& 
   return config;
 }
 
+std::string fixtureLibrary(const std::string& name) {
+  return buildPath("tests/fixtures/" + name + "/lib" + name + ".so");
+}
+
 }  // namespace test
 
 SANDSTORM_PLUGIN_CLASS(test::ScriptedByName, "test.Scripted")

@@ -127,4 +127,7 @@ class CapturedLog {
 std::string sourcePath(const std::string& relative);
 std::string buildPath(const std::string& relative);
 
+/// The file of a library in tests/fixtures.
+std::string fixtureLibrary(const std::string& name);
+
 }  // namespace test

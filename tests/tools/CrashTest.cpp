@@ -26,7 +26,7 @@ class Crash : public ::testing::Test {
 TEST_F(Crash, AbortNamesTheStageAndItsLibrary) {
   EXPECT_EQ(start("abort").wait(), -SIGABRT);
   EXPECT_TRUE(mentions(runner->err(), {"fatal signal SIGABRT (abort) in stage Fragile, whose handler is in " +
-                                           buildPath("tests/fixtures/taker/libtaker.so"),
+                                           fixtureLibrary("taker"),
                                        "Backtrace", "libtaker.so(+0x"}));
 }
 

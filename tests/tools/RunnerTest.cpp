@@ -105,10 +105,8 @@ TEST_F(RunnerProgram, ProfileOptionWritesTheFile) {
 TEST_F(RunnerProgram, CheckSaysWhereClassesComeFromAndWhatItHasLeftOut) {
   Runner runner(actor({"--check"}));
   EXPECT_EQ(runner.wait(), 0);
-  EXPECT_TRUE(
-      mentions(runner.out(),
-               {"OK, 1 stage\n", "Ann: fixture.Actor from " + buildPath("tests/fixtures/taker/libtaker.so"),
-                "Not checked", "initargs"}));
+  EXPECT_TRUE(mentions(runner.out(), {"OK, 1 stage\n", "Ann: fixture.Actor from " + fixtureLibrary("taker"),
+                                      "Not checked", "initargs"}));
 }
 
 TEST_F(RunnerProgram, LogAndProfileGoOnAfterAFailedWrite) {

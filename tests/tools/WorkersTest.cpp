@@ -50,9 +50,8 @@ class Workers : public ::testing::Test {
 
   /// As a deployment does: the running processes keep the old file.
   void install(int build) const {
-    const std::string name = "server" + std::to_string(build);
     fs::remove(dir.path("libserver.so"));
-    fs::copy(buildPath("tests/fixtures/" + name + "/lib" + name + ".so"), dir.path("libserver.so"));
+    fs::copy(fixtureLibrary("server" + std::to_string(build)), dir.path("libserver.so"));
   }
 
   void configure(const std::string& initargs) const {
