@@ -27,7 +27,6 @@ class EventTypes {
   static void addToThisProcess(const std::string& library, const std::vector<EventType>& types);
 
   /// Throws ClassLoadException, and adds nothing, if one has the name of an earlier type but another layout.
-  ///
   void add(const std::string& library, const std::vector<EventType>& types);
 
  private:

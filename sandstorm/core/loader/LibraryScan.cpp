@@ -28,8 +28,8 @@ std::string readSection(std::ifstream& in, const ElfW(Shdr) & section) {
 
 /// Boost.DLL's reader is not used, because it follows whatever offsets a damaged file has.
 void visitDefined(const std::string& symbols, const std::string& names, const SymbolVisitor& visit) {
-  std::size_t bytes =
-      0;  // names may overlap, but only a forged table has them add up to much more than it holds
+  // Names may overlap, but only a forged table has them add up to much more than it holds.
+  std::size_t bytes = 0;
   for (std::size_t at = 0; at + sizeof(ElfW(Sym)) <= symbols.size() && bytes <= 16 * names.size();
        at += sizeof(ElfW(Sym))) {
     ElfW(Sym) symbol{};

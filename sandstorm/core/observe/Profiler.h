@@ -34,8 +34,7 @@ class Profiler final : public api::ProfilerIF {
   void describe(Report& report) const;
 
   /// Ends the series that were added in the scope of `stage`. In the file they read 0 from now on, so that
-  /// the columns
-  /// of the others stay where they are.
+  /// the columns of the others stay where they are.
   void endSeriesOf(const void* stage);
 
   void start();
