@@ -12,5 +12,6 @@ target_link_libraries(sandstorm_bench PRIVATE Sandstorm::sandstorm Boost::header
 add_dependencies(sandstorm_bench sandstorm_runner)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 warns inside moodycamel's header, for a token whose allocation failed.
-  set_source_files_properties(chain/MoodycamelChain.cpp PROPERTIES COMPILE_OPTIONS -Wno-stringop-overflow)
+  set_source_files_properties(chain/MoodycamelChain.cpp actors/ThreadActors.cpp
+                              PROPERTIES COMPILE_OPTIONS -Wno-stringop-overflow)
 endif()

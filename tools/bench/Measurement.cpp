@@ -1,8 +1,10 @@
 #include "Measurement.h"
 
+#include <sandstorm/core/SandstormConfig.h>
 #include <sys/prctl.h>
 
 #include <algorithm>
+#include <atomic>
 #include <fstream>
 #include <thread>
 
@@ -60,6 +62,29 @@ double percentile(std::vector<double>& samples, double share) {
 void compute(Nanos span) {
   static const double rate = stepsPerNano();
   churn(static_cast<std::uint64_t>(rate * static_cast<double>(span.count())));
+}
+
+int poolSize() {
+  static const int cpus = seda::sandstorm::core::SandstormConfig().getInt("global.TPPTM.numCpus");
+  return cpus;
+}
+
+/// By each thread's own CPU time, since new threads may share a core for a while.
+double bareRate(Nanos work, Nanos span) {
+  compute(work);
+  const std::int64_t calls = span / work;
+  std::atomic<double> rate{0};
+  {
+    std::vector<std::jthread> threads(static_cast<std::size_t>(poolSize()));
+    for (std::jthread& thread : threads) {
+      thread = std::jthread([&] {
+        const Nanos before = cpuTime(CLOCK_THREAD_CPUTIME_ID);
+        for (std::int64_t i = 0; i < calls; ++i) compute(work);
+        rate += static_cast<double>(calls) / seconds(cpuTime(CLOCK_THREAD_CPUTIME_ID) - before);
+      });
+    }
+  }
+  return rate;
 }
 
 void sleepUntil(Clock::time_point time) {

@@ -37,6 +37,12 @@ double percentile(std::vector<double>& samples, double share);
 /// Computes for about `span` of CPU time. Unlike a loop on the clock, it makes no progress while descheduled.
 void compute(Nanos span);
 
+/// Threads for the contestants that have a pool: the CPUs this process may use.
+int poolSize();
+
+/// Calls of compute(`work`) a second, when that many bare threads do nothing else for `span`.
+double bareRate(Nanos work, Nanos span);
+
 /// Sleeps with the least slack that the kernel allows.
 void sleepUntil(Clock::time_point time);
 

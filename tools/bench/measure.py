@@ -18,10 +18,12 @@ class Bench:
     rounds: int
     plots: Path
     against: Path | None = None
+    seed: int | None = None
     cores: int = len(os.sched_getaffinity(0))
 
     def once(self, *arguments: str, **environment: str) -> Figures:
-        command = [str(self.programs / "sandstorm-bench"), *arguments]
+        cpus = ",".join(str(cpu) for cpu in sorted(os.sched_getaffinity(0))[:self.cores])
+        command = ["taskset", "--cpu-list", cpus, str(self.programs / "sandstorm-bench"), *arguments]
         output = subprocess.run(command, check=True, stdout=subprocess.PIPE, timeout=300,
                                 env=os.environ | environment).stdout
         figures: Figures = json.loads(output)

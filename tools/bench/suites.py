@@ -10,11 +10,13 @@ from flow import flow
 from measure import Bench
 from operation import admin, workers
 from scheduler import peers, regression, scale
+from shapes import savina, sweep
 from web import web, webmix, webstress
 from wordcount import wordcount
 
-SUITES = {suite.__name__: suite for suite in (peers, scale, regression, flow, wordcount, overload, admission, burst,
-                                              pool, batch, models, web, webmix, webstress, admin, workers, nats)}
+SUITES = {suite.__name__: suite for suite in (
+    peers, savina, sweep, scale, regression, flow, wordcount, overload, admission, burst, pool, batch, models, web,
+    webmix, webstress, admin, workers, nats)}
 DEFAULT = ["peers", "scale"]
 
 
@@ -26,6 +28,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5, help="runs to take each median from (default 5)")
     parser.add_argument("--plots", type=Path, metavar="DIR", help="where to draw (default build/bench/plots)")
     parser.add_argument("--against", type=Path, metavar="DIR", help="another checkout's build/bench/bin")
+    parser.add_argument("--seed", type=int, help="for the graphs of the sweep (default: a new one)")
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"default: {' '.join(DEFAULT)}")
     options = parser.parse_intermixed_args()
     if options.rounds < 1 or not set(options.suites) <= set(SUITES):
@@ -35,7 +38,7 @@ def main() -> None:
     plots = options.plots or options.programs.parent / "plots"
     for name in options.suites or DEFAULT:
         print(f"\n## {name}", flush=True)
-        SUITES[name](Bench(options.programs, options.rounds, plots, options.against))
+        SUITES[name](Bench(options.programs, options.rounds, plots, options.against, options.seed))
 
 
 if __name__ == "__main__":

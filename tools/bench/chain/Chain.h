@@ -11,9 +11,6 @@ namespace bench {
 
 using seda::sandstorm::api::EventPtr;
 
-/// Threads for the contestants that have a pool: the CPUs this process may use.
-int poolSize();
-
 struct Event final : seda::sandstorm::api::QueueElementIF {
   explicit Event(std::int64_t hops, Clock::time_point time = {}) : hopsLeft(hops), sentAt(time) {}
   std::int64_t hopsLeft;

@@ -1,11 +1,9 @@
-// A thread per stage, with a mutex and a condition variable. A thread takes its whole queue with one swap,
-// and a sender notifies only when the queue was empty, after unlocking.
-#include <condition_variable>
+// A thread per stage.
 #include <deque>
-#include <mutex>
 #include <thread>
 
 #include "Chain.h"
+#include "SwapQueue.h"
 
 namespace bench {
 namespace {
@@ -27,27 +25,11 @@ class ThreadChain final : public Chain {
   }
 
  private:
-  struct alignas(64) Queue {
-    void push(EventPtr&& event) {
-      std::unique_lock lock(mutex);
-      events.push_back(std::move(event));
-      const bool wasEmpty = events.size() == 1;
-      lock.unlock();
-      if (wasEmpty) filled.notify_one();
-    }
-
-    std::mutex mutex;
-    std::condition_variable filled;
-    std::vector<EventPtr> events;
-  };
+  using Queue = SwapQueue<EventPtr>;
 
   static void serve(Course& course, Queue& own, Queue& next) {
     for (std::vector<EventPtr> batch;; batch.clear()) {
-      {
-        std::unique_lock lock(own.mutex);
-        own.filled.wait(lock, [&] { return !own.events.empty(); });
-        batch.swap(own.events);
-      }
+      own.takeAll(batch);
       for (EventPtr& event : batch) {
         if (!event) return;
         if (course.visit(event)) next.push(std::move(event));

@@ -1,8 +1,4 @@
 // The four workloads. Each takes a contestant's name.
-#include <sandstorm/core/SandstormConfig.h>
-
-#include <thread>
-
 #include "Chain.h"
 
 namespace bench {
@@ -13,8 +9,6 @@ std::map<std::string, ChainFactory>& contestants() {
   static std::map<std::string, ChainFactory> all;
   return all;
 }
-
-int poolSize() { return seda::sandstorm::core::SandstormConfig().getInt("global.TPPTM.numCpus"); }
 
 namespace {
 
@@ -90,28 +84,10 @@ Figures paced(const Arguments& arguments) {
           {"p99", percentile(course.latencies, 0.99)}};
 }
 
-/// Units of work a second when bare threads, one for each CPU, do nothing else.
-double bareRate(Nanos work) {
-  std::atomic<std::uint64_t> units{0};
-  const auto start = Clock::now();
-  {
-    std::vector<std::jthread> threads(static_cast<std::size_t>(std::min(poolSize(), 4)));
-    for (std::jthread& thread : threads) {
-      thread = std::jthread([&] {
-        for (; Clock::now() - start < kRun; units += 100) {
-          for (int i = 0; i < 100; ++i) compute(work);
-        }
-      });
-    }
-  }
-  return static_cast<double>(units) / seconds(Clock::now() - start);
-}
-
 /// 4 stages with 5 microseconds of work each, against what bare threads get done.
 Figures busy(const Arguments& arguments) {
   constexpr Nanos kWork = 5us;
-  compute(kWork);
-  const double bare = bareRate(kWork);
+  const double bare = bareRate(kWork, kRun) * std::min(poolSize(), 4) / poolSize();
   Course course(4, false, kWork, kStride);
   const auto chain = build(arguments, course);
   std::uint32_t sent = 0;
