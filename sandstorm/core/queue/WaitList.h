@@ -1,14 +1,14 @@
 #pragma once
 
 #include <sandstorm/core/BlockingScope.h>
+#include <sandstorm/core/base/BiasedLock.h>
 #include <sandstorm/core/base/Futex.h>
-#include <sandstorm/core/base/SpinLock.h>
 
 #include <mutex>
 
 namespace seda::sandstorm::core {
 
-/// A condition variable for a SpinLock. While nobody waits, notifying it is one test of a flag.
+/// A condition variable for a BiasedLock. While nobody waits, notifying it is one test of a flag.
 class WaitList {
  public:
   /// Wakes the waiters when it is destroyed. Declare it before the lock guard, so that this happens after
@@ -39,7 +39,7 @@ class WaitList {
     wakeup.word_ = &epoch_;
   }
 
-  void wait(std::unique_lock<SpinLock>& lock, TimePoint deadline) noexcept {
+  void wait(std::unique_lock<BiasedLock>& lock, TimePoint deadline) noexcept {
     occupied_ = true;
     const std::uint32_t seen = epoch_.load(std::memory_order_relaxed);
     lock.unlock();

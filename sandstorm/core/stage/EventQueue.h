@@ -245,7 +245,7 @@ class alignas(64) EventQueue final : public api::QueueIF {
   void updateQuickPath();
 
   // With the vtable pointer, the two cache lines that a hop touches end inside mailbox_.
-  mutable SpinLock lock_;
+  mutable BiasedLock lock_;
   std::uint32_t quickLimit_ = 0;  ///< From this size on, a push needs more checks.
   Published<std::uint32_t>
       pauseLimit_;  ///< And from this, a push by another stage or a thread that would wait.
