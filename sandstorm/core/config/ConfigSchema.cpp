@@ -36,6 +36,7 @@ std::vector<KeySpec> makeKeys() {
       {Global, "defaultThreadManager", manager, "TPPTM"},
       {Global, "TPPTM.numCpus", {ValueType::Int, 1, 4096}, std::to_string(usableCpus())},
       {Global, "TPPTM.maxThreads", intFrom(1), "4096"},
+      {Global, "TPPTM.spinMicros", intFrom(0), "0"},
       {Global, "crashOnException", boolean, "false"},
       {Global, "shutdownTimeout", intFrom(0), "10000"},
       {Global, "pluginPath", text, unset},

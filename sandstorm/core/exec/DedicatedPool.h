@@ -37,7 +37,7 @@ class DedicatedPool final : public Executor, public std::enable_shared_from_this
   ~DedicatedPool() override;
 
   void schedule(Task& task) noexcept override;
-  void expectLongTurn() noexcept override {}
+
   void provide(int limit) override;
   void setLimit(int limit) override;
   void release() override;

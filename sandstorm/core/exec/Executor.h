@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sandstorm/core/base/Clock.h>
+#include <sandstorm/core/base/SpinLock.h>
 
 #include <atomic>
 #include <memory>
@@ -23,8 +24,16 @@ struct Turn {
   /// Buffers that the stages keep with the thread, so that a turn allocates nothing.
   std::shared_ptr<void> scratch;
 
-  /// Each turn adds its measured or expected length.
+  /// Each turn adds its measured or expected length, and its events.
   Nanos spent{};
+  Published<std::uint64_t> events;
+
+  /// While it is set, what one event of a batch makes runnable need not wait for the rest: see
+  /// Executor::offerNext().
+  bool sharesWork = false;
+
+  /// When the long call that is running first made a task runnable.
+  TimePoint firstSent = kNever;
 
   /// Set by the pool's monitor when it has found the thread in one turn at two ticks running, and by a turn
   /// that the clock cuts short.
@@ -37,6 +46,12 @@ struct Turn {
   }
 };
 
+enum class LongTurn {
+  OfShortCalls,
+  SendsLast,   ///< Its calls are long, and have lately sent nothing until they were about to return.
+  SendsEarly,  ///< Its calls are long, and what they send can be handled while they go on.
+};
+
 /// Finds threads for tickets. Any thread may call it, and no call runs a turn.
 class Executor {
  public:
@@ -46,7 +61,10 @@ class Executor {
   virtual void schedule(Task& task) noexcept = 0;
 
   /// The calling thread's turn is going to be long, so nothing should wait for it to end.
-  virtual void expectLongTurn() noexcept = 0;
+  virtual void expectLongTurn(LongTurn /*kind*/) noexcept {}
+
+  /// Between two events of a batch: another thread may run what is in the calling thread's slot.
+  virtual void offerNext() noexcept {}
 
   /// A task is about to run up to `limit` turns at once. Throws std::system_error if it could never run.
   virtual void provide(int limit) = 0;

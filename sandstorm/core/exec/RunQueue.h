@@ -1,7 +1,8 @@
 #pragma once
 
-#include <sandstorm/core/base/SpinLock.h>
 #include <sandstorm/core/exec/Executor.h>
+
+#include <algorithm>
 
 namespace seda::sandstorm::core {
 
@@ -9,12 +10,11 @@ namespace seda::sandstorm::core {
 class RunQueue {
  public:
   [[nodiscard]] int size() const { return size_.get(); }
+  [[nodiscard]] bool empty() const { return first_ == nullptr; }
 
   void push(Task& task) {
     task.nextInLine_ = nullptr;
-    (last_ != nullptr ? last_->nextInLine_ : first_) = &task;
-    last_ = &task;
-    size_ += 1;
+    link(task, task, 1);
   }
 
   /// Null if it is empty.
@@ -22,12 +22,31 @@ class RunQueue {
     Task* task = first_;
     if (task == nullptr) return nullptr;
     first_ = task->nextInLine_;
-    if (first_ == nullptr) last_ = nullptr;
     size_ -= 1;
     return task;
   }
 
+  /// Moves all of `other` to the back.
+  void append(RunQueue& other) {
+    if (other.empty()) return;
+    link(*other.first_, *other.last_, other.size());
+    other.first_ = nullptr;
+    other.size_.set(0);
+  }
+
+  /// Moves up to `count` from the front of `other` to the back.
+  void append(RunQueue& other, int count) {
+    if (count >= other.size()) return append(other);
+    for (; count > 0; --count) push(*other.pop());
+  }
+
  private:
+  void link(Task& first, Task& last, int count) {
+    (first_ != nullptr ? last_->nextInLine_ : first_) = &first;
+    last_ = &last;
+    size_ += count;
+  }
+
   Task* first_ = nullptr;
   Task* last_ = nullptr;
   Published<int> size_;

@@ -1,31 +1,17 @@
-// TPPTM: one pool of workers for all stages.
+// TPPTM: one pool of workers for all stages. Scheduler.h has its decisions, and this has its threads.
 //
-// A thread per stage pays a context switch at every hop. Here a stage that a handler makes runnable goes
-// into the worker's run-next slot and runs when that handler returns: no other thread is woken, and the event
-// stays in the cache. Everything else goes through one run queue.
-//
-// What keeps that fair:
-//  - A chain of slot hops yields to the run queue after a time slice.
-//  - A turn that is known to be long, or to block, bypasses the slot.
-//  - PoolMonitor empties the slot of a worker whose turn is unexpectedly long. If the worker is blocked or
-//    computing at length, the monitor sets it aside: it no longer counts towards the pool's CPUs, and
-//    another worker takes its place.
-//
-// For cheap events a second worker costs more than it gives: a wake-up for every few, and a trip between
-// caches for each. So one task may wait in the run queue, for up to a time slice, for a worker that is in
-// short turns. A worker that keeps being woken for such tasks naps instead: nobody wakes it for a single
-// task, and it joins in by itself if that task is not taken soon.
-//
-// Invariant, under lock_: if the run queue holds a task, then a worker is active, or the monitor has been
-// asked for one; and while a worker is active, the monitor ticks. Worker objects live as long as the pool.
+// A thread per stage pays a context switch at every hop. Here a stage that a handler makes runnable runs on
+// the same worker when that handler returns: no other thread is woken, and the event stays in the cache.
+// PoolMonitor sees to turns that prove long or block.
 #pragma once
 
 #include <sandstorm/core/BlockingScope.h>
 #include <sandstorm/core/base/Futex.h>
 #include <sandstorm/core/base/LogSystem.h>
 #include <sandstorm/core/base/Threads.h>
-#include <sandstorm/core/exec/RunQueue.h>
+#include <sandstorm/core/exec/Scheduler.h>
 #include <sandstorm/core/spi/PollSource.h>
+#include <sandstorm/core/spi/Report.h>
 
 #include <deque>
 #include <mutex>
@@ -36,10 +22,13 @@ namespace seda::sandstorm::core {
 
 class PoolMonitor;
 
-class SharedPool final : public Executor {
+class SharedPool final : public Executor, private Scheduler::Driver {
  public:
-  /// How long a worker keeps to its own chain of stages while others wait in the run queue.
-  static constexpr std::chrono::microseconds kTimeSlice{100};
+  struct Options {
+    int cpus = 1;        ///< Workers that run at once.
+    int maxThreads = 1;  ///< With those that are set aside.
+    Nanos spin{};        ///< How long a worker looks for work before it sleeps, even if none seems likely.
+  };
 
   /// A BlockingScope for a wait that only another stage can end. Meanwhile the worker does not count towards
   /// `maxThreads`, or enough such waits would leave that stage no thread.
@@ -54,12 +43,12 @@ class SharedPool final : public Executor {
     std::optional<BlockingScope> blocking_;
   };
 
-  /// `cpus` workers run at once. With those set aside there are at most `maxThreads`.
-  SharedPool(int cpus, int maxThreads, Logger log);
+  SharedPool(Options options, Logger log);
   ~SharedPool() override;
 
   void schedule(Task& task) noexcept override;
-  void expectLongTurn() noexcept override;
+  void expectLongTurn(LongTurn kind) noexcept override;
+  void offerNext() noexcept override;
   void provide(int limit) override;
   void setLimit(int /*limit*/) override {}
   void release() override {}
@@ -75,84 +64,56 @@ class SharedPool final : public Executor {
   /// Ends every thread. No ticket may be out.
   void stop();
 
-  [[nodiscard]] int threadCount() const;
+  [[nodiscard]] const Options& options() const { return options_; }
+  void describe(Report& report) const;
 
  private:
   friend class BlockingScope;
   friend class PoolMonitor;
 
-  struct alignas(64) Worker : Turn {
-    enum class State { Vacant, Starting, Active, SetAside, Idle, Polling, Ended };
-
+  struct Worker final : Scheduler::Worker {
     explicit Worker(SharedPool& owner) : pool(owner) {}
 
     static Worker* calling() { return static_cast<Worker*>(Turn::current); }
 
-    Task* takeNext() {
-      if (next.load(std::memory_order_relaxed) == nullptr) [[unlikely]]
-        return nullptr;
-      return next.exchange(nullptr, std::memory_order_acquire);
-    }
-
-    Published<std::uint64_t> turns;
-    Published<State> state{State::Vacant};  ///< Written under lock_.
+    alignas(64) SharedPool& pool;
     int blockingDepth = 0;
-    bool wokenEarly = false;  ///< It was woken almost as soon as it last parked.
-    SharedPool& pool;
     FutexWord woken{0};
-    ThreadProbe probe;   ///< Under lock_.
+    std::atomic<PollSource*> source{nullptr};  ///< In which it last waited.
+    std::atomic<ThreadProbe> probe;
     std::thread thread;  ///< Belongs to the monitor.
   };
 
-  /// Whom to wake once the lock is released. Declare it before the lock guard.
-  class Wakeups;
+  void wake(Scheduler::Worker& worker, Worker::State from) noexcept override;
+  void callMonitor() noexcept override;
 
   void work(Worker& worker) noexcept;
-  Task* afterTurn(Worker& worker, Task* again) noexcept;
-  void requeue(Task& task) noexcept;
-  Task* takeFromQueue(Worker& worker, Task* yielded) noexcept;
-  bool park(Worker& worker, std::unique_lock<SpinLock>& lock) noexcept;
-  bool nap(Worker& worker, std::unique_lock<SpinLock>& lock) noexcept;
-  void setAside(Worker& worker) noexcept;
-  void rejoin(Worker& worker) noexcept;
+  Task* awaitTask(Worker& worker) noexcept;
+  Task* keepSearching(Worker& worker, TimePoint since) noexcept;
+  bool sleep(Worker& worker) noexcept;
 
-  /// Finds other workers for what waits for this one. Returns whether anything waited.
-  bool relieve(Worker& worker) noexcept;
-
-  /// Needs lock_. Brings in one more worker if the queue needs it and the CPUs allow.
-  void recruit(Wakeups& wakeups) noexcept;
-
-  /// Needs lock_. The worker counts towards the CPUs again.
-  void activate(Worker& worker, Wakeups& wakeups) noexcept;
-
-  /// For the monitor, which alone starts and joins workers. Needs no lock.
-  bool addWorker();
+  /// For the monitor, which alone starts and joins workers. Null if there may be no more.
+  Worker* addWorker(bool seated);
   void joinEnded();
 
-  const int cpus_;
-  const int maxThreads_;
+  const Options options_;
   Logger log_;
+  Scheduler scheduler_;
 
-  alignas(64) mutable SpinLock lock_;
-  RunQueue queue_;
-  Published<int> active_;  ///< Workers that are Starting or Active.
-  int threads_ = 0;
-  int ended_ = 0;
-  std::uint64_t wakeups_ = 0;
-  bool monitorAsleep_ = false;
-  bool workerWanted_ = false;
-  const Worker* napper_ = nullptr;
-  PollSource* awaited_ = nullptr;  ///< A worker waits in it, and has not been interrupted.
-  std::uint64_t pops_ = 0;
-  bool stopping_ = false;
-  std::vector<Worker*> idle_;  ///< A stack, so that the same few stay warm and the rest can retire.
   FutexWord monitorBell_{0};
-
+  std::atomic<bool> stopping_{false};
+  std::atomic<bool> started_{false};
+  std::atomic<int> threads_{0};
   std::atomic<int> waitingForStages_{0};
+
   std::mutex lifeMutex_;
   std::vector<std::shared_ptr<PollSource>> sources_;
   std::deque<Worker> workers_;  ///< Only the monitor reads or grows it, once that has started.
+  std::vector<Worker*> vacant_;
   std::unique_ptr<PoolMonitor> monitor_;
+
+  std::mutex endedMutex_;
+  std::vector<Worker*> ended_;  ///< Their threads are yet to be joined.
 };
 
 }  // namespace seda::sandstorm::core

@@ -36,7 +36,7 @@ bool Poller::runTurn(Turn& turn) noexcept {
   turn.overran.store(false, std::memory_order_relaxed);
   // What has arrived gets a whole time slice. If nothing has, the tasks that kept it from waiting go first.
   turn.spent =
-      waited || turn.next.load(std::memory_order_relaxed) != nullptr ? Nanos() : SharedPool::kTimeSlice;
+      waited || turn.next.load(std::memory_order_relaxed) != nullptr ? Nanos() : Scheduler::kTimeSlice;
   return true;
 }
 

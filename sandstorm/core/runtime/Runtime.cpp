@@ -31,8 +31,11 @@ Runtime::Runtime(const SandstormConfig& config, const LaunchOptions& options,
       profiler_(config_, log_),
       timers_(std::make_shared<StageTimers>(*this, log_)),
       housekeeping_("sandstorm-house", log_),
-      pool_(std::make_shared<SharedPool>(config_.getInt("global.TPPTM.numCpus"),
-                                         config_.getInt("global.TPPTM.maxThreads"), log_)),
+      pool_(std::make_shared<SharedPool>(
+          SharedPool::Options{.cpus = config_.getInt("global.TPPTM.numCpus"),
+                              .maxThreads = config_.getInt("global.TPPTM.maxThreads"),
+                              .spin = std::chrono::microseconds(config_.getInt("global.TPPTM.spinMicros"))},
+          log_)),
       schedule_(config_),
       stopper_(stages_, services_, schedule_, log_) {
   if (VirtualTime::current != nullptr && !givenExecutor_)
@@ -123,6 +126,7 @@ Report Runtime::report() const {
     described->stuckSeconds = watchdog_.stuckSeconds(stage);
     report.stages.push_back(std::move(*described));
   }
+  pool_->describe(report);
   services_.describe(report);
   profiler_.describe(report);
   addProcessFigures(report.figures);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <sandstorm/core/base/Clock.h>
-#include <sandstorm/core/base/SpinLock.h>
+#include <sandstorm/core/exec/Executor.h>
 
 #include <algorithm>
 #include <cstdint>
@@ -35,6 +35,11 @@ class CostModel {
   /// Whether turns spend most of their time waiting for something other than a CPU.
   [[nodiscard]] bool blocks() const { return blocks_.get(); }
 
+  [[nodiscard]] LongTurn kindOfLongTurn(bool isOneCall) const {
+    if (!isOneCall && perEvent() < kLongTurn) return LongTurn::OfShortCalls;
+    return earlySends_.get() > 0 ? LongTurn::SendsEarly : LongTurn::SendsLast;
+  }
+
   /// Whether to time a turn of that expected length. Call it once a turn.
   bool wantsSample(Nanos expectedLength) {
     const std::uint8_t left = untimedLeft_.get();
@@ -61,6 +66,11 @@ class CostModel {
     blocks_.set(sleeps > 0 && elapsed >= kLongTurn && 2 * cpuTime < elapsed);
   }
 
+  /// A long turn went on for `span` after it first sent. If even a few do for long, all are taken to.
+  void recordTimeAfterSending(Nanos span) {
+    earlySends_.set(span >= kLongTurn / 2 ? kEarlySendMemory : std::max(earlySends_.get() - 1, 0));
+  }
+
   /// A turn has been cut short, and the next may be too. Whatever it takes beyond that it would have to put
   /// back.
   void expectCutAfter(std::size_t events) {
@@ -81,11 +91,13 @@ class CostModel {
   static constexpr Nanos kAlwaysTimed = std::chrono::microseconds(20);
   static constexpr Nanos kNoise{500};
   static constexpr std::uint8_t kSampleEvery = 128;
+  static constexpr std::uint8_t kEarlySendMemory = 8;
 
   Published<std::int32_t> perEvent_;  ///< Nanoseconds, or 0 before the first sample.
   Published<std::uint32_t> batchLimit_{1};
   Published<std::uint8_t> untimedLeft_;
   Published<bool> blocks_;
+  Published<std::uint8_t> earlySends_{1};
   const bool timesAll_;
 };
 

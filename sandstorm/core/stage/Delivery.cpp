@@ -72,6 +72,7 @@ Outcome Delivery::loop(Batch& batch, StageScope& scope, Turn& turn, bool whole) 
       return outcome;
     if (interrupted.load(std::memory_order_relaxed)) [[unlikely]]
       break;
+    if (turn.sharesWork && turn.next.load(std::memory_order_relaxed) != nullptr) executor_.offerNext();
     if (turn.needsClock() && !whole) [[unlikely]] {
       const Nanos now = coarseTime();
       if (!end) end = now + kLongestTurn;

@@ -49,6 +49,7 @@ void TurnRunner::tickMeter(TimePoint now) {
   if (cost_.wantsSample(expected)) [[unlikely]]
     return runTimed(batch, scope, turn, whole);
   turn.spent += expected;
+  turn.events += batch.events.size();
   const Outcome outcome = delivery_.run(batch, scope, turn, whole);
   if (turn.overran.load(std::memory_order_relaxed)) [[unlikely]] {
     turn.overran.store(false, std::memory_order_relaxed);
@@ -63,7 +64,8 @@ Outcome TurnRunner::runTimed(Batch& batch, StageScope& scope, Turn& turn, bool w
   std::optional<BlockingScope> blocking;
   if (isLong) {
     if (cost_.blocks()) blocking.emplace();
-    executor_.expectLongTurn();
+    executor_.expectLongTurn(cost_.kindOfLongTurn(delivery_.takesBatches()));
+    turn.firstSent = kNever;
   }
   if (controls_) controls_->turnBegan();
   const ThreadUsage before = isLong ? ThreadUsage::now() : ThreadUsage();
@@ -79,10 +81,12 @@ Outcome TurnRunner::runTimed(Batch& batch, StageScope& scope, Turn& turn, bool w
   if (isLong) {
     const ThreadUsage after = ThreadUsage::now();
     cost_.recordUsage(elapsed, after.cpuTime - before.cpuTime, after.sleeps - before.sleeps);
+    if (turn.firstSent != kNever) cost_.recordTimeAfterSending(start + elapsed - turn.firstSent);
   }
   stats_.sampleTurn(begun, toMillis(elapsed));
   if (meter_) meter_->turnWasTimed(begun, elapsed);
   turn.spent += elapsed;
+  turn.events += begun;
   turn.overran.store(false, std::memory_order_relaxed);
   return outcome;
 }

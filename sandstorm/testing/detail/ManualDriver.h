@@ -47,7 +47,7 @@ class ManualDriver final : public core::Executor, public core::VirtualTime {
   std::exception_ptr takeException() { return std::exchange(thrown_, nullptr); }
 
   void schedule(core::Task& task) noexcept override;
-  void expectLongTurn() noexcept override {}
+
   void provide(int /*limit*/) override {}
   void setLimit(int /*limit*/) override {}
   void release() override {}
