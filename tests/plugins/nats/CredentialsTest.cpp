@@ -26,8 +26,9 @@ TEST_F(NatsWithPassword, CredentialsWorkAndReachNoLog) {
   EXPECT_THAT(log.text(), Not(HasSubstr(kSecret)));
 }
 
-/// The log of a sender that sends one event, once that is stored or the broker has said no.
-std::string outcomeOfSending(const Broker& broker, Strings initargs) {
+/// The log of a sender that sends one event, once that is stored or the broker has said no. If it
+/// `persists`, it takes no such answer.
+std::string outcomeOfSending(const Broker& broker, Strings initargs, bool persists = false) {
   const CapturedLog log;
   SandstormConfig config = log.config({"global.log.level=TRACE", "global.shutdownTimeout=0"});
   initargs.insert(initargs.begin(), {"url=" + broker.url(), "subject=jobs"});
@@ -35,7 +36,7 @@ std::string outcomeOfSending(const Broker& broker, Strings initargs) {
   Sandstorm sandstorm(config);
   const auto stored = std::make_shared<FiniteQueue>();
   sandstorm.getManager().getStage("Work")->getSink()->enqueue(bufferOf("1", stored));
-  await([&] { return stored->size() > 0 || mentions(log.text(), {"is not available"}); });
+  await([&] { return stored->size() > 0 || (!persists && mentions(log.text(), {"is not available"})); });
   std::string outcome = log.text() + (stored->size() > 0 ? "(stored)" : "");
   sandstorm.stop();
   stored->dequeue_all();  // a completion refers to its own queue
@@ -73,7 +74,8 @@ TEST(NatsCredentials, CredentialsFileProvesTheUser) {
                                        "\n------END NATS USER JWT------\n\n-----BEGIN USER NKEY SEED-----\n" +
                                        key.seed() + "\n------END USER NKEY SEED------\n");
   };
-  EXPECT_THAT(outcomeOfSending(broker, {fileWith(user)}),
+  // nats.c leaves out a signature that begins with a zero byte, so one attempt in 256 is refused.
+  EXPECT_THAT(outcomeOfSending(broker, {fileWith(user)}, true),
               testing::AllOf(HasSubstr("(stored)"), Not(HasSubstr(user.seed()))));
   EXPECT_THAT(outcomeOfSending(broker, {fileWith(NKey('U'))}), HasSubstr("Authentication"));
 }
