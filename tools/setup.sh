@@ -14,7 +14,7 @@ packages_for() {
     package) echo "$(packages_for test)" git clang dpkg-dev file gdb ;;
     fuzz) echo "$(packages_for run)" ccache clang libclang-rt-dev ;;
     reference) echo doxygen ;;
-    bench) echo "$(packages_for test)" time libtbb-dev libconcurrentqueue-dev libcaf-dev wrk iproute2 ;;
+    bench) echo "$(packages_for test)" time libtbb-dev libconcurrentqueue-dev libcaf-dev wrk iproute2 libyaml-0-2 ;;
     lint) echo "$(packages_for bench)" git clang-format clang-tidy shellcheck flake8 mypy man-db ;;
   esac
 }

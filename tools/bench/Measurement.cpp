@@ -1,5 +1,6 @@
 #include "Measurement.h"
 
+#include <malloc.h>
 #include <sandstorm/core/SandstormConfig.h>
 #include <sys/prctl.h>
 
@@ -85,6 +86,12 @@ double bareRate(Nanos work, Nanos span) {
     }
   }
   return rate;
+}
+
+void keepHeap() {
+  mallopt(M_TRIM_THRESHOLD, 1 << 30);
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TOP_PAD, 64 << 20);
 }
 
 void sleepUntil(Clock::time_point time) {

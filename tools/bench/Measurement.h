@@ -43,6 +43,9 @@ int poolSize();
 /// Calls of compute(`work`) a second, when that many bare threads do nothing else for `span`.
 double bareRate(Nanos work, Nanos span);
 
+/// Has the heap keep its pages from run to run, or the kernel's page faults would be most of some figures.
+void keepHeap();
+
 /// Sleeps with the least slack that the kernel allows.
 void sleepUntil(Clock::time_point time);
 

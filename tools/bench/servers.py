@@ -1,6 +1,7 @@
-"""Starting Haboob and nginx on loopback, and driving them with wrk."""
+"""Starting Haboob, nginx and h2o on loopback, and driving them with wrk."""
 
 import json
+import os
 import socket
 import subprocess
 import time
@@ -16,7 +17,8 @@ NGINX = """
 daemon off; master_process off; pid {folder}/nginx.pid; worker_rlimit_nofile 20000;
 events {{ worker_connections 16384; }}
 http {{
-  access_log off; open_file_cache max=20000; keepalive_requests 1000000000; sendfile {sendfile}; tcp_nopush on;
+  access_log off; log_not_found off; open_file_cache max=20000; open_file_cache_errors on;
+  keepalive_requests 1000000000; sendfile {sendfile}; tcp_nopush on;
   client_body_temp_path {folder}; proxy_temp_path {folder}; fastcgi_temp_path {folder};
   uwsgi_temp_path {folder}; scgi_temp_path {folder};
   server {{
@@ -24,6 +26,20 @@ http {{
     ssl_certificate {folder}/key.pem; ssl_certificate_key {folder}/key.pem; ssl_protocols TLSv1.2 TLSv1.3;
   }}
 }}
+"""
+
+
+H2O = """
+num-threads: 1
+max-connections: 16384
+crash-handler: /bin/true
+{user}
+listen: {{host: 127.0.0.1, port: {port}}}
+listen:
+  host: 127.0.0.1
+  port: {secure_port}
+  ssl: {{certificate-file: {folder}/key.pem, key-file: {folder}/key.pem, ocsp-update-interval: 0, neverbleed: OFF}}
+hosts: {{default: {{paths: {{/: {{file.dir: {folder}/site}}}}}}}}
 """
 
 
@@ -41,15 +57,16 @@ class Server:
         lines = Path(f"/proc/{self.pid}/status").read_text().splitlines()
         return next(float(line.split()[1]) for line in lines if line.startswith(field + ":"))
 
-    def start_wrk(self, seconds: int, connections: int, *script: str, secure: bool = False) -> subprocess.Popen[bytes]:
+    def start_wrk(self, seconds: int, connections: int, *script: str, secure: bool = False,
+                  path: str = "/8k") -> subprocess.Popen[bytes]:
         """`script` are the arguments of wrk.lua."""
-        url = f"https://127.0.0.1:{self.secure_port}/8k" if secure else f"http://127.0.0.1:{self.port}/8k"
+        url = f"https://127.0.0.1:{self.secure_port}{path}" if secure else f"http://127.0.0.1:{self.port}{path}"
         return subprocess.Popen(["wrk", "-t1", f"-c{connections}", f"-d{seconds}", "--timeout", "10", "-s",
                                  str(HERE / "wrk.lua"), url, "--", *script], stdout=subprocess.PIPE)
 
-    def wrk(self, seconds: int, connections: int, *script: str, secure: bool = False) -> Figures:
+    def wrk(self, seconds: int, connections: int, *script: str, secure: bool = False, path: str = "/8k") -> Figures:
         before = self.cpu_seconds()
-        figures = finish_wrk(self.start_wrk(seconds, connections, *script, secure=secure))
+        figures = finish_wrk(self.start_wrk(seconds, connections, *script, secure=secure, path=path))
         return figures | {"cpu": 1e6 * (self.cpu_seconds() - before) / figures["requests"]}
 
 
@@ -67,9 +84,10 @@ def free_ports(count: int) -> list[int]:
 
 
 def prepare(folder: Path) -> None:
-    """A site with one file of 8 KB, and a certificate."""
+    """A site with files of 100 bytes, 8 KB and 2 MB, and a certificate."""
     (folder / "site").mkdir()
-    (folder / "site/8k").write_bytes(b"x" * 8192)
+    for name, size in (("100", 100), ("8k", 8192), ("2m", 2 << 20)):
+        (folder / "site" / name).write_bytes(b"x" * size)
     key = str(folder / "key.pem")
     subprocess.run([*"openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=bench".split(),
                     "-keyout", key, "-out", key], check=True, capture_output=True)
@@ -77,17 +95,21 @@ def prepare(folder: Path) -> None:
 
 @contextmanager
 def serving(bench: Bench, name: str, folder: Path, *settings: str) -> Iterator[Server]:
-    """`name` is "Haboob", "nginx" or "nginx, sendfile". `settings` are for Haboob."""
+    """`name` is "Haboob", "h2o", "nginx" or "nginx, sendfile". `settings` are for Haboob."""
     port, secure_port = free_ports(2)
     if name == "Haboob":
         command = [str(bench.programs / "sandstorm"), str(HERE.parents[1] / "sandstorm.cfg"), f"rootDir={folder}/site",
                    f"httpPort={port}", f"httpSecurePort={secure_port}", f"global.aTLS.keyfile={folder}/key.pem",
                    "global.admin.port=-1", *settings]
+    elif name == "h2o":
+        (folder / "h2o.conf").write_text(H2O.format(
+            folder=folder, port=port, secure_port=secure_port, user="user: root" if os.geteuid() == 0 else ""))
+        command = ["h2o", "-c", str(folder / "h2o.conf")]
     else:
         (folder / "nginx.conf").write_text(NGINX.format(
             folder=folder, port=port, secure_port=secure_port, sendfile="on" if "sendfile" in name else "off"))
         command = ["nginx", "-e", "stderr", "-c", str(folder / "nginx.conf")]
-    with (folder / "log").open("w") as log, subprocess.Popen(command, stderr=log) as process:
+    with (folder / "log").open("w") as log, subprocess.Popen(command, stdout=log, stderr=log) as process:
         try:
             while True:
                 if process.poll() is not None:

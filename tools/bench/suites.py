@@ -7,6 +7,7 @@ from broker import nats
 from concurrency import models
 from conditioning import admission, batch, burst, overload, pool
 from flow import flow
+from interfaces import hops, interfaces
 from measure import Bench
 from operation import admin, workers
 from scheduler import peers, regression, scale
@@ -15,8 +16,8 @@ from web import web, webmix, webstress
 from wordcount import wordcount
 
 SUITES = {suite.__name__: suite for suite in (
-    peers, savina, sweep, scale, regression, flow, wordcount, overload, admission, burst, pool, batch, models, web,
-    webmix, webstress, admin, workers, nats)}
+    peers, savina, sweep, hops, interfaces, scale, regression, flow, wordcount, overload, admission, burst, pool, batch,
+    models, web, webmix, webstress, admin, workers, nats)}
 DEFAULT = ["peers", "scale"]
 
 

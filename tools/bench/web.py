@@ -1,4 +1,4 @@
-"""Haboob beside nginx. docs/haboob.md describes the method."""
+"""Haboob beside nginx and h2o. docs/haboob.md describes the method."""
 
 import asyncio
 import gc
@@ -14,11 +14,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from clients import Reply, download, open_loop
-from measure import Bench, Figures, Rounds, medians, number, ratio, table, targets
+from measure import Bench, Figures, Rounds, medians, ratio, table, targets
 from servers import Server, finish_wrk, prepare, serving
 
-SERVERS = ["Haboob", "nginx", "nginx, sendfile"]
+SERVERS = ["Haboob", "nginx", "nginx, sendfile", "h2o"]
 SECONDS = 2
+MISSING = "404"
 
 
 @contextmanager
@@ -38,25 +39,42 @@ def compare(bench: Bench, folder: Path, load: Callable[[Server], Figures], *sett
     return bench.in_rounds(SERVERS, run)
 
 
-def show(results: dict[str, Rounds]) -> None:
-    table(["Load", "Server", "CPU, us a request", "requests/s", "p99, ms", "errors"],
-          ([load, name, f"{number(medians(taken)['cpu'])} ({ratio(runs, 'cpu', name, 'Haboob'):.2f}x)",
-            medians(taken)["rate"], medians(taken)["p99"], sum(run["errors"] for run in taken)]
-           for load, runs in results.items() for name, taken in runs.items()))
-
-
-def over_nginx(runs: Rounds, figure: str) -> float:
+def over_peers(runs: Rounds, figure: str) -> float:
     return max(ratio(runs, figure, "Haboob", name) for name in SERVERS[1:])
 
 
+def errors(load: str, runs: list[Figures]) -> float:
+    return sum(run["errors"] + (run["requests"] - run["bad"] if load == MISSING else run["bad"]) for run in runs)
+
+
+def show(results: dict[str, Rounds]) -> None:
+    table(["Load", "Server", "CPU, us a request", "requests/s", "p99, ms", "errors"],
+          ([load, name, medians(taken)["cpu"], medians(taken)["rate"], medians(taken)["p99"], errors(load, taken)]
+           for load, runs in results.items() for name, taken in runs.items()))
+    table(["CPU, us a request", *SERVERS, "Haboob / the best"],
+          ([load, *(medians(taken)["cpu"] for taken in runs.values()), over_peers(runs, "cpu")]
+           for load, runs in results.items()))
+
+
 def web(bench: Bench) -> None:
-    """Haboob beside nginx, on a cached file of 8 KB"""
+    """Haboob beside nginx and h2o, on files that are in their caches"""
+    loads: dict[str, tuple[Callable[[Server], Figures], float]] = {
+        "100 bytes": (lambda server: server.wrk(SECONDS, 64, path="/100"), 0.9),
+        "8 KB": (lambda server: server.wrk(SECONDS, 64), 0.9),
+        "8 KB, 1,024 connections": (lambda server: server.wrk(SECONDS, 1024), 0.9),
+        MISSING: (lambda server: server.wrk(SECONDS, 64, path="/missing"), 1),
+        "100 bytes, pipelined 16 deep": (lambda server: server.wrk(SECONDS, 64, "pipeline", "16", path="/100"), 1 / 3),
+        "8 KB, pipelined 16 deep": (lambda server: server.wrk(SECONDS, 64, "pipeline", "16"), 1 / 3),
+        "8 KB, a connection each": (lambda server: server.wrk(SECONDS, 64, "close"), 1),
+        "2 MB": (lambda server: server.wrk(SECONDS, 16, path="/2m"), 1),
+    }
     with site() as folder:
-        results = {f"{count:,} connections": compare(bench, folder, lambda server: server.wrk(SECONDS, count))
-                   for count in (64, 1024)}
+        results = {name: compare(bench, folder, load) for name, (load, _) in loads.items()}
     show(results)
-    targets(*((f"{load}: our {label} / the better nginx's", over_nginx(runs, figure), "<=", goal)
-              for load, runs in results.items() for figure, label, goal in (("cpu", "CPU", 1), ("p99", "p99", 1.5))))
+    targets(*((f"{name}: our CPU / the best peer's", over_peers(results[name], "cpu"), "<=", goal)
+              for name, (_, goal) in loads.items()),
+            *((f"{name}: our p99 / the best peer's", over_peers(results[name], "p99"), "<=", 1.5)
+              for name in ("8 KB", "8 KB, 1,024 connections")))
 
 
 def write_mix(folder: Path) -> int:
@@ -84,17 +102,19 @@ def fairness(server: Server) -> Figures:
 
 
 def webmix(bench: Bench) -> None:
-    """Haboob beside nginx: files larger than the cache, TLS, and fairness"""
+    """Haboob beside nginx and h2o: files larger than the cache, TLS, and fairness"""
     with site() as folder:
         megabytes = write_mix(folder)
-        show({f"{megabytes} MB of files, 50 MB of cache": compare(
-                  bench, folder, lambda server: server.wrk(SECONDS, 64, "mix", str(folder / "mix")),
-                  "maxCacheSize=51200"),
-              "TLS, 8 KB": compare(bench, folder, lambda server: server.wrk(SECONDS, 64, secure=True)),
-              "TLS, a handshake each": compare(bench, folder,
-                                               lambda server: server.wrk(SECONDS, 64, "close", secure=True))})
+        results = {
+            f"{megabytes} MB of files, 50 MB of cache": compare(
+                bench, folder, lambda server: server.wrk(SECONDS, 64, "mix", str(folder / "mix")), "maxCacheSize=51200"),
+            "TLS, 8 KB": compare(bench, folder, lambda server: server.wrk(SECONDS, 64, secure=True)),
+            "TLS, a handshake each": compare(bench, folder,
+                                             lambda server: server.wrk(SECONDS, 64, "close", secure=True))}
+        show(results)
         table(["Server", "fairness"],
               ([name, f"{medians(runs)['index']:.4f}"] for name, runs in compare(bench, folder, fairness).items()))
+    targets(*((f"{load}: our CPU / the best peer's", over_peers(runs, "cpu"), "<=", 1) for load, runs in results.items()))
 
 
 def among_idle(bench: Bench, folder: Path, count: str) -> Figures:

@@ -1,6 +1,5 @@
 #include "Actors.h"
 
-#include <malloc.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -27,10 +26,7 @@ std::map<std::string, Workload>& workloads() {
 /// unless it is the only one.
 Figures savina(const Arguments& arguments) {
   const Workload& workload = workloads().at(arguments.at(0));
-  // The heap keeps its pages from run to run, or the kernel's page faults would be most of some figures.
-  mallopt(M_TRIM_THRESHOLD, 1 << 30);
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  mallopt(M_TOP_PAD, 64 << 20);
+  keepHeap();
   std::signal(SIGALRM, [](int) { std::_Exit(write(STDOUT_FILENO, kTooSlow.data(), kTooSlow.size()) < 0); });
   std::vector<double> millis;
   const auto start = Clock::now();

@@ -13,10 +13,11 @@ namespace bench {
 /// The contestant's own record of an actor.
 using Address = void*;
 
+/// It fits in two registers, so that passing it costs every contestant little.
 struct Message {
-  std::int32_t kind = 0;
-  std::int32_t tag = 0;
-  std::int64_t value = 0;
+  std::int32_t kind : 8 = 0;
+  std::int32_t tag : 24 = 0;
+  std::int32_t value = 0;
   Address peer = nullptr;
 };
 
@@ -26,7 +27,7 @@ class ActorSystem;
 class Actor {
  public:
   virtual ~Actor() = default;
-  virtual void receive(const Message& message) = 0;
+  virtual void receive(Message message) = 0;
 
   ActorSystem* system = nullptr;
   Address self = nullptr;
@@ -37,7 +38,7 @@ class ActorSystem {
  public:
   virtual ~ActorSystem() = default;
 
-  virtual void send(Address to, const Message& message) = 0;
+  virtual void send(Address to, Message message) = 0;
 
   /// An actor calls it when it has had its last message.
   virtual void retire(Address /*self*/) {}

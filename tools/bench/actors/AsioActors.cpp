@@ -24,7 +24,7 @@ class AsioActors final : public ActorSystem {
 
   ~AsioActors() override { guard_.reset(); }
 
-  void send(Address to, const Message& message) override {
+  void send(Address to, Message message) override {
     Box& box = *static_cast<Box*>(to);
     const auto deliver = [actor = box.actor.get(), message] { actor->receive(message); };
     kDefers ? asio::defer(box.strand, deliver) : asio::post(box.strand, deliver);

@@ -11,7 +11,7 @@ enum Kind : std::int32_t { Start, Stop, Visit, Meet, Parted, Transfer, Deposit, 
 /// Pairs its visitors, until it has arranged `meetings`.
 struct Mall final : Actor {
   explicit Mall(int count) : meetings(count) {}
-  void receive(const Message& visit) override {
+  void receive(Message visit) override {
     if (meetings == 0) return system->send(visit.peer, {.kind = Stop});
     if (waiting == nullptr) {
       waiting = visit.peer;
@@ -27,7 +27,7 @@ struct Mall final : Actor {
 /// Two that meet both take the third colour, or keep the one that they share.
 struct Chameneos final : Actor {
   Chameneos(Finish& line, Address place, int first) : finish(line), mall(place), colour(first) {}
-  void receive(const Message& message) override {
+  void receive(Message message) override {
     if (message.kind == Stop) return finish.report(meetings);
     if (message.kind == Meet) {
       colour = colour == message.tag ? colour : 3 - colour - message.tag;
@@ -59,13 +59,13 @@ Nanos chameneos(ActorSystem& system, Finish& finish) {
 struct Account final : Actor {
   Account(Finish& line, Address bank, int index) : finish(line), teller(bank), number(index) {}
 
-  void receive(const Message& message) override {
+  void receive(Message message) override {
     if (message.kind != Done) return waits ? putOff.push_back(message) : serve(message);
     system->send(teller, {.kind = Done});
     for (waits = false; !waits && !putOff.empty(); putOff.pop_front()) serve(putOff.front());
   }
 
-  void serve(const Message& message) {
+  void serve(Message message) {
     if (message.kind == Stop) return finish.report(balance * number);
     waits = message.kind == Transfer;
     balance += waits ? -message.value : message.value;
@@ -88,14 +88,14 @@ struct Order {
   explicit Order(std::size_t index)
       : from(pick(scramble(3 * index), kAccounts * 8 / 10)),
         to(from + 1 + pick(scramble(3 * index + 1), kAccounts - from - 1)),
-        amount(scramble(3 * index + 2) % 1000) {}
+        amount(static_cast<int>(scramble(3 * index + 2) % 1000)) {}
   std::size_t from;
   std::size_t to;
-  std::int64_t amount;
+  int amount;
 };
 
 struct Teller final : Actor {
-  void receive(const Message& message) override {
+  void receive(Message message) override {
     for (std::size_t i = 0; message.kind == Start && i < kTransfers; ++i) {
       const Order order(i);
       system->send(accounts[order.from],
@@ -130,7 +130,7 @@ constexpr int kItemsEach = 1000;
 struct Buffer final : Actor {
   static constexpr std::size_t kSlots = 50;
 
-  void receive(const Message& message) override {
+  void receive(Message message) override {
     if (message.kind == Item) items.push_back(message.value);
     (message.kind == Item ? producers : consumers).push_back(message.peer);
     for (; !items.empty() && !consumers.empty(); items.pop_front(), consumers.pop_front(), --left)
@@ -141,7 +141,7 @@ struct Buffer final : Actor {
       system->send(consumers.front(), {.kind = Stop});
   }
 
-  std::deque<std::int64_t> items;
+  std::deque<int> items;
   std::deque<Address> producers;
   std::deque<Address> consumers;
   int left = kProducers * kItemsEach;
@@ -149,7 +149,7 @@ struct Buffer final : Actor {
 
 struct Producer final : Actor {
   Producer(Finish& line, Address to) : finish(line), buffer(to) {}
-  void receive(const Message& /*message*/) override {
+  void receive(Message /*message*/) override {
     made < kItemsEach ? system->send(buffer, {.kind = Item, .value = ++made, .peer = self})
                       : finish.report(0);
   }
@@ -160,7 +160,7 @@ struct Producer final : Actor {
 
 struct Consumer final : Actor {
   Consumer(Finish& line, Address from) : finish(line), buffer(from) {}
-  void receive(const Message& message) override {
+  void receive(Message message) override {
     sum += message.value;
     message.kind == Stop ? finish.report(sum) : system->send(buffer, {.kind = Hungry, .peer = self});
   }

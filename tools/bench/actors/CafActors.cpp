@@ -19,7 +19,7 @@ class CafActors final : public ActorSystem {
   }
 
   /// Sent by the running actor, a message can start its receiver on the same worker.
-  void send(Address to, const Message& message) override {
+  void send(Address to, Message message) override {
     const caf::actor& receiver = *static_cast<caf::actor*>(to);
     running_ != nullptr ? running_->send(receiver, message) : caf::anon_send(receiver, message);
   }

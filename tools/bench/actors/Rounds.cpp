@@ -8,7 +8,7 @@ namespace {
 /// Passes a token on, which counts down and adds up the tags of those it has met.
 struct Link final : Actor {
   Link(Finish& line, int number) : finish(line), tag(number) {}
-  void receive(const Message& token) override {
+  void receive(Message token) override {
     const Message next{.tag = token.tag - 1, .value = token.value + tag};
     next.tag > 0 ? system->send(neighbour, next) : finish.report(next.value);
   }
@@ -40,7 +40,7 @@ struct Asker final : Actor {
   Asker(Finish& line, const std::vector<Address>& all, int count, int atOnce)
       : finish(line), others(all), rounds(count), width(atOnce), draws(all.size() << 32) {}
 
-  void receive(const Message& message) override {
+  void receive(Message message) override {
     if (message.kind == Question)
       return system->send(message.peer, {.kind = Answer, .value = 2 * message.value});
     sum += message.value;

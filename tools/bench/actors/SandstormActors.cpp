@@ -25,7 +25,7 @@ struct ActorHandler final : api::EventHandlerIF {
 
 class SandstormActors final : public ActorSystem {
  public:
-  void send(Address to, const Message& message) override {
+  void send(Address to, Message message) override {
     static_cast<ActorHandler*>(to)->sink->enqueue(api::makeEvent<Letter>(message));
   }
 

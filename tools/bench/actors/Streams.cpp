@@ -13,8 +13,8 @@ constexpr std::int64_t sumUpTo(std::int64_t last) { return last * (last + 1) / 2
 /// Sends the numbers from 1 to the one that it is given, and then End.
 struct Source final : Actor {
   explicit Source(Address to) : next(to) {}
-  void receive(const Message& message) override {
-    for (std::int64_t number = 1; number <= message.value; ++number) system->send(next, {.value = number});
+  void receive(Message message) override {
+    for (int number = 1; number <= message.value; ++number) system->send(next, {.value = number});
     system->send(next, {.kind = End});
   }
   Address next;
@@ -22,7 +22,7 @@ struct Source final : Actor {
 
 struct Adder final : Actor {
   explicit Adder(Finish& line) : finish(line) {}
-  void receive(const Message& message) override {
+  void receive(Message message) override {
     sum += message.value;
     if (message.kind == End) finish.report(sum);
   }
@@ -56,7 +56,7 @@ Nanos forkJoinThroughput(ActorSystem& system, Finish& finish) {
 
 struct OneShot final : Actor {
   explicit OneShot(Finish& line) : finish(line) {}
-  void receive(const Message& message) override {
+  void receive(Message message) override {
     finish.report(message.value);
     system->retire(self);
   }
@@ -75,7 +75,7 @@ Nanos forkJoinCreate(ActorSystem& system, Finish& finish) {
 
 struct Filter final : Actor {
   Filter(std::uint32_t factor, Address to) : prime(factor), next(to) {}
-  void receive(const Message& message) override {
+  void receive(Message message) override {
     if (message.kind == End || static_cast<std::uint32_t>(message.value) % prime != 0)
       system->send(next, message);
   }

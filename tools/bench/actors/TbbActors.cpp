@@ -22,7 +22,7 @@ class TbbActors final : public ActorSystem {
 
   ~TbbActors() override { graph_->wait_for_all(); }
 
-  void send(Address to, const Message& message) override { static_cast<Node*>(to)->try_put(message); }
+  void send(Address to, Message message) override { static_cast<Node*>(to)->try_put(message); }
 
  private:
   using Node = flow::function_node<Message>;

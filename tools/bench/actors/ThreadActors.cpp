@@ -32,9 +32,7 @@ class ThreadActors final : public ActorSystem {
     for (int running = running_; running > 0; running = running_) std::this_thread::yield();
   }
 
-  void send(Address to, const Message& message) override {
-    static_cast<Box*>(to)->queue.push(Message(message));
-  }
+  void send(Address to, Message message) override { static_cast<Box*>(to)->queue.push(Message(message)); }
   void retire(Address self) override { send(self, {.kind = kLast}); }
 
  private:

@@ -77,7 +77,7 @@ struct Walk {
 struct alignas(64) Walker final : Actor {
   Walker(Walk& shared, std::size_t number) : walk(shared), stage(number) {}
 
-  void receive(const Message& message) override {
+  void receive(Message message) override {
     if (walk.over.load(std::memory_order_relaxed)) {
       ends.push_back(message);
       return walk.finish.report(message.tag);
