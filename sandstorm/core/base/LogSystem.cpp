@@ -13,6 +13,7 @@
 #include <array>
 #include <filesystem>
 #include <fstream>
+#include <map>
 #include <utility>
 
 namespace seda::sandstorm::core {
@@ -70,12 +71,27 @@ std::string& processTag() {
 
 }  // namespace
 
+/// A logger of log4cplus's: the root, or one that the properties file has made.
+struct LogChannel {
+  explicit LogChannel(const log4cplus::Logger& given)
+      : logger(given), threshold(given.getChainedLogLevel()) {}
+
+  log4cplus::Logger logger;
+  log4cplus::LogLevel threshold;
+};
+
 struct LogSystem::State {
   log4cplus::Hierarchy hierarchy;
   std::function<void(const std::string&)> listener;
 
-  log4cplus::Logger find(const std::string& name) {
-    return name.empty() ? hierarchy.getRoot() : hierarchy.getInstance(name);
+  std::map<std::string, LogChannel, std::less<>> channels;  ///< The root's name is "".
+
+  [[nodiscard]] const LogChannel& nearest(std::string_view name) const {
+    while (true) {
+      if (const auto found = channels.find(name); found != channels.end()) return found->second;
+      const auto dot = name.rfind('.');
+      name = name.substr(0, dot == std::string_view::npos ? 0 : dot);
+    }
   }
 };
 
@@ -106,6 +122,9 @@ LogSystem::LogSystem(const SandstormConfig& config) {
     console->setLayout(std::make_unique<log4cplus::PatternLayout>("%D{%Y-%m-%d %H:%M:%S.%q} %-5p %c: %m%n"));
     root.addAppender(console);
   }
+  state_->channels.emplace("", root);
+  for (const log4cplus::Logger& logger : state_->hierarchy.getCurrentLoggers())
+    state_->channels.emplace(logger.getName(), logger);
 }
 
 void LogSystem::listen(std::function<void(const std::string&)> listener) {
@@ -121,28 +140,20 @@ LogSystem::~LogSystem() = default;
 // log4cplus keeps every logger that was ever asked for. Stages come and go, so a stage borrows the nearest
 // logger that the properties file made, and puts its own name on each message.
 Logger::Logger(std::shared_ptr<LogSystem> system, std::string name)
-    : system_(std::move(system)), name_(std::move(name)), configuredName_(name_) {
-  while (!configuredName_.empty() && !system_->state_->hierarchy.exists(configuredName_)) {
-    const auto dot = configuredName_.rfind('.');
-    configuredName_.resize(dot == std::string::npos ? 0 : dot);
-  }
-  configuredName_.shrink_to_fit();
-  threshold_ = system_->state_->find(configuredName_).getChainedLogLevel();
-}
+    : system_(std::move(system)), name_(std::move(name)), channel_(&system_->state_->nearest(name_)) {}
 
 Logger::Logger(const SandstormConfig& config, std::string name)
     : Logger(std::make_shared<LogSystem>(config), std::move(name)) {}
 
-bool Logger::enabled(api::LogLevel level) const { return toLog4cplus(level) >= threshold_; }
+bool Logger::enabled(api::LogLevel level) const { return toLog4cplus(level) >= channel_->threshold; }
 
 void Logger::write(api::LogLevel level, std::string_view message) const {
   if (!enabled(level)) return;
   const std::string text = api::secrets::hide(std::string(message));
   if (const auto& listener = system_->state_->listener)
     listener(log4cplus::getLogLevelManager().toString(toLog4cplus(level)) + " " + name_ + ": " + text);
-  system_->state_->find(configuredName_)
-      .forcedLog(
-          log4cplus::spi::InternalLoggingEvent(name_, toLog4cplus(level), processTag() + text, nullptr, -1));
+  channel_->logger.forcedLog(
+      log4cplus::spi::InternalLoggingEvent(name_, toLog4cplus(level), processTag() + text, nullptr, -1));
 }
 
 std::optional<std::string> LogThrottle::admit() {

@@ -134,16 +134,16 @@ Report Runtime::report() const {
 }
 
 ManagedPtr Runtime::bind(api::StageDescr descr, const api::HandlerPtr& handler, bool configured) {
-  const StageSettings settings(config_, StageKeys(config_, descr, configured), isSingleThreaded(*handler));
+  auto settings = settings_.find(descr, configured, isSingleThreaded(*handler));
   const auto ifTaken = configured ? StageTable::IfTaken::Fail : StageTable::IfTaken::Rename;
   return stages_.add(descr.stageName, ifTaken, [&](const std::string& name) {
     auto stage = Stage::create({.host = shared_from_this(),
-                                .threadManager = settings.sharedPool ? sharedManager_ : dedicatedManager_,
+                                .threadManager = settings->sharedPool ? sharedManager_ : dedicatedManager_,
                                 .log = log_.named(name),
                                 .handler = handler,
                                 .initargs = std::move(descr.initargs),
-                                .settings = settings});
-    profiler_.getGraphProfiler().follow(name, {stage, stage->meter()});
+                                .settings = std::move(settings)});
+    if (stage->meter() != nullptr) profiler_.getGraphProfiler().follow(name, {stage, stage->meter()});
     return stage;
   });
 }

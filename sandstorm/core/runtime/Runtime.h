@@ -18,6 +18,7 @@
 #include <sandstorm/core/runtime/SignalMgr.h>
 #include <sandstorm/core/runtime/StageStopper.h>
 #include <sandstorm/core/spi/Launch.h>
+#include <sandstorm/core/stage/SettingsCache.h>
 #include <sandstorm/core/stage/StageTimers.h>
 #include <sandstorm/core/stage/ThreadManager.h>
 
@@ -105,6 +106,7 @@ class Runtime final : public StageHost, public api::SystemManagerIF {
   const std::shared_ptr<Executor> givenExecutor_;
   const decltype(LaunchOptions::startAdmin) startAdmin_;
   const SandstormConfig config_;
+  SettingsCache settings_{config_};
   Logger log_;
   SignalMgr signals_;
   Profiler profiler_;

@@ -8,7 +8,8 @@ namespace {
 constexpr Millis kGrace = Drain::kGrace;
 constexpr Millis kLastLook = Drain::kLastLook;
 
-constexpr std::chrono::microseconds kFirstPause{100};
+/// Looks fall on multiples of this, so that the reaper wakes once for many stages.
+constexpr Millis kFirstPause{1};
 constexpr Millis kLongestPause{20};
 
 }  // namespace
@@ -39,7 +40,8 @@ void StageStopper::retire(const ManagedPtr& stage, bool wait) {
 }
 
 void StageStopper::finishLater(const ManagedPtr& stage, TimePoint deadline, Nanos pause) {
-  reaper_.set(Clock::now() + pause, [this, stage, deadline, pause](bool due) {
+  const TimePoint look = std::chrono::floor<Millis>(Clock::now()) + pause;
+  reaper_.set(look, [this, stage, deadline, pause](bool due) {
     if (!due) return;
     if (Clock::now() >= deadline) stage->abandon();
     if (!tryFinish(*stage)) finishLater(stage, deadline, std::min<Nanos>(2 * pause, kLongestPause));

@@ -2,6 +2,8 @@
 #include <sandstorm/core/base/NearestName.h>
 #include <sandstorm/core/runtime/StageTable.h>
 
+#include <utility>
+
 namespace seda::sandstorm::core {
 namespace {
 
@@ -24,8 +26,7 @@ ManagedPtr StageTable::add(const std::string& name, IfTaken ifTaken,
   }
   ManagedPtr stage = make(unique);
   byName_.emplace(std::move(unique), stage);
-  positions_.emplace(stage.get(), sequence_);
-  inOrder_.emplace(sequence_++, stage);
+  stage->placeInOrder_ = inOrder_.insert(inOrder_.end(), stage);
   return stage;
 }
 
@@ -43,11 +44,7 @@ ManagedPtr StageTable::find(const std::string& name) const {
 
 void StageTable::noteStarted(const ManagedStage& stage) {
   const std::lock_guard lock(mutex_);
-  const auto position = positions_.find(&stage);
-  if (position == positions_.end()) return;
-  auto entry = inOrder_.extract(position->second);
-  entry.key() = position->second = sequence_++;
-  inOrder_.insert(std::move(entry));
+  if (stage.placeInOrder_) inOrder_.splice(inOrder_.end(), inOrder_, *stage.placeInOrder_);
 }
 
 void StageTable::unbind(const ManagedStage& stage) {
@@ -56,17 +53,14 @@ void StageTable::unbind(const ManagedStage& stage) {
   if (found != byName_.end() && found->second.get() == &stage) byName_.erase(found);
 }
 
-void StageTable::remove(const ManagedStage& stage) {
+void StageTable::remove(ManagedStage& stage) {
   const std::lock_guard lock(mutex_);
-  if (const auto position = positions_.extract(&stage)) inOrder_.erase(position.mapped());
+  if (const auto place = std::exchange(stage.placeInOrder_, std::nullopt)) inOrder_.erase(*place);
 }
 
 std::vector<ManagedPtr> StageTable::unfinished() const {
-  std::vector<ManagedPtr> stages;
   const std::lock_guard lock(mutex_);
-  stages.reserve(inOrder_.size());
-  for (const auto& entry : inOrder_) stages.push_back(entry.second);
-  return stages;
+  return {inOrder_.begin(), inOrder_.end()};
 }
 
 void StageTable::close() {

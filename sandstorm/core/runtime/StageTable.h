@@ -3,7 +3,7 @@
 #include <sandstorm/core/stage/ManagedStage.h>
 
 #include <functional>
-#include <map>
+#include <list>
 #include <mutex>
 #include <unordered_map>
 #include <vector>
@@ -31,7 +31,7 @@ class StageTable {
   void unbind(const ManagedStage& stage);
 
   /// Lets go of a finished stage. Its name stays bound, so that the destroy() of another still finds it.
-  void remove(const ManagedStage& stage);
+  void remove(ManagedStage& stage);
 
   [[nodiscard]] std::vector<ManagedPtr> unfinished() const;
 
@@ -44,9 +44,7 @@ class StageTable {
  private:
   mutable std::mutex mutex_;
   std::unordered_map<std::string, ManagedPtr> byName_;
-  std::map<std::uint64_t, ManagedPtr> inOrder_;
-  std::unordered_map<const ManagedStage*, std::uint64_t> positions_;
-  std::uint64_t sequence_ = 0;
+  std::list<ManagedPtr> inOrder_;
   std::size_t spareSuffix_ = 0;
   bool closed_ = false;
 };

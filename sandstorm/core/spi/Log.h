@@ -10,6 +10,7 @@
 
 namespace seda::sandstorm::core {
 
+struct LogChannel;
 class LogSystem;
 class SandstormConfig;
 
@@ -37,8 +38,7 @@ class Logger final : public api::LoggerIF {
  private:
   std::shared_ptr<LogSystem> system_;
   std::string name_;
-  std::string configuredName_;  ///< The nearest logger that log4cplus has, or "" for the root.
-  int threshold_;
+  const LogChannel* channel_;
 };
 
 /// Limits a message that could repeat without end to a few at once and then one a second.

@@ -28,6 +28,9 @@ class Delivery {
   [[nodiscard]] Stage& stage() const { return stage_; }
   [[nodiscard]] bool takesBatches() const { return takesBatches_; }
 
+  /// The next few calls have a HandlerCall::event. A stage that sets timers mostly shows that in its first.
+  void trackFirstEvents() { trackedCalls_.set(kFirstCalls); }
+
   /// From now on each call has a HandlerCall::event.
   void trackEvents() { trackedCalls_.set(kAlways); }
 
@@ -48,7 +51,6 @@ class Delivery {
  private:
   class Observer;
 
-  /// A stage that sets timers mostly shows that in its first calls.
   static constexpr std::uint8_t kFirstCalls = 64;
   static constexpr std::uint8_t kAlways = UINT8_MAX;
 
@@ -76,7 +78,7 @@ class Delivery {
   Stage& stage_;
   api::EventHandlerIF& handler_;
   const bool takesBatches_;
-  Published<std::uint8_t> trackedCalls_{kFirstCalls};
+  Published<std::uint8_t> trackedCalls_;
   Executor& executor_;
   const Logger& log_;
   ResponseTimeController* controller_ = nullptr;

@@ -5,6 +5,7 @@
 #include <sandstorm/core/spi/Report.h>
 
 #include <cstdint>
+#include <list>
 #include <optional>
 
 namespace seda::sandstorm::core {
@@ -66,6 +67,10 @@ class ManagedStage {
 
   /// Nullopt if nothing can be known that way.
   [[nodiscard]] virtual std::optional<StageReport> report() const { return std::nullopt; }
+
+ private:
+  friend class StageTable;
+  std::optional<std::list<std::shared_ptr<ManagedStage>>::iterator> placeInOrder_;
 };
 
 using ManagedPtr = std::shared_ptr<ManagedStage>;

@@ -2,6 +2,7 @@
 #include <sandstorm/core/spi/Log.h>
 #include <sandstorm/core/stage/Stage.h>
 #include <sandstorm/core/stage/ThreadManager.h>
+#include <sandstorm/core/stage/TimerTable.h>
 
 namespace seda::sandstorm::core {
 namespace {
@@ -25,12 +26,12 @@ Stage::Stage(Parts& parts)
     : host_(*parts.host),
       liveHost_(parts.host),
       threadManager_(std::move(parts.threadManager)),
-      settings_(parts.settings),
+      settings_(std::move(parts.settings)),
       log_(std::move(parts.log)),
-      executor_(threadManager_->executorFor(settings_, log_)),
+      executor_(threadManager_->executorFor(*settings_, log_)),
       config_(host_, log_.name(), std::move(parts.initargs)),
       handlerType_(typeOf(*parts.handler)),
-      runner_(*this, parts.host, *parts.handler, *executor_, settings_, log_),
+      runner_(*this, parts.host, *parts.handler, *executor_, *settings_, log_),
       handler_(std::move(parts.handler)) {}
 
 void Stage::destroy() {
@@ -45,7 +46,7 @@ api::HandlerPtr Stage::getEventHandler() {
 std::shared_ptr<api::ThreadManagerIF> Stage::getThreadManager() { return threadManager_; }
 
 std::shared_ptr<api::ResponseTimeControllerIF> Stage::getResponseTimeController() {
-  if (!settings_.responseTime) return nullptr;
+  if (!settings_->responseTime) return nullptr;
   return {shared_from_this(), runner_.controls()->responseTime()};
 }
 
@@ -74,7 +75,8 @@ void Stage::start() {
     host_.beforeInit(*this);
     handler_->init(config_);
     reached = State::Started;
-    threadManager_->registerStage(shared_from_this());
+    if (TimerTable::hasAnyBeenMade()) delivery().trackFirstEvents();
+    threadManager_->registerOwn(*this);
   } catch (...) {
     failure = std::current_exception();
     queue_.close();
@@ -99,7 +101,7 @@ std::vector<StageControls::Gauge> Stage::gauges() {
 
 void Stage::enableTurns() {
   StageControls* controls = runner_.controls();
-  const int concurrency = controls != nullptr ? controls->concurrency() : settings_.concurrency;
+  const int concurrency = controls != nullptr ? controls->concurrency() : settings_->concurrency;
   executor_->provide(concurrency);
   queue_.withDispatcher(
       [&](Dispatcher& dispatcher) { dispatcher.setConcurrency(queue_.isHalted() ? 0 : concurrency); });
@@ -169,7 +171,7 @@ bool Stage::tryFinish() {
     delivery().finishWork();
   }
   backPressure().resume();
-  threadManager_->forget(*this);
+  threadManager_->forgetOwn(*this);
   executor_->release();
   destroyHandler(initialised);
   reportLosses();
@@ -246,11 +248,11 @@ Stage::Activity Stage::activity() {
     if (state == State::Starting) call = "init";
     if (state == State::Finishing) call = "destroy";
   }
-  return {call, settings_.stuckAfter};
+  return {call, settings_->stuckAfter};
 }
 
 void Stage::tickMeter(TimePoint now) {
-  if (settings_.reported) runner_.tickMeter(now);
+  if (settings_->reported) runner_.tickMeter(now);
 }
 
 std::optional<StageReport> Stage::report() const {
@@ -259,7 +261,7 @@ std::optional<StageReport> Stage::report() const {
   report.name = getName();
   report.counts = queue.counts;
   report.queueLength = queue_.size();
-  report.queueThreshold = settings_.queueThreshold;
+  report.queueThreshold = settings_->queueThreshold;
   report.queueCapacity = queue.capacity != kNoLimit ? static_cast<int>(queue.capacity) : -1;
   report.paused = queue.paused;
   if (queue.paused) report.waitsFor = runner_.backPressure().pausedFor();

@@ -11,6 +11,8 @@
 #include <sandstorm/core/stage/ManagedStage.h>
 #include <sandstorm/core/stage/TurnRunner.h>
 
+#include <boost/intrusive/list_hook.hpp>
+
 namespace seda::sandstorm::core {
 
 class ThreadManager;
@@ -18,6 +20,8 @@ class ThreadManager;
 class Stage final : public api::StageIF,
                     public api::StageWrapperIF,
                     public ManagedStage,
+                    public boost::intrusive::list_base_hook<>,  // for its thread manager
+
                     public std::enable_shared_from_this<Stage> {
  public:
   struct Parts {
@@ -26,7 +30,7 @@ class Stage final : public api::StageIF,
     Logger log;  ///< Its name is the stage's.
     api::HandlerPtr handler;
     ConfigData::Values initargs;
-    StageSettings settings;
+    std::shared_ptr<const StageSettings> settings;
   };
 
   static std::shared_ptr<Stage> create(Parts parts);
@@ -79,7 +83,7 @@ class Stage final : public api::StageIF,
 
   // For the stage's own parts.
   [[nodiscard]] StageHost& host() const { return host_; }
-  [[nodiscard]] const StageSettings& settings() const { return settings_; }
+  [[nodiscard]] const StageSettings& settings() const { return *settings_; }
   EventQueue& queue() { return queue_; }
   BackPressure& backPressure() { return runner_.backPressure(); }
   Delivery& delivery() { return runner_.delivery(); }
@@ -104,7 +108,7 @@ class Stage final : public api::StageIF,
   StageHost& host_;
   const std::weak_ptr<StageHost> liveHost_;  ///< For calls that may come after the stage has finished.
   const std::shared_ptr<ThreadManager> threadManager_;
-  const StageSettings settings_;
+  const std::shared_ptr<const StageSettings> settings_;
   Logger log_;
   const std::shared_ptr<Executor> executor_;
   ConfigData config_;

@@ -4,9 +4,10 @@
 
 namespace seda::sandstorm::core {
 
-StageKeys::StageKeys(const SandstormConfig& config, const api::StageDescr& stage, bool configured)
+StageKeys::StageKeys(const SandstormConfig& config, const api::StageDescr& stage, bool configured,
+                     bool hasSection)
     : config_(config), stageName_(stage.stageName) {
-  const std::string section = "stages." + stage.stageName + ".";
+  const std::string section = hasSection ? "stages." + stage.stageName + "." : "";
   const auto collect = [&](const auto& self, const std::string& prefix) -> void {
     for (const std::string& name : config.getKeys(section + prefix)) {
       if (!name.ends_with('.')) {
@@ -16,7 +17,7 @@ StageKeys::StageKeys(const SandstormConfig& config, const api::StageDescr& stage
       }
     }
   };
-  collect(collect, "");
+  if (hasSection) collect(collect, "");
   // The limits of a configured stage's queue do not pass to a later one of the same name.
   if (!configured && own_.contains("class"))
     std::erase_if(own_, [](const auto& entry) { return entry.first.starts_with("queue"); });

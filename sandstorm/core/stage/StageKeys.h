@@ -10,9 +10,12 @@ namespace seda::sandstorm::core {
 /// same name, the stage's section, and the global section. Every value read has been checked.
 class StageKeys final : public api::ConfigReaderIF {
  public:
+  using Values = std::map<std::string, std::string, std::less<>>;
+
   /// A configured stage's initargs count only if their names hold a dot: `queueThreshold` in <initargs> is
   /// the handler's own business. Throws ConfigException for a malformed initarg.
-  StageKeys(const SandstormConfig& config, const api::StageDescr& stage, bool configured);
+  StageKeys(const SandstormConfig& config, const api::StageDescr& stage, bool configured,
+            bool hasSection = true);
 
   using ConfigReaderIF::getString;
   [[nodiscard]] std::optional<std::string> getString(std::string_view key) const override;
@@ -26,13 +29,15 @@ class StageKeys final : public api::ConfigReaderIF {
   /// Whether it is set for this stage, and not for all.
   [[nodiscard]] bool isOwn(const std::string& key) const { return own_.contains(key); }
 
+  [[nodiscard]] const Values& own() const { return own_; }
+
   /// Throws ConfigException, with the stage and the place where `key` is set.
   [[noreturn]] void reject(const std::string& key, const std::string& cause) const;
 
  private:
   const SandstormConfig& config_;
   const std::string stageName_;
-  std::map<std::string, std::string, std::less<>> own_;
+  Values own_;
 };
 
 }  // namespace seda::sandstorm::core

@@ -5,6 +5,14 @@
 
 namespace seda::sandstorm::core {
 
+namespace {
+
+[[noreturn]] void throwAlreadyRegistered(const std::string& name) {
+  throw std::invalid_argument("stage " + name + " is already registered");
+}
+
+}  // namespace
+
 ThreadManager::ThreadManager(std::weak_ptr<StageHost> host, std::shared_ptr<Executor> pool, Logger log)
     : host_(std::move(host)), pool_(std::move(pool)), log_(std::move(log)) {}
 
@@ -23,15 +31,18 @@ void ThreadManager::registerStage(const std::shared_ptr<api::StageWrapperIF>& st
   if (own != nullptr && (own->getThreadManager().get() != this || !own->getEventHandler())) {
     throw std::invalid_argument("stage " + name + " is destroyed, or belongs to another thread manager");
   }
+  if (own != nullptr) return registerOwn(*own);
   const std::lock_guard lock(mutex_);
-  if (stages_.contains(stage.get())) throw std::invalid_argument("stage " + name + " is already registered");
-  Registration registration{stage, nullptr};
-  if (own != nullptr) {
-    own->enableTurns();
-  } else {
-    registration.thread = std::make_unique<ForeignStageThread>(stage, *host, log_.named(name));
-  }
-  stages_.emplace(stage.get(), std::move(registration));
+  if (foreign_.contains(stage.get())) throwAlreadyRegistered(name);
+  foreign_.emplace(stage.get(),
+                   Registration{stage, std::make_unique<ForeignStageThread>(stage, *host, log_.named(name))});
+}
+
+void ThreadManager::registerOwn(Stage& stage) {
+  const std::lock_guard lock(mutex_);
+  if (stage.is_linked()) throwAlreadyRegistered(stage.getName());
+  stage.enableTurns();
+  own_.push_back(stage);
 }
 
 void ThreadManager::deregisterStage(const std::shared_ptr<api::StageWrapperIF>& stage) {
@@ -40,32 +51,42 @@ void ThreadManager::deregisterStage(const std::shared_ptr<api::StageWrapperIF>& 
 }
 
 bool ThreadManager::forget(api::StageWrapperIF& stage) {
-  decltype(stages_)::node_type removed;
+  if (auto* own = dynamic_cast<Stage*>(&stage))
+    return own->getThreadManager().get() == this && forgetOwn(*own);
+  decltype(foreign_)::node_type removed;
   const std::lock_guard lock(mutex_);
-  removed = stages_.extract(&stage);
-  if (removed && !removed.mapped().thread) dynamic_cast<Stage&>(stage).disableTurns();
+  removed = foreign_.extract(&stage);
   return !removed.empty();
+}
+
+bool ThreadManager::forgetOwn(Stage& stage) {
+  const std::lock_guard lock(mutex_);
+  if (!stage.is_linked()) return false;
+  own_.erase(own_.iterator_to(stage));
+  stage.disableTurns();
+  return true;
 }
 
 void ThreadManager::deregisterAll() {
   std::vector<std::shared_ptr<api::StageWrapperIF>> stages;
   {
     const std::lock_guard lock(mutex_);
-    for (const auto& entry : stages_) stages.push_back(entry.second.stage);
+    for (Stage& stage : own_) stages.push_back(stage.getWrapper());
+    for (const auto& entry : foreign_) stages.push_back(entry.second.stage);
   }
   for (const auto& stage : stages) forget(*stage);
 }
 
 bool ThreadManager::isRunning(const api::StageWrapperIF& foreign) const {
   const std::lock_guard lock(mutex_);
-  const auto found = stages_.find(&foreign);
-  return found != stages_.end() && found->second.thread && found->second.thread->isBusy();
+  const auto found = foreign_.find(&foreign);
+  return found != foreign_.end() && found->second.thread->isBusy();
 }
 
 bool ThreadManager::halt(const api::StageWrapperIF& foreign) {
   const std::lock_guard lock(mutex_);
-  const auto found = stages_.find(&foreign);
-  return found == stages_.end() || !found->second.thread || found->second.thread->halt();
+  const auto found = foreign_.find(&foreign);
+  return found == foreign_.end() || found->second.thread->halt();
 }
 
 }  // namespace seda::sandstorm::core

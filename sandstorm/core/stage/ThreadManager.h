@@ -2,9 +2,9 @@
 
 #include <sandstorm/api/internal/ThreadManagerIF.h>
 #include <sandstorm/core/exec/SharedPool.h>
-#include <sandstorm/core/stage/StageHost.h>
-#include <sandstorm/core/stage/StageSettings.h>
+#include <sandstorm/core/stage/Stage.h>
 
+#include <boost/intrusive/list.hpp>
 #include <unordered_map>
 
 namespace seda::sandstorm::core {
@@ -27,6 +27,10 @@ class ThreadManager final : public api::ThreadManagerIF {
   /// Deregisters a stage if it is registered.
   bool forget(api::StageWrapperIF& stage);
 
+  // The same for a stage that has this manager. It must be forgotten before it is destroyed.
+  void registerOwn(Stage& stage);
+  bool forgetOwn(Stage& stage);
+
   /// Whether this manager's thread for an application's wrapper has events in hand.
   [[nodiscard]] bool isRunning(const api::StageWrapperIF& foreign) const;
 
@@ -36,14 +40,15 @@ class ThreadManager final : public api::ThreadManagerIF {
  private:
   struct Registration {
     std::shared_ptr<api::StageWrapperIF> stage;
-    std::unique_ptr<ForeignStageThread> thread;  ///< Null for a Stage.
+    std::unique_ptr<ForeignStageThread> thread;
   };
 
   const std::weak_ptr<StageHost> host_;
   const std::shared_ptr<Executor> pool_;
   const Logger log_;
   mutable std::mutex mutex_;
-  std::unordered_map<const api::StageWrapperIF*, Registration> stages_;
+  boost::intrusive::list<Stage> own_;
+  std::unordered_map<const api::StageWrapperIF*, Registration> foreign_;
 };
 
 }  // namespace seda::sandstorm::core

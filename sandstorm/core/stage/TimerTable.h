@@ -35,6 +35,11 @@ class TimerTable : public std::enable_shared_from_this<TimerTable> {
   using Entry = ssTimer::ssTimerEvent;
   using Handle = ssTimer::Handle;
 
+  TimerTable() { anyMade_.store(true, std::memory_order_relaxed); }
+
+  /// In this process. If not, stages need not prepare for timers.
+  static bool hasAnyBeenMade() { return anyMade_.load(std::memory_order_relaxed); }
+
   Handle add(TimePoint deadline, api::EventPtr event, api::SinkPtr sink);
   bool cancel(const Handle& entry);
   void cancelAll() { withdrawAll(nullptr); }
@@ -71,6 +76,8 @@ class TimerTable : public std::enable_shared_from_this<TimerTable> {
   Entry withdraw(const Handle& entry);
   void awaitOffers(std::unique_lock<std::mutex>& lock);
   void awaitRoom(const LineKey& key, const Entry& first);
+
+  static constinit inline std::atomic<bool> anyMade_{false};
 
   std::mutex mutex_;
   std::condition_variable offerOver_;
