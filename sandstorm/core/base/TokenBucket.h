@@ -20,6 +20,9 @@ class TokenBucket {
     return true;
   }
 
+  /// For what has been taken already, at some time since the last call.
+  void charge(TimePoint now, double count) { tokens_ = tokens(now) - count; }
+
   void giveBack() { tokens_ = std::min(depth_, tokens_ + 1); }
 
   double tokens(TimePoint now) {

@@ -11,6 +11,9 @@ constexpr double kPause = 0.1;
 /// What may be admitted on trust, before the first event has been timed, and for each of the first few.
 constexpr double kColdBacklog = 128;
 
+constexpr double kCheapService = 2e-6;
+constexpr double kUnmeasuredShare = 0.01;  ///< Of the target.
+
 constexpr double kShortestWindow = 0.5;
 constexpr double kWindowEvents = 100;
 
@@ -49,6 +52,12 @@ bool AdmissionControl::admit(TimePoint now, int requestClass, int count) {
   }
   load_.outstanding += count;
   return true;
+}
+
+double AdmissionControl::unmeasuredAllowed() const {
+  if (policy_ || static_cast<double>(load_.completed) < kColdBacklog || load_.meanService > kCheapService)
+    return 0;
+  return load_.eventsIn(kUnmeasuredShare * *std::min_element(load_.targets.begin(), load_.targets.end()));
 }
 
 double AdmissionControl::backlogCap(TimePoint now) const {

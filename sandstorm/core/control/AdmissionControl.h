@@ -27,6 +27,11 @@ class AdmissionControl {
   /// All `count` events or none.
   bool admit(TimePoint now, int requestClass, int count);
 
+  /// How many events may be outstanding without its hearing of each: none, unless they are so cheap that it
+  /// would be a large part of their cost and they are no threat to the target.
+  [[nodiscard]] double unmeasuredAllowed() const;
+  void countUnmeasured(std::size_t events) { window_.offered += static_cast<double>(events); }
+
   /// Admitted events will not be completed after all.
   void forget(int count) { load_.outstanding -= count; }
 

@@ -7,6 +7,8 @@ namespace seda::sandstorm::core {
 
 namespace {
 
+constexpr std::size_t kFirstCapacity = 4;
+
 template <class Range, class T>
 void moveToEnd(Range&& from, std::vector<T>& to) {
   to.insert(to.end(), std::make_move_iterator(from.begin()), std::make_move_iterator(from.end()));
@@ -45,6 +47,7 @@ void Batch::unpack(api::EventBatch packed) {
 
 void EnvelopeBuffer::append(Envelopes envelopes) {
   const std::size_t start = events_.size();
+  if (events_.capacity() == 0) events_.reserve(kFirstCapacity);
   if (!envelopes.contexts.empty()) contexts_.resize(start);
   moveToEnd(envelopes.events, events_);
   if (envelopes.contexts.empty()) return;

@@ -133,11 +133,9 @@ class Mailbox {
     size_ += 1;
   }
 
-  /// The same for many, if there is no meter.
-  [[nodiscard]] bool isMetered() const { return metered_; }
-  void pushQuickly(api::EventBatch events) {
-    buffer_.append({events, {}});
-    accepted_ += events.size();
+  /// The same for many, whatever allowsQuickPush() says.
+  void pushQuickly(api::EventBatch events, Stage* sender) {
+    fill({events, {}}, sender);
     size_ += events.size();
   }
 
@@ -158,7 +156,7 @@ class Mailbox {
   [[nodiscard]] std::uint16_t sampleGap() const {
     return static_cast<std::uint16_t>(nextSample_ - accepted_);
   }
-  void meterArrivals(std::size_t count, Stage* sender);
+  void meterArrivals(std::size_t count, Stage* sender) noexcept;
 
   // What a hop touches comes first.
   Published<std::uint32_t> size_;

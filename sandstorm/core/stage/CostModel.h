@@ -20,8 +20,10 @@ class CostModel {
   /// From here on, waking another thread or reading the thread's usage is a small part of the turn.
   static constexpr Nanos kLongTurn = std::chrono::microseconds(100);
 
-  /// Controllers need every turn timed.
-  explicit CostModel(bool timesAll) : timesAll_(timesAll) {}
+  /// Controllers need more turns timed: all but those that the clock would make much longer.
+  explicit CostModel(bool hasControllers)
+      : alwaysTimed_(
+            static_cast<std::uint16_t>((hasControllers ? kTimedForControllers : kAlwaysTimed).count())) {}
 
   [[nodiscard]] Nanos expected(std::size_t events) const {
     return kOverhead + Nanos(std::int64_t{perEvent_.get()} * static_cast<std::int64_t>(events));
@@ -43,7 +45,7 @@ class CostModel {
   /// Whether to time a turn of that expected length. Call it once a turn.
   bool wantsSample(Nanos expectedLength) {
     const std::uint8_t left = untimedLeft_.get();
-    if (left == 0 || expectedLength >= kAlwaysTimed) [[unlikely]]
+    if (left == 0 || expectedLength.count() >= alwaysTimed_) [[unlikely]]
       return true;
     untimedLeft_.set(left - 1);
     return false;
@@ -57,7 +59,7 @@ class CostModel {
     perEvent_.set(static_cast<std::int32_t>(cost));
     batchLimit_.set(static_cast<std::uint32_t>(std::max<std::int64_t>(1, kTurnBudget.count() / cost)));
     const bool settled = sample <= 2 * known + kNoise.count() && known <= 2 * sample + kNoise.count();
-    untimedLeft_.set(known != 0 && settled && !timesAll_ ? kSampleEvery - 1 : 0);
+    untimedLeft_.set(known != 0 && settled ? kSampleEvery - 1 : 0);
     if (elapsed < kLongTurn) blocks_.set(false);
   }
 
@@ -89,6 +91,7 @@ class CostModel {
  private:
   static constexpr Nanos kOverhead{40};
   static constexpr Nanos kAlwaysTimed = std::chrono::microseconds(20);
+  static constexpr Nanos kTimedForControllers = std::chrono::microseconds(1);
   static constexpr Nanos kNoise{500};
   static constexpr std::uint8_t kSampleEvery = 128;
   static constexpr std::uint8_t kEarlySendMemory = 8;
@@ -98,7 +101,7 @@ class CostModel {
   Published<std::uint8_t> untimedLeft_;
   Published<bool> blocks_;
   Published<std::uint8_t> earlySends_{1};
-  const bool timesAll_;
+  const std::uint16_t alwaysTimed_;  ///< Nanoseconds.
 };
 
 }  // namespace seda::sandstorm::core

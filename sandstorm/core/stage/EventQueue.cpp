@@ -46,9 +46,10 @@ void EventQueue::updateQuickPath() {
   hasWaiters_ = !line_.empty();
   overCapacity_.set(mailbox_.isOverCapacity());
   congested_.set(line_.hasSources() || !mailbox_.hasRoomForSources(kNoLimit));
-  const bool plain = phase_ == Phase::Open && !asks_ && !dispatcher_.isSorted() && !line_.hasThreads() &&
-                     !line_.hasPromised() && !takers_.occupied();
-  quickLimit_ = !plain ? 0 : alarmArmed_ ? kAlarmingSize - 1 : mailbox_.threshold();
+  const bool plain = phase_ == Phase::Open && !hasPredicate_ && !dispatcher_.isSorted() &&
+                     !line_.hasThreads() && !line_.hasPromised() && !takers_.occupied();
+  honoursPasses_ = plain && asks_ && line_.empty();
+  quickLimit_ = !plain || asks_ ? 0 : alarmArmed_ ? kAlarmingSize - 1 : mailbox_.threshold();
 }
 
 std::vector<api::EventPtr> EventQueue::blocking_dequeue(int timeoutMillis, int most) {
@@ -74,6 +75,7 @@ std::vector<api::EventPtr> EventQueue::blocking_dequeue(int timeoutMillis, int m
       time->wait(*deadline, *deadline, consumer_);
     } else if (std::unique_lock lock(lock_); mailbox_.empty() && phase_ < Phase::Closed) {
       quickLimit_ = 0;
+      honoursPasses_ = false;
       takers_.wait(lock, *deadline);
     }
   }
@@ -125,6 +127,17 @@ bool EventQueue::holdsSignal() const {
 void EventQueue::narrowSampleGap(int widest, int gap) {
   const std::lock_guard lock(lock_);
   mailbox_.narrowSampleGap(widest, gap);
+}
+
+std::uint32_t EventQueue::exchangePasses(std::uint32_t passes, std::uint32_t below) {
+  const std::lock_guard lock(lock_);
+  passLimit_ = std::min({below, mailbox_.threshold(), std::uint32_t{kAlarmingSize - 1}});
+  return std::exchange(passes_, passes);
+}
+
+void EventQueue::withholdPasses() {
+  const std::lock_guard lock(lock_);
+  passLimit_ = 0;
 }
 
 void EventQueue::seal() {

@@ -172,6 +172,11 @@ class alignas(64) EventQueue final : public api::QueueIF {
 
   void narrowSampleGap(int widest, int gap);
 
+  /// For the gate: so many plain events may enter without asking it, while the size is below `below`. Returns
+  /// how many of the last passes are left.
+  std::uint32_t exchangePasses(std::uint32_t passes, std::uint32_t below);
+  void withholdPasses();
+
   /// Refuses senders that do not work for the consumer's runtime.
   void seal();
 
@@ -241,6 +246,7 @@ class alignas(64) EventQueue final : public api::QueueIF {
   [[nodiscard]] bool closedToCaller() const;
   [[nodiscard]] Verdict checkRoom(std::size_t count, Manners manners) const;
   void store(Outgoing& outgoing);
+  [[nodiscard]] bool hasPasses(api::EventBatch events) const;
   void setHeldBySorter(std::size_t held, std::size_t declined);
   void updateQuickPath();
 
@@ -250,14 +256,18 @@ class alignas(64) EventQueue final : public api::QueueIF {
   Published<std::uint32_t>
       pauseLimit_;  ///< And from this, a push by another stage or a thread that would wait.
   bool hasWaiters_ = false;
+  bool honoursPasses_ = false;  ///< Only the gate keeps pushes from being quick.
   QueueConsumer* const consumer_;
   Dispatcher dispatcher_;
   Mailbox mailbox_;
 
+  std::uint32_t passes_ = 0;
+  std::uint32_t passLimit_ = 0;
   Stage* const stage_;
   const Options options_;
   Phase phase_ = Phase::Open;
   bool asks_ = false;  ///< There is a predicate or a gate.
+  bool hasPredicate_ = false;
   bool alarmArmed_;
   bool inStop_ = false;
   std::atomic<bool> halted_{false};

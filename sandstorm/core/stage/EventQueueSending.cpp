@@ -54,6 +54,11 @@ Verdict EventQueue::checkRoom(std::size_t count, Manners manners) const {
   }
 }
 
+[[gnu::always_inline]] inline bool EventQueue::hasPasses(api::EventBatch events) const {
+  return honoursPasses_ && passes_ >= events.size() && mailbox_.size() + events.size() <= passLimit_ &&
+         std::ranges::none_of(events, [](const api::EventPtr& event) { return hintsOf(*event).isNotice; });
+}
+
 /// It calls nothing, so its callers need no stack frame.
 [[gnu::always_inline]] inline EventQueue::Push EventQueue::pushQuickly(api::EventPtr& event,
                                                                        Call call) noexcept {
@@ -67,15 +72,20 @@ Verdict EventQueue::checkRoom(std::size_t count, Manners manners) const {
     return Push::Undecided;
   const std::lock_guard lock(lock_, std::adopt_lock);
   const std::uint32_t size = mailbox_.size();
-  if (size >= quickLimit_ || !mailbox_.allowsQuickPush(sender)) [[unlikely]] {
+  const bool needsPass = size >= quickLimit_;
+  if ((needsPass && !hasPasses({&event, 1})) || !mailbox_.allowsQuickPush(sender)) [[unlikely]] {
     if (call != Call::Lossy || size < mailbox_.threshold() || phase_ != Phase::Open) return Push::Undecided;
     mailbox_.countRefused(1);
     StageScope::noteRefusal();
     return Push::Refused;
   }
   if (size >= pauseLimit_.get()) [[unlikely]] {
-    if (sender != nullptr ? sender != stage_ : call == Call::Blocking) return Push::Undecided;
+    const bool mayWait = call == Call::Blocking;
+    if (sender != nullptr ? sender != stage_ && (mayWait || !StageScope::skipsPauseCheck(this)) : mayWait)
+      return Push::Undecided;
   }
+  if (needsPass) [[unlikely]]
+    --passes_;
   mailbox_.pushQuickly(std::move(event));
   return dispatcher_.takeTicketAfterPush() ? Push::DoneWithTicket : Push::Done;
 }
@@ -125,9 +135,10 @@ bool EventQueue::pushManyQuickly(api::EventBatch events) {
   if (allSent == 0) noteSender(events, StageScope::currentStage());
   if (events.empty() || bytes >= kLeastCountedBytes || receipts != 0) return false;
   std::unique_lock lock(lock_);
-  if (mailbox_.size() + events.size() > std::min(quickLimit_, pauseLimit_.get()) || mailbox_.isMetered())
-    return false;
-  mailbox_.pushQuickly(events);
+  const std::size_t size = mailbox_.size() + events.size();
+  if (size > pauseLimit_.get() || (size > quickLimit_ && !hasPasses(events))) return false;
+  mailbox_.pushQuickly(events, StageScope::currentStage());
+  if (size > quickLimit_) passes_ -= events.size();
   if (!dispatcher_.takeTicketAfterPush()) return true;
   lock.unlock();
   consumer_->turnDue();
@@ -297,9 +308,11 @@ bool EventQueue::enqueue_signal(api::EventPtr&& event) {
 }
 
 void EventQueue::setEnqueuePredicate(api::PredicatePtr predicate) {
-  admission_.setPredicate(std::move(predicate), [this](bool asks) {
+  const bool isSet = predicate != nullptr;
+  admission_.setPredicate(std::move(predicate), [this, isSet](bool asks) {
     Change change(*this);
     asks_ = asks;
+    hasPredicate_ = isSet;
     line_.dismissAll(change.woken);
     return phase_ < Phase::Closed;  // a predicate might own the handler, which might own this sink
   });

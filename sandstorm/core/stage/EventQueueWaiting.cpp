@@ -122,6 +122,7 @@ void EventQueue::pauseSenderIfOver() {
   const bool farOver = mailbox_.isFarOverCapacity();
   lock.unlock();
   options_.backPressure->pauseCaller(farOver);
+  StageScope::notePauseCheck(this);
 }
 
 bool EventQueue::hasRoomForSources(std::size_t limit) const {

@@ -49,6 +49,16 @@ bool ResponseTimeController::admit(Outgoing& outgoing) {
   return true;
 }
 
+double ResponseTimeController::unmeasuredAllowed() const {
+  const std::lock_guard lock(mutex_);
+  return control_.unmeasuredAllowed();
+}
+
+void ResponseTimeController::countUnmeasured(std::size_t events) {
+  const std::lock_guard lock(mutex_);
+  control_.countUnmeasured(events);
+}
+
 void ResponseTimeController::dropped(const Permit& permit) noexcept {
   const std::lock_guard lock(mutex_);
   if (permit.series == series_) control_.forget(1);

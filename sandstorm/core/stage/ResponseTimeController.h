@@ -25,6 +25,10 @@ class ResponseTimeController final : public api::ResponseTimeControllerIF,
 
   bool admit(Outgoing& outgoing);
 
+  /// How many events may be in the stage with no permit, and that some have entered so.
+  [[nodiscard]] double unmeasuredAllowed() const;
+  void countUnmeasured(std::size_t events);
+
   /// Call these around the handler.
   void callBegan();
   void callEnded(Envelopes envelopes, TimePoint now, Nanos service);

@@ -1,8 +1,28 @@
 #include <sandstorm/core/stage/StageControls.h>
 
 #include <climits>
+#include <cmath>
 
 namespace seda::sandstorm::core {
+namespace {
+
+constexpr Millis kPassPeriod{1};
+constexpr double kMostPasses = 1024;
+
+/// Passes are charged late, and to every class. So they are given only for the tokens above this share of
+/// each bucket, and a burst that follows gets at least the rest.
+constexpr double kFullBucket = 0.99;
+
+}  // namespace
+
+/// A notice counts against no limit.
+template <class Action>
+bool StageControls::withBucket(const api::QueueElementIF& event, Action action) {
+  if (hintsOf(event).isNotice) return true;
+  TokenBucket& bucket = buckets_[requestClassOf(event, static_cast<int>(buckets_.size()))];
+  const std::lock_guard lock(mutex_);
+  return action(bucket);
+}
 
 StageControls::StageControls(const StageSettings& settings, EventQueue& queue, Executor& executor,
                              api::StageStatsIF& stats, AlarmClock& clock, std::weak_ptr<void> owner)
@@ -12,16 +32,10 @@ StageControls::StageControls(const StageSettings& settings, EventQueue& queue, E
       stats_(stats),
       clock_(clock),
       owner_(std::move(owner)) {
-  if (const auto classes = static_cast<int>(settings.rateLimits.size()); classes > 0) {
-    rateLimit_.emplace(nullptr, classes, -1, INT_MAX);
-    for (int i = 0; i < classes; ++i) {
-      rateLimit_->setDepth(i, settings.rateLimits[i].depth);
-      rateLimit_->setTargetRate(i, settings.rateLimits[i].rate);
-    }
-  }
+  for (const auto& [rate, depth] : settings.rateLimits) buckets_.emplace_back(rate, depth, Clock::now());
   if (settings.responseTime)
     responseTime_ = std::make_shared<ResponseTimeController>(*settings.responseTime, queue, stats);
-  if (rateLimit_ || responseTime_) queue.setGate(*this);
+  if (!buckets_.empty() || responseTime_) queue.setGate(*this);
   if (settings.batchSize) batchSizer_.emplace(*settings.batchSize, Clock::now());
   if (settings.poolSize) {
     poolSizer_.emplace(*settings.poolSize, Clock::now());
@@ -30,9 +44,50 @@ StageControls::StageControls(const StageSettings& settings, EventQueue& queue, E
 }
 
 bool StageControls::admit(Outgoing& outgoing) {
+  settlePasses();
+  if (!admitEach(outgoing)) return false;
+  grantPasses(outgoing.size());
+  return true;
+}
+
+void StageControls::settlePasses() {
+  passesUsed_ = passes_ > 0 ? std::exchange(passes_, 0) - queue_.exchangePasses(0, 0) : 0;
+  if (passesUsed_ == 0) return;
+  if (!buckets_.empty()) {
+    const std::lock_guard lock(mutex_);
+    for (TokenBucket& bucket : buckets_) bucket.charge(Clock::now(), passesUsed_);
+  }
+  if (responseTime_) responseTime_->countUnmeasured(passesUsed_);
+}
+
+void StageControls::grantPasses(std::size_t admitted) {
+  if (VirtualTime::current != nullptr) return;  // any number of events come in no time
+  const TimePoint now = Clock::now();
+  const Nanos gap = now - std::exchange(grantedAt_, now);
+  if (gap >= 2 * kPassPeriod) return;
+  const auto lately = static_cast<double>(passesUsed_ + admitted);
+  double passes =
+      std::min({lately * toSeconds(kPassPeriod) / toSeconds(gap + Nanos(1)), 2 * lately, kMostPasses});
+  double below = UINT32_MAX;
+  if (!buckets_.empty()) {
+    const std::lock_guard lock(mutex_);
+    for (TokenBucket& bucket : buckets_) {
+      if (bucket.rate() >= 0) passes = std::min(passes, bucket.tokens(now) - kFullBucket * bucket.depth());
+    }
+  }
+  if (responseTime_) {
+    below = std::min(responseTime_->unmeasuredAllowed(), kMostPasses);
+    passes = std::min(passes, below);
+  }
+  if (passes < 1) return;
+  passes_ = static_cast<std::uint32_t>(passes);
+  queue_.exchangePasses(passes_, static_cast<std::uint32_t>(below));
+}
+
+bool StageControls::admitEach(Outgoing& outgoing) {
   const api::EventBatch events = outgoing.events();
-  for (std::size_t paid = 0; rateLimit_ && paid < events.size(); ++paid) {
-    if (rateLimit_->accept(*events[paid])) continue;
+  for (std::size_t paid = 0; !buckets_.empty() && paid < events.size(); ++paid) {
+    if (withBucket(*events[paid], [](TokenBucket& bucket) { return bucket.take(Clock::now()); })) continue;
     refund(events.first(paid));
     return false;
   }
@@ -42,8 +97,13 @@ bool StageControls::admit(Outgoing& outgoing) {
 }
 
 void StageControls::refund(api::EventBatch events) noexcept {
-  if (!rateLimit_) return;
-  for (const api::EventPtr& event : events) rateLimit_->refund(*event);
+  if (buckets_.empty()) return;
+  for (const api::EventPtr& event : events) {
+    withBucket(*event, [](TokenBucket& bucket) {
+      bucket.giveBack();
+      return true;
+    });
+  }
 }
 
 void StageControls::turnBegan() {
@@ -51,6 +111,7 @@ void StageControls::turnBegan() {
 }
 
 void StageControls::turnEnded(TimePoint now, std::size_t events, Nanos elapsed) {
+  if (responseTime_ && elapsed >= kPassPeriod) withdrawPasses();
   if (!settings_.batchSize) return;
   const std::lock_guard lock(mutex_);
   const std::size_t limit = batchSizer_->record(now, events, elapsed);
@@ -139,12 +200,14 @@ std::vector<Figure> StageControls::figures() const {
       add("rt_controller_limit", "What it admits while shedding: a backlog or a rate, by its type.",
           *state.limit);
   }
-  for (int i = 0; i < std::ssize(settings_.rateLimits); ++i) {
-    if (rateLimit_->getTargetRate(i) < 0) continue;
-    add("rate_limit_tokens", "Events that the rate limit would admit at once.", rateLimit_->getBucketSize(i));
+  const std::lock_guard lock(mutex_);
+  for (std::size_t i = 0; i < buckets_.size(); ++i) {
+    TokenBucket bucket = buckets_[i];
+    if (bucket.rate() < 0) continue;
+    add("rate_limit_tokens", "Events that the rate limit would admit at once.",
+        std::floor(bucket.tokens(Clock::now())));
     all.back().labels = {{"class", std::to_string(i)}};
   }
-  const std::lock_guard lock(mutex_);
   if (poolSizer_) {
     add("pool_controller_threads", "The concurrency that the controller has chosen.", poolSizer_->size());
     add("pool_controller_throughput", "The events a second that it last measured.", poolSizer_->throughput());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sandstorm/core/Predicates.h>
+#include <sandstorm/core/base/TokenBucket.h>
 #include <sandstorm/core/spi/Report.h>
 #include <sandstorm/core/stage/EventQueue.h>
 #include <sandstorm/core/stage/ResponseTimeController.h>
@@ -9,6 +10,10 @@
 namespace seda::sandstorm::core {
 
 /// Connects a stage's controllers to its queue and its turns. A stage with none has no such object.
+///
+/// Asking them takes several times as long as a hop. So while cheap events come thick and fast and no limit
+/// is near, the queue is given passes for about a millisecond's worth. Those events are charged to the rate
+/// limit afterwards, and the response times are sampled.
 class StageControls final : public AdmissionGate {
  public:
   /// A number that a controller publishes, under its name in the profile file.
@@ -23,6 +28,9 @@ class StageControls final : public AdmissionGate {
 
   bool admit(Outgoing& outgoing) override;
   void refund(api::EventBatch events) noexcept override;
+
+  /// The handler may have turned slow, so the next event is measured.
+  void withdrawPasses() { queue_.withholdPasses(); }
 
   void turnBegan();
   void turnEnded(TimePoint now, std::size_t events, Nanos elapsed);
@@ -40,6 +48,11 @@ class StageControls final : public AdmissionGate {
   [[nodiscard]] std::vector<Figure> figures() const;
 
  private:
+  template <class Action>
+  bool withBucket(const api::QueueElementIF& event, Action action);
+  bool admitEach(Outgoing& outgoing);
+  void settlePasses();
+  void grantPasses(std::size_t admitted);
   void resizePoolLater();
   void resizePool();
 
@@ -50,10 +63,15 @@ class StageControls final : public AdmissionGate {
   AlarmClock& clock_;
   const std::weak_ptr<void> owner_;
 
-  std::optional<MulticlassRateLimitingPredicate> rateLimit_;
   std::shared_ptr<ResponseTimeController> responseTime_;  ///< Its permits share it.
 
+  // Under the mutex of the queue's Admission.
+  std::uint32_t passes_ = 0;  ///< As last granted.
+  std::uint32_t passesUsed_ = 0;
+  TimePoint grantedAt_;
+
   mutable std::mutex mutex_;
+  std::vector<TokenBucket> buckets_;  ///< Of the rate limit, by request class.
   std::optional<PoolSizer> poolSizer_;
   std::optional<BatchSizer> batchSizer_;
   std::atomic<bool> resizeAlarmSet_{false};  ///< An idle stage at its least size sets no alarm.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <utility>
 
@@ -53,6 +54,20 @@ class StageScope {
   }
   static bool wasRefused() noexcept { return current_ != nullptr && current_->refused_; }
 
+  /// Deciding on a pause takes a lock of the whole process. A turn that goes on sending to a queue that is
+  /// over its capacity has been paused already, or cannot be, so it is checked ever more rarely.
+  static void notePauseCheck(const void* queue) noexcept {
+    const StageScope& scope = *current_;
+    scope.pauseChecks_ =
+        std::exchange(scope.checkedQueue_, queue) == queue ? std::min(scope.pauseChecks_ + 1, 255) : 0;
+    scope.checksToSkip_ = scope.pauseChecks_;
+  }
+  static bool skipsPauseCheck(const void* queue) noexcept {
+    if (current_->checksToSkip_ == 0 || current_->checkedQueue_ != queue) return false;
+    --current_->checksToSkip_;
+    return true;
+  }
+
  private:
   friend class OutsideStage;
 
@@ -63,8 +78,11 @@ class StageScope {
   mutable Stage* stage_;
   const StageScope* outer_;
   const HandlerCall* call_ = nullptr;
+  mutable const void* checkedQueue_ = nullptr;
   const Step step_;
   mutable bool refused_ = false;
+  mutable std::uint8_t pauseChecks_ = 0;
+  mutable std::uint8_t checksToSkip_ = 0;
 };
 
 }  // namespace seda::sandstorm::core

@@ -8,6 +8,7 @@ TurnRunner::TurnRunner(Stage& stage, const std::shared_ptr<StageHost>& host, api
                        Executor& executor, const StageSettings& settings, const Logger& log)
     : QueueConsumer(executor),
       cost_(settings.responseTime || settings.poolSize || settings.batchSize),
+      sizesPool_(settings.poolSize.has_value()),
       delivery_(stage, handler, executor, log),
       queue_({.description = "stage " + log.name(),
               .threshold = settings.queueThreshold,
@@ -45,6 +46,8 @@ void TurnRunner::tickMeter(TimePoint now) {
 
 [[gnu::always_inline]] inline Outcome TurnRunner::runBatch(Batch& batch, StageScope& scope, Turn& turn,
                                                            bool whole) noexcept {
+  if (sizesPool_) [[unlikely]]
+    controls_->turnBegan();
   const Nanos expected = cost_.expected(batch.events.size());
   if (cost_.wantsSample(expected)) [[unlikely]]
     return runTimed(batch, scope, turn, whole);
@@ -55,6 +58,7 @@ void TurnRunner::tickMeter(TimePoint now) {
     turn.overran.store(false, std::memory_order_relaxed);
     turn.spent += CostModel::kTurnBudget;
     cost_.distrust();
+    if (controls_) controls_->withdrawPasses();
   }
   return outcome;
 }
@@ -67,7 +71,6 @@ Outcome TurnRunner::runTimed(Batch& batch, StageScope& scope, Turn& turn, bool w
     executor_.expectLongTurn(cost_.kindOfLongTurn(delivery_.takesBatches()));
     turn.firstSent = kNever;
   }
-  if (controls_) controls_->turnBegan();
   const ThreadUsage before = isLong ? ThreadUsage::now() : ThreadUsage();
   const TimePoint start = Clock::now();
 

@@ -52,6 +52,7 @@ class alignas(64) TurnRunner final : public QueueConsumer {
   void runFinishWork() noexcept;
 
   CostModel cost_;
+  const bool sizesPool_;
   Delivery delivery_;
   EventQueue queue_;
 
