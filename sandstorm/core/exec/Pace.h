@@ -32,9 +32,15 @@ class Pace {
 
   /// It has slept, and had nothing to do for `span`.
   void idled(Nanos span) {
-    expectsWork_ = span < 2 * kCostOfSleeping;
+    expectsWork_ = sleptBriefly_ = span < 2 * kCostOfSleeping;
     busySlices_ = 0;
     if (!expectsWork_) cheap_ = false;
+  }
+
+  /// Likewise, until input came. That is no reason to watch the other workers.
+  void polled(Nanos span) {
+    idled(span);
+    expectsWork_ = false;
   }
 
   /// It found work after searching for `span`.
@@ -49,7 +55,7 @@ class Pace {
           events - eventsAtNap_ >= kEventsWorthANap ? 0 : std::min(4 * napBackoff_ + 1, kMostNapsSkipped);
       napsToSkip_ = napBackoff_;
     }
-    if (!expectsWork_) return false;
+    if (!sleptBriefly_) return false;
     if (napsToSkip_ > 0) {
       --napsToSkip_;
       return false;
@@ -94,6 +100,7 @@ class Pace {
   bool cheap_ = false;
   bool lastWasCostly_ = false;
   bool expectsWork_ = false;
+  bool sleptBriefly_ = false;
 };
 
 }  // namespace seda::sandstorm::core

@@ -26,6 +26,8 @@ class Scheduler::Locked {
   Locked& operator=(const Locked&) = delete;
   ~Locked() {
     Driver& driver = scheduler_.driver_;
+    const auto resting = static_cast<int>(scheduler_.idle_.size() + scheduler_.polling_.size());
+    if (resting != scheduler_.resting_.get()) scheduler_.resting_.set(resting);
     scheduler_.lock_.unlock();
     if (toWake_ != nullptr) driver.wake(*toWake_, wokenFrom_);
     if (callsMonitor_) driver.callMonitor();
@@ -109,23 +111,21 @@ bool Scheduler::wakeOne(Locked& locked, bool helps, bool cheap) noexcept {
   Worker& worker = *resting.back();
   resting.pop_back();
   locked.wake(worker);
-  if (worker.state() == State::Idle) {
-    worker.helps_ = helps;
-    worker.searching_ = true;
-    ++searching_;
-  }
-  const bool wasCheap = worker.state() == State::Idle && worker.pace.isCheap();
+  worker.helps_ = helps;
+  worker.searching_ = true;
+  ++searching_;
   seat(locked, worker, State::Woken);
-  setCheap(worker, helps ? cheap : wasCheap);
+  setCheap(worker, helps ? cheap : worker.pace.isCheap());
   return true;
 }
 
-void Scheduler::askForHelp(Worker& worker) noexcept {
-  if (seated_.get() == cpus() || searching_.load(std::memory_order_relaxed) > 0) return;
+bool Scheduler::askForHelp(Worker& worker) noexcept {
+  if (seated_.get() == cpus() || searching_.load(std::memory_order_relaxed) > 0) return true;
   const bool cheap = worker.cheap_.get();
-  if (cheap && cheap_.get() >= width_.get()) return;
+  if (cheap && cheap_.get() >= width_.get()) return true;
+  if (resting_.get() == 0) return false;
   Locked locked(*this);
-  if (!freeSeats_.empty() && searching_ == 0) wakeOne(locked, true, cheap);
+  return freeSeats_.empty() || searching_ > 0 || wakeOne(locked, true, cheap);
 }
 
 // Placing tasks
@@ -133,12 +133,6 @@ void Scheduler::askForHelp(Worker& worker) noexcept {
 void Scheduler::submit(Task& task) noexcept {
   Locked locked(*this);
   shared_.push(task);
-  recruit(locked);
-}
-
-void Scheduler::share(RunQueue& tasks) noexcept {
-  Locked locked(*this);
-  shared_.append(tasks);
   recruit(locked);
 }
 
@@ -223,28 +217,28 @@ void Scheduler::rejoin(Worker& worker) noexcept {
 }
 
 bool Scheduler::beginPolling(Worker& worker) noexcept {
-  if (worker.holdsTasks() || shared_.size() > 0) return false;
   const Locked locked(*this);
+  if (std::exchange(worker.searching_, false)) --searching_;
   if (!shared_.empty() || worker.state() != State::Active) return false;
   unseat(worker, State::Polling);
   polling_.push_back(&worker);
   return true;
 }
 
-void Scheduler::endPolling(Worker& worker) noexcept {
-  worker.pace.idled(Nanos::max());
-  worker.patience_ = kPatienceAfterPolling;
-  Locked locked(*this);
-  if (worker.state() == State::Woken) {
-    worker.state_.set(State::Active);
-    worker.turns += 1;
-    if (monitorAsleep_) locked.callMonitor();
-    return;
+void Scheduler::endPolling(Worker& worker, Nanos span) noexcept {
+  {
+    Locked locked(*this);
+    if (worker.state() == State::Polling) {
+      std::erase(polling_, &worker);
+      worker.pace.polled(span);
+      worker.patience_ = kPatienceAfterPolling;
+      if (!freeSeats_.empty()) return seat(locked, worker, State::Active);
+      worker.state_.set(State::SetAside);
+      worker.slotOpenTo.store(nullptr, std::memory_order_relaxed);
+      return;
+    }
   }
-  std::erase(polling_, &worker);
-  if (!freeSeats_.empty()) return seat(locked, worker, State::Active);
-  worker.state_.set(State::SetAside);
-  worker.slotOpenTo.store(nullptr, std::memory_order_relaxed);
+  resume(worker, span);
 }
 
 // Taking tasks
@@ -295,7 +289,10 @@ Task* Scheduler::endSlice(Worker& worker, Task* again) noexcept {
   if (worker.cheap_.get() && (hasSurplus || tookBatches) && !crowded_.load(std::memory_order_relaxed))
     crowded_.store(cheap_.get() >= width_.get(), std::memory_order_relaxed);
   Task* const first = keepAllButFirst(worker, tasks);
-  if (hasSurplus && worker.pace.busySlices() >= worker.patience_) askForHelp(worker);
+  if (hasSurplus && worker.pace.busySlices() >= worker.patience_ && !askForHelp(worker)) {
+    Locked locked(*this);
+    if (!std::exchange(helperWanted_, true)) locked.callMonitor();
+  }
   return first;
 }
 
@@ -343,7 +340,7 @@ Task* Scheduler::search(Worker& worker) noexcept {
   if (task == nullptr) task = steal(worker);
   if (task == nullptr) return nullptr;
   openSlot(worker);
-  if (worker.searching_) endSearch(worker);
+  endSearch(worker);
   if (worker.queue_.size() > 0 && worker.helps_) askForHelp(worker);
   worker.helps_ = false;
   return task;
@@ -351,7 +348,7 @@ Task* Scheduler::search(Worker& worker) noexcept {
 
 /// A sender may have woken nobody because this worker was searching.
 void Scheduler::endSearch(Worker& worker) noexcept {
-  worker.searching_ = false;
+  if (!std::exchange(worker.searching_, false)) return;
   --searching_;
   if (shared_.size() == 0) return;
   Locked locked(*this);
@@ -452,7 +449,8 @@ Scheduler::Worker* Scheduler::wakeExtra() noexcept {
 bool Scheduler::lacksWorker() noexcept {
   Locked locked(*this);
   workerWanted_ = false;
-  return sharedQueueNeedsWorker() && !wakeOne(locked, false, false);
+  const bool helps = std::exchange(helperWanted_, false) && !freeSeats_.empty() && searching_ == 0;
+  return (sharedQueueNeedsWorker() || helps) && !wakeOne(locked, false, false);
 }
 
 void Scheduler::setWidth(int width) noexcept {
@@ -465,7 +463,7 @@ void Scheduler::setWidth(int width) noexcept {
 Scheduler::Status Scheduler::takeStatus() noexcept {
   const Locked locked(*this);
   return {.seated = seated_.get(),
-          .resting = static_cast<int>(idle_.size() + polling_.size()),
+          .resting = resting_.get(),
           .cheap = cheap_.get(),
           .waiting = shared_.size(),
           .crowded = crowded_.exchange(false, std::memory_order_relaxed),

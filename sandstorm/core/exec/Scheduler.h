@@ -124,7 +124,10 @@ class Scheduler {
 
   /// Unless other tasks wait, the worker gives up its seat until endPolling(). Returns whether it has.
   bool beginPolling(Worker& worker) noexcept;
-  void endPolling(Worker& worker) noexcept;
+  void endPolling(Worker& worker, Nanos span) noexcept;
+
+  /// For a search that something other than a task has ended.
+  void endSearch(Worker& worker) noexcept;
 
   // For a worker between turns.
 
@@ -193,9 +196,9 @@ class Scheduler {
   Task* endSlice(Worker& worker, Task* again) noexcept;
   Task* takeShared(Worker& worker) noexcept;
   Task* steal(Worker& worker) noexcept;
-  void share(RunQueue& tasks) noexcept;
-  void askForHelp(Worker& worker) noexcept;
-  void endSearch(Worker& worker) noexcept;
+
+  /// Returns false if a seat is free, and there is no worker for it.
+  bool askForHelp(Worker& worker) noexcept;
   void openSlot(Worker& worker) noexcept;
   [[nodiscard]] bool isTooWide(const Worker& worker) const {
     return worker.cheap_.get() && cheap_.get() > width_.get();
@@ -217,6 +220,7 @@ class Scheduler {
 
   // These change seldom while the pool is busy.
   alignas(64) Published<int> seated_;
+  Published<int> resting_;
   Published<int> cheap_;
   Published<int> width_{1};
   std::atomic<bool> crowded_{false};
@@ -231,7 +235,8 @@ class Scheduler {
   Published<std::uint64_t> wakeUps_;
   std::uint64_t seatings_ = 0;
   bool monitorAsleep_ = false;
-  bool workerWanted_ = false;
+  bool workerWanted_ = false;  ///< For the shared queue.
+  bool helperWanted_ = false;  ///< For a worker's own.
   std::size_t present_ = 0;
   std::vector<int> freeSeats_;
   std::vector<Worker*> idle_;  ///< A stack, so that the same few stay warm and the rest can end.

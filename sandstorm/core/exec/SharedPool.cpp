@@ -11,6 +11,10 @@ constexpr std::chrono::seconds kRetirement{1};
 /// The kernel adds its timer slack, which is 50 µs by default.
 constexpr std::chrono::microseconds kNap{10};
 
+/// What a poll in vain counts for. It is far more than it takes, so that a worker which has only pollers soon
+/// gets help, and each has a worker to wait in it.
+constexpr std::chrono::microseconds kEmptyPoll{20};
+
 }  // namespace
 
 SharedPool::SharedPool(Options options, Logger log)
@@ -94,34 +98,38 @@ void SharedPool::work(Worker& worker) noexcept {
   worker.scratch = nullptr;
 }
 
-/// Null ends the thread.
-Task* SharedPool::awaitTask(Worker& worker) noexcept {
-  while (true) {
-    if (Task* task = scheduler_.search(worker)) return task;
-    const TimePoint since = RealClock::now();
-    if (Task* task = keepSearching(worker, since)) return task;
-    if (!scheduler_.rest(worker)) continue;
-    if (!sleep(worker)) return nullptr;
-    scheduler_.resume(worker, RealClock::now() - since);
-  }
-}
-
-Task* SharedPool::keepSearching(Worker& worker, TimePoint since) noexcept {
+/// Returns whether `look` has found something.
+template <class Look>
+bool SharedPool::keepSearching(Worker& worker, TimePoint since, Look look) noexcept {
   for (TimePoint now = since; !stopping_;) {
     const Scheduler::Wait wait = scheduler_.chooseWait(worker, now - since);
     if (wait == Scheduler::Wait::Rest) break;
     if (wait == Scheduler::Wait::Nap) {
       std::this_thread::sleep_for(kNap);
-      return scheduler_.search(worker);
+      return look();
     }
     for (const TimePoint next = now + worker.pace.pauseBetweenSearches(); now <= next; now = RealClock::now())
       relax();
-    if (Task* task = scheduler_.search(worker)) {
+    if (look()) {
       worker.pace.searched(now - since);
-      return task;
+      return true;
     }
   }
-  return nullptr;
+  return false;
+}
+
+/// Null ends the thread.
+Task* SharedPool::awaitTask(Worker& worker) noexcept {
+  Task* task = nullptr;
+  const auto look = [&] { return (task = scheduler_.search(worker)) != nullptr; };
+  while (!look()) {
+    const TimePoint since = RealClock::now();
+    if (keepSearching(worker, since, look)) break;
+    if (!scheduler_.rest(worker)) continue;
+    if (!sleep(worker)) break;
+    scheduler_.resume(worker, RealClock::now() - since);
+  }
+  return task;
 }
 
 /// Returns false when the thread should end.
@@ -146,18 +154,31 @@ void SharedPool::keep(std::shared_ptr<PollSource> source) {
   sources_.push_back(std::move(source));
 }
 
-bool SharedPool::awaitAsIdle(PollSource& source) noexcept {
+int SharedPool::awaitInput(PollSource& source, int most) noexcept {
   Worker& worker = *Worker::calling();
-  worker.source.store(&source, std::memory_order_release);
-  if (!scheduler_.beginPolling(worker)) return false;
-  // The work may run the application's sinks, so the monitor must see the worker again by then.
-  bool waits = true;
-  const auto stopWaiting = [&worker, &waits] {
-    if (std::exchange(waits, false)) worker.pool.scheduler_.endPolling(worker);
+  if (worker.holdsTasks()) {
+    worker.spent += kEmptyPoll;
+    return 0;
+  }
+  int count = 0;
+  const auto findsTask = [&] {
+    Task* const task = scheduler_.search(worker);
+    if (task != nullptr) worker.next.store(task, std::memory_order_release);
+    return task != nullptr;
   };
-  source.await(stopWaiting);
-  stopWaiting();
-  return true;
+  const auto look = [&] { return findsTask() || (count = source.gather(most)) > 0; };
+  const TimePoint since = RealClock::now();
+  if (findsTask() || keepSearching(worker, since, look)) {
+    scheduler_.endSearch(worker);
+    return count;
+  }
+  worker.source.store(&source, std::memory_order_release);
+  if (!scheduler_.beginPolling(worker)) return 0;
+  source.await();
+  scheduler_.endPolling(worker, RealClock::now() - since);
+  findsTask();
+  scheduler_.endSearch(worker);
+  return source.gather(most);
 }
 
 SharedPool::Worker* SharedPool::addWorker(bool seated) {

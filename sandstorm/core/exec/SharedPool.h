@@ -54,9 +54,10 @@ class SharedPool final : public Executor, private Scheduler::Driver {
   void release() override {}
   [[nodiscard]] int threadsFor(int limit) const override { return limit; }
 
-  /// For a task's turn. Unless other tasks wait, the worker waits in `source` and meanwhile counts as idle:
-  /// the pool interrupts it when it has no other worker to spare. Returns whether it waited.
-  bool awaitAsIdle(PollSource& source) noexcept;
+  /// For a turn that has found nothing in `source`. Unless the worker has or finds other tasks, it waits
+  /// there, and meanwhile counts as idle: the pool interrupts it when it has no other worker to spare.
+  /// Returns what source.gather(`most`) last did.
+  int awaitInput(PollSource& source, int most) noexcept;
 
   /// Call it first. An interrupt may come late, so the pool keeps the source alive.
   void keep(std::shared_ptr<PollSource> source);
@@ -64,7 +65,7 @@ class SharedPool final : public Executor, private Scheduler::Driver {
   /// Ends every thread. No ticket may be out.
   void stop();
 
-  [[nodiscard]] const Options& options() const { return options_; }
+  [[nodiscard]] int cpus() const { return scheduler_.cpus(); }
   void describe(Report& report) const;
 
  private:
@@ -89,7 +90,8 @@ class SharedPool final : public Executor, private Scheduler::Driver {
 
   void work(Worker& worker) noexcept;
   Task* awaitTask(Worker& worker) noexcept;
-  Task* keepSearching(Worker& worker, TimePoint since) noexcept;
+  template <class Look>
+  bool keepSearching(Worker& worker, TimePoint since, Look look) noexcept;
   bool sleep(Worker& worker) noexcept;
 
   /// For the monitor, which alone starts and joins workers. Null if there may be no more.

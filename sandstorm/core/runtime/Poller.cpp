@@ -5,39 +5,58 @@ namespace seda::sandstorm::core {
 Poller::Poller(StageHost& host, std::shared_ptr<PollSource> source, SharedPool& pool, bool ownThread)
     : Task(pool), host_(host), source_(std::move(source)), pool_(pool) {
   if (ownThread) {
-    thread_ = std::thread([this] {
-      const ThreadScope thread("sandstorm-io");
-      const StageScope scope(host_, nullptr);
-      while (wanted_) source_->await(nullptr);
-    });
+    thread_ = std::thread([this] { runThread(); });
     return;
   }
   pool.provide(1);
   pool.keep(source_);
-  ticketOut_ = true;
   pool.schedule(*this);
 }
 
 Poller::~Poller() {
   wanted_ = false;
-  source_->interrupt();
+  pollUntil(kNever, [this] {
+    source_->interrupt();
+    return users_ == 0;
+  });
   if (thread_.joinable()) thread_.join();
-  pollUntil(kNever, [this] { return !ticketOut_; });
+}
+
+void Poller::runThread() noexcept {
+  const ThreadScope thread("sandstorm-io");
+  const StageScope scope(host_, nullptr);
+  while (wanted_) source_->gather(PollSource::kLargestBatch) > 0 ? source_->perform([] {}) : source_->await();
+  --users_;
 }
 
 bool Poller::runTurn(Turn& turn) noexcept {
   if (!wanted_) {
-    ticketOut_ = false;
+    --users_;
     return false;
   }
-  const StageScope scope(host_, nullptr);
-  const bool waited = pool_.awaitAsIdle(*source_);
-  source_->poll();
+  const Nanos each = std::max(costOfEach_.get(), Nanos(1));
+  const auto most =
+      static_cast<int>(std::clamp<std::int64_t>(Scheduler::kTimeSlice / each, 1, PollSource::kLargestBatch));
+  int count = source_->gather(most);
+  if (count == 0) count = pool_.awaitInput(*source_, most);
+  if (count == 0) return true;
+
+  ++users_;
+  const TimePoint start = RealClock::now();
+  {
+    const StageScope scope(host_, nullptr);
+    source_->perform([this] {
+      pool_.schedule(*this);
+      if (costOfEach_.get() >= Scheduler::kTimeSlice) pool_.expectLongTurn(LongTurn::OfShortCalls);
+    });
+  }
+  const Nanos elapsed = RealClock::now() - start;
+  costOfEach_.set((7 * each + elapsed / count) / 8);
+  turn.spent += elapsed;
+  turn.events += static_cast<std::uint64_t>(count);
   turn.overran.store(false, std::memory_order_relaxed);
-  // What has arrived gets a whole time slice. If nothing has, the tasks that kept it from waiting go first.
-  turn.spent =
-      waited || turn.next.load(std::memory_order_relaxed) != nullptr ? Nanos() : Scheduler::kTimeSlice;
-  return true;
+  --users_;
+  return false;
 }
 
 }  // namespace seda::sandstorm::core

@@ -87,6 +87,7 @@ class Runtime final : public StageHost, public api::SystemManagerIF {
   void whenStopping(std::function<void(int)> listener) override;
   void noteFailure() override;
   [[nodiscard]] const Logger& log() const override { return log_; }
+  [[nodiscard]] int cpus() const override { return pool_->cpus(); }
   Polling startPolling(std::shared_ptr<PollSource> source) override;
 
  private:

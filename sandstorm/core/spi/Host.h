@@ -24,6 +24,9 @@ class Host : public api::ManagerIF {
   /// Something has been logged that makes the exit status 1, unless shutdown() gives another.
   virtual void noteFailure() = 0;
 
+  /// How many threads may run stages at once on the shared pool.
+  [[nodiscard]] virtual int cpus() const = 0;
+
   /// The result must be destroyed by the end of Service::stop().
   virtual Polling startPolling(std::shared_ptr<PollSource> source) = 0;
 

@@ -5,19 +5,24 @@
 
 namespace seda::sandstorm::core {
 
-/// Something that has to be polled for work, such as the sockets. One thread at a time polls it.
+/// Something that has to be polled for work, such as a set of sockets. One thread at a time finds the work,
+/// but several may be doing it.
 class PollSource {
  public:
+  static constexpr int kLargestBatch = 32;
+
   virtual ~PollSource() = default;
 
-  /// Does a bounded amount of the work that is ready.
-  virtual void poll() noexcept = 0;
+  /// Collects about `most` pieces of work that are ready. Returns how many it holds.
+  virtual int gather(int most) noexcept = 0;
 
-  /// Waits for one piece of work, or for interrupt(). It calls `waitIsOver`, if that is not null, before it
-  /// does the work.
-  virtual void await(const std::function<void()>& waitIsOver) noexcept = 0;
+  /// Waits until there may be something to gather, or for interrupt().
+  virtual void await() noexcept = 0;
 
-  /// Ends the present await() or the next. Any thread may call it.
+  /// Does the work that has been gathered. It first calls `handOver`, from when another thread may poll.
+  virtual void perform(const std::function<void()>& handOver) noexcept = 0;
+
+  /// Ends the present await(), or the next unless a gather() comes first. Any thread may call it.
   virtual void interrupt() noexcept = 0;
 };
 

@@ -13,6 +13,8 @@ constexpr std::size_t kPauseForSignalsFactor = 64;
 /// Far above what the kernel buffers, so that only a peer which sends much more than it takes reaches it.
 constexpr std::size_t kMostOverfill = 64 << 20;
 
+constexpr std::size_t kMostCorked = 256 * 1024;
+
 /// A peer that is behind may still say this much, such as that it has finished or wants no more.
 constexpr std::size_t kLastWords = 1024;
 
@@ -83,15 +85,17 @@ bool Channel::peerIsBehind() const {
   return dueBeforeRead_ > 0 && queuedBytes_ > reactor_->settings().maxQueuedBytes;
 }
 
-void Channel::append(Guard& guard, List<Write> writes) {
+void Channel::append(Guard& guard, List<Write> writes, bool more) {
   if (descriptor() < 0) return fail(guard, std::move(writes));
-  const bool wasIdle = writes_.empty();
+  const bool wasIdle = writes_.empty() || corked_;
   for (const Write& write : writes) {
     pending_ += write.kind == Write::Kind::Data ? 1 : 0;
     queuedBytes_ += weightOf(write);
   }
   writes_.splice(writes_.end(), writes);
-  if (wasIdle) transmit(guard);
+  if (!wasIdle) return;
+  corked_ = more && queuedBytes_ < kMostCorked;
+  if (!corked_) transmit(guard);
 }
 
 void Channel::enqueueMarker(Guard& guard, Write::Kind kind, api::SinkPtr compQ) {

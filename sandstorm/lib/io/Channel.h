@@ -45,7 +45,10 @@ class Channel : public Endpoint {
   [[nodiscard]] bool isClosed() const { return closed_; }
 
   // These need the lock.
-  void append(Guard& guard, List<Write> writes);
+
+  /// If `more` is about to follow, nothing is sent until it has or the loop has come round, so that all of it
+  /// goes in one write.
+  void append(Guard& guard, List<Write> writes, bool more = false);
   void closeAfterWrites(Guard& guard, api::SinkPtr compQ);
   void fail(Guard& guard, List<Write> writes);
   [[nodiscard]] bool hasOutput() const { return !writes_.empty(); }
@@ -82,6 +85,7 @@ class Channel : public Endpoint {
   void count(Census& census) const override;
 
   List<Write> writes_;
+  bool corked_ = false;  ///< None of writes_ has been tried yet.
 
  private:
   void enqueueMarker(Guard& guard, Write::Kind kind, api::SinkPtr compQ);

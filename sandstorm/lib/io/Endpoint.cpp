@@ -32,6 +32,7 @@ void Endpoint::settleAndDeliver(Guard& guard) {
     settle(guard);
   } while (deliverOne(guard));
   for (const Lane& lane : lanes_) wakeBy(lane.retryAt);
+  if (!awaitsInput_ && !awaitsOutput_) guard.release(std::move(keptAlive_));
 }
 
 void Endpoint::surviveOutOfMemory(Guard& guard) noexcept {
@@ -45,13 +46,18 @@ void Endpoint::surviveOutOfMemory(Guard& guard) noexcept {
 }
 
 Endpoint::Endpoint(std::shared_ptr<Reactor> reactor)
-    : reactor_(std::move(reactor)), registration_(reactor_->loop()) {}
+    : reactor_(std::move(reactor)), shard_(reactor_->chooseShard()), registration_(loop()) {}
 
-Endpoint::~Endpoint() { reactor_->withdraw(*this); }
+Endpoint::~Endpoint() {
+  const std::lock_guard lock(shard_.mutex);
+  shard_.endpoints.erase(this);
+}
 
 void Endpoint::setOwner(const std::shared_ptr<void>& owner) {
   owner_ = owner;
-  reactor_->enrol(self());
+  const std::lock_guard lock(shard_.mutex);
+  shard_.endpoints.emplace(this, std::shared_ptr<Endpoint>(owner, this));
+  ++shard_.enrolments;
 }
 
 Endpoint::Census Endpoint::census() {
@@ -74,33 +80,54 @@ void Endpoint::review() {
 
 void Endpoint::reviewSoon() noexcept {
   try {
-    reactor_->loop().post([this, owner = owner_] {
+    loop().post([this, owner = owner_] {
       if (const auto alive = owner.lock()) review();
     });
   } catch (const std::bad_alloc&) {  // its next alarm will do
   }
 }
 
-void Endpoint::wake(Cue cue) {
-  Guard guard(*this);
+/// Returns whether it has been awaited.
+bool Endpoint::takeCue(Guard& guard, Cue cue) {
+  if (cue == Cue::Soon) return std::exchange(awaitsSoon_, false);
   if (cue == Cue::Alarm) {
     alarm_ = core::kNever;
     for (Lane& lane : lanes_) {
       if (lane.retryAt <= guard.now()) lane.refused = false;
     }
-  } else {
-    awaiting_.at(static_cast<std::size_t>(cue)) = false;
+    return true;
   }
+  if (cue == Cue::Writable) {
+    if (!awaitsOutput_ && registration_.watchesOutput()) registration_.watch(self(), false);
+    return std::exchange(awaitsOutput_, false);
+  }
+  inputDrained_ = false;
+  inputEnds_ |= cue == Cue::LastInput;
+  return std::exchange(awaitsInput_, false);
+}
+
+void Endpoint::wake(Cue cue) {
+  Guard guard(*this);
   try {
-    onCue(guard, cue);
+    if (takeCue(guard, cue)) onCue(guard, cue == Cue::LastInput ? Cue::Readable : cue);
   } catch (const std::bad_alloc&) {
     surviveOutOfMemory(guard);
   }
 }
 
 void Endpoint::await(Cue direction) {
-  if (!std::exchange(awaiting_.at(static_cast<std::size_t>(direction)), true))
-    registration_.await(direction, self());
+  const bool input = direction == Cue::Readable;
+  bool& awaits = input ? awaitsInput_ : awaitsOutput_;
+  if (awaits || descriptor() < 0) return;
+  if (!input || !inputDrained_) registration_.watch(self(), !input || awaitsOutput_);
+  awaits = true;
+  if (!keptAlive_) keptAlive_ = owner_.lock();
+}
+
+void Endpoint::wakeSoon() {
+  if (awaitsSoon_ || reactor_->phase() == StopPhase::Stopped) return;
+  loop().post(self());
+  awaitsSoon_ = true;
 }
 
 void Endpoint::wakeBy(TimePoint time) {
@@ -110,13 +137,14 @@ void Endpoint::wakeBy(TimePoint time) {
 }
 
 void Endpoint::adopt(Descriptor descriptor) {
-  awaiting_ = {};
+  awaitsInput_ = awaitsOutput_ = inputDrained_ = inputEnds_ = false;
   registration_.assign(std::move(descriptor));
 }
 
 Descriptor Endpoint::detach() {
   alarm_ = core::kNever;
   registration_.cancelAlarm();
+  awaitsInput_ = awaitsOutput_ = false;
   return registration_.release();
 }
 
@@ -159,7 +187,7 @@ void Endpoint::awaitRoom(Guard& guard, Lane& lane) {
   if (!lane.waiter) {
     // It keeps the endpoint alive while events wait.
     lane.waiter = std::make_unique<core::RoomWaiter>(lane.sink, [endpoint = self(), sink = lane.sink.get()] {
-      endpoint->reactor_->loop().post([weak = std::weak_ptr(endpoint), sink] {
+      endpoint->loop().post([weak = std::weak_ptr(endpoint), sink] {
         if (const auto alive = weak.lock()) alive->retry(sink);
       });
     });

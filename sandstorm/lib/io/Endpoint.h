@@ -136,7 +136,20 @@ class Endpoint : public Waiter {
   /// Also cancels the alarm.
   Descriptor detach();
   [[nodiscard]] int descriptor() const { return registration_.descriptor(); }
+
+  /// One cue will come, when the socket is ready. Until then this object stays alive.
   void await(Cue direction);
+
+  /// Call it when a read has taken all that there was. The next wait for input then needs no system call.
+  void noteInputDrained() { inputDrained_ = !inputEnds_ && registration_.isWatched(); }
+
+  /// Whether nothing is known to have come since then.
+  [[nodiscard]] bool isInputDrained() const { return inputDrained_; }
+
+  /// The loop gives Cue::Soon when it has done what is ready now.
+  void wakeSoon();
+
+  [[nodiscard]] EventLoop& loop() const { return *shard_.loop; }
 
   [[nodiscard]] std::shared_ptr<Endpoint> self() { return {owner_.lock(), this}; }
 
@@ -161,6 +174,7 @@ class Endpoint : public Waiter {
   enum class Answer { Taken, NoRoom, Refused, Closed };
 
   void wake(Cue cue) final;
+  bool takeCue(Guard& guard, Cue cue);
   void settleAndDeliver(Guard& guard);
 
   bool deliverOne(Guard& guard);
@@ -172,8 +186,14 @@ class Endpoint : public Waiter {
 
   std::mutex mutex_;
   std::weak_ptr<void> owner_;
+  Reactor::Shard& shard_;
   Registration registration_;
-  std::array<bool, 2> awaiting_{};
+  std::shared_ptr<void> keptAlive_;  ///< While it awaits anything.
+  bool awaitsInput_ = false;
+  bool awaitsOutput_ = false;
+  bool awaitsSoon_ = false;
+  bool inputDrained_ = false;
+  bool inputEnds_ = false;
   TimePoint alarm_ = core::kNever;
   List<Lane> lanes_;
   std::unique_ptr<core::Pauser> pauser_;  ///< Made when first needed.

@@ -1,7 +1,9 @@
 // The libraries' view of Boost.Asio, which only EventLoop.cpp includes.
 //
 // They wait for a socket to be ready and then read or write it themselves, so an idle connection needs no
-// buffer, and a handler's thread can write a reply with no hop through the loop.
+// buffer, and a handler's thread can write a reply with no hop through the loop. Asio would make a system
+// call for each such wait. So the sockets are in an edge-triggered epoll set, which Asio waits for as a
+// whole, beside the alarms and the lookups.
 #pragma once
 
 #include <sandstorm/core/spi/Log.h>
@@ -13,13 +15,20 @@
 
 namespace seda::sandstorm::lib::io {
 
-enum class Cue { Readable, Writable, Alarm };
+enum class Cue {
+  Readable,
+  Writable,
+  Alarm,
+  Soon,
+  None,       ///< An alarm that was cancelled. The waiter does not hear of it.
+  LastInput,  ///< Readable, and a short read no longer means that nothing is left: the end may be.
+};
 
 class Waiter {
  public:
   virtual ~Waiter() = default;
 
-  /// Called by the loop's thread, never for a wait that was cancelled in time.
+  /// Called by a thread that polls, perhaps by several at once. A socket's cue may come with no cause.
   virtual void wake(Cue cue) = 0;
 };
 
@@ -31,12 +40,14 @@ class EventLoop final : public core::PollSource {
   explicit EventLoop(core::Logger log);
   ~EventLoop() override;
 
-  void poll() noexcept override;
-  void await(const std::function<void()>& waitIsOver) noexcept override;
+  int gather(int most) noexcept override;
+  void await() noexcept override;
+  void perform(const std::function<void()>& handOver) noexcept override;
   void interrupt() noexcept override;
 
-  /// Has the loop call `work`.
+  /// Has the loop call `work`, or give Cue::Soon.
   void post(std::function<void()> work);
+  void post(std::shared_ptr<Waiter> waiter);
 
   /// Runs what is ready until nothing is.
   void drain() noexcept;
@@ -50,30 +61,37 @@ class EventLoop final : public core::PollSource {
   std::unique_ptr<State> state_;
 };
 
-/// A descriptor, if any, and an alarm. It needs its owner's lock, and a loop that outlives it. A wait that is
-/// pending keeps its waiter alive.
+/// A descriptor, if any, and an alarm. It needs its owner's lock, and a loop that outlives it.
 class Registration {
  public:
   explicit Registration(EventLoop& loop);
   ~Registration();
 
-  /// Replaces the descriptor, and cancels the waits for the old one. Throws std::system_error.
+  /// Replaces the descriptor, which is not yet watched.
   void assign(Descriptor descriptor);
   Descriptor release();
 
   /// -1 if there is none.
-  [[nodiscard]] int descriptor() const { return descriptor_; }
+  [[nodiscard]] int descriptor() const { return descriptor_.get(); }
 
-  void await(Cue direction, std::shared_ptr<Waiter> waiter);
+  /// `waiter`, while it lives, gets a cue if the descriptor is readable now and whenever more input comes.
+  /// With `output`, it gets the same for being writable. Throws std::bad_alloc if the kernel has no room.
+  void watch(const std::shared_ptr<Waiter>& waiter, bool output);
+  [[nodiscard]] bool isWatched() const { return watched_; }
+  [[nodiscard]] bool watchesOutput() const { return watchesOutput_; }
 
-  /// Replaces the alarm.
+  /// Replaces the alarm. One that is pending keeps its waiter alive.
   void setAlarm(core::TimePoint time, std::shared_ptr<Waiter> waiter);
   void cancelAlarm();
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
-  int descriptor_ = -1;
+  struct Timer;
+
+  EventLoop::State& loop_;
+  Descriptor descriptor_;
+  bool watched_ = false;
+  bool watchesOutput_ = false;
+  std::unique_ptr<Timer> timer_;  ///< Made when first needed.
 };
 
 }  // namespace seda::sandstorm::lib::io

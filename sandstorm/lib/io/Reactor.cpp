@@ -8,6 +8,10 @@ namespace {
 /// The rate controller lets this much time's worth of reads come at once.
 constexpr core::Millis kReadBurst{10};
 
+/// Any number of workers can do a loop's work, but only one at a time can gather it. More loops than that
+/// needs would only wake more workers under a light load.
+constexpr int kCpusForEachShard = 8;
+
 }  // namespace
 
 Reactor::Settings::Settings(const api::SandstormConfigIF& config)
@@ -26,8 +30,11 @@ Reactor::Reactor(core::Host& host)
     : host_(host),
       settings_(host.getConfig()),
       log_(host.log().named("aSocket")),
-      loop_(std::make_shared<EventLoop>(log_)),
-      polling_(host.startPolling(loop_)) {
+      shards_((host.cpus() + kCpusForEachShard - 1) / kCpusForEachShard) {
+  for (Shard& shard : shards_) {
+    shard.loop = std::make_shared<EventLoop>(log_);
+    shard.polling = host.startPolling(shard.loop);
+  }
   if (host.getConfig().getBoolean("global.profile.sockets")) addProfileSeries();
 }
 
@@ -65,28 +72,20 @@ void Reactor::warnOfMemory() noexcept {
   }
 }
 
-void Reactor::enrol(const std::shared_ptr<Endpoint>& endpoint) {
-  const std::lock_guard lock(mutex_);
-  endpoints_.emplace(endpoint.get(), endpoint);
-  ++enrolments_;
-}
-
-void Reactor::withdraw(const Endpoint& endpoint) {
-  const std::lock_guard lock(mutex_);
-  endpoints_.erase(&endpoint);
-}
-
 std::vector<std::shared_ptr<Endpoint>> Reactor::endpoints() const {
   std::vector<std::shared_ptr<Endpoint>> alive;
-  const std::lock_guard lock(mutex_);
-  alive.reserve(endpoints_.size());
-  for (const auto& entry : endpoints_) {
-    if (auto endpoint = entry.second.lock()) alive.push_back(std::move(endpoint));
+  for (const Shard& shard : shards_) {
+    const std::lock_guard lock(shard.mutex);
+    alive.reserve(alive.size() + shard.endpoints.size());
+    for (const auto& entry : shard.endpoints) {
+      if (auto endpoint = entry.second.lock()) alive.push_back(std::move(endpoint));
+    }
   }
   return alive;
 }
 
 core::TimePoint Reactor::reserveRead(core::TimePoint now) {
+  const std::lock_guard lock(readsMutex_);
   const core::TimePoint granted = std::max(nextRead_, now - kReadBurst);
   nextRead_ = granted + settings_.readInterval;
   return granted;
@@ -119,19 +118,22 @@ std::optional<std::uint64_t> Reactor::restingCount() {
     if (census.busy) return std::nullopt;
     count += census.activity;
   }
-  const std::lock_guard lock(mutex_);
-  return count + enrolments_;
+  for (const Shard& shard : shards_) {
+    const std::lock_guard lock(shard.mutex);
+    count += shard.enrolments;
+  }
+  return count;
 }
 
 void Reactor::stop() {
-  polling_.reset();
+  for (Shard& shard : shards_) shard.polling.reset();
   std::size_t unfinished = 0;
   for (const auto& endpoint : endpoints()) {
     const Endpoint::Census census = endpoint->census();
     unfinished += census.writes + census.requests;
   }
   enterPhase(StopPhase::Stopped);
-  loop_->drain();
+  for (Shard& shard : shards_) shard.loop->drain();
   if (cutOff_ > 0)
     log_.error("the stop has cut off ", cutOff_.load(), " HTTP requests that had no answer yet");
   if (unfinished > 0)

@@ -4,7 +4,6 @@
 #include <sandstorm/core/spi/Host.h>
 #include <sandstorm/lib/io/EventLoop.h>
 
-#include <array>
 #include <atomic>
 #include <span>
 #include <unordered_map>
@@ -15,7 +14,7 @@ class Endpoint;
 
 enum class StopPhase { Running, Stopping, Sealed, Stopped };
 
-/// One runtime's sockets and files: their loop, their settings and their part in the stop. Handles keep it
+/// One runtime's sockets and files: their loops, their settings and their part in the stop. Handles keep it
 /// alive after that. Any thread may use it, and its locks come after any endpoint's.
 class Reactor final : public core::Service {
  public:
@@ -44,19 +43,27 @@ class Reactor final : public core::Service {
 
   /// The stop has left a request without the application's answer.
   void requestCutOff() { ++cutOff_; }
-  EventLoop& loop() { return *loop_; }
+
+  /// A share of the endpoints, with a loop and a lock of its own.
+  struct Shard {
+    std::shared_ptr<EventLoop> loop;
+    core::Polling polling;
+    mutable std::mutex mutex;
+    std::unordered_map<const Endpoint*, std::weak_ptr<Endpoint>> endpoints;
+    std::uint64_t enrolments = 0;
+  };
+
+  /// Each in turn.
+  Shard& chooseShard() { return shards_[nextShard_++ % shards_.size()]; }
 
   /// For trouble that a peer can repeat at will.
   void warn(const std::string& message);
   void warnOfMemory() noexcept;
 
-  void enrol(const std::shared_ptr<Endpoint>& endpoint);
-  void withdraw(const Endpoint& endpoint);
   void connectionOpened() { ++opened_; }
   void connectionClosed() { ++closed_; }
 
-  /// For the loop's thread: room for any datagram, and when the rate controller allows one more read.
-  std::span<std::uint8_t> scratch() { return scratch_; }
+  /// When the rate controller allows one more read.
   core::TimePoint reserveRead(core::TimePoint now);
 
   void beginStop(core::StopCause cause) override;
@@ -76,7 +83,7 @@ class Reactor final : public core::Service {
   const Settings settings_;
   const core::Logger log_;
   core::LogThrottle warnings_;
-  const std::shared_ptr<EventLoop> loop_;
+
   std::atomic<StopPhase> phase_{StopPhase::Running};
   std::atomic<bool> reloading_{false};
   std::atomic<bool> drainEnded_{false};
@@ -84,13 +91,11 @@ class Reactor final : public core::Service {
   std::atomic<std::uint64_t> opened_{0};
   std::atomic<std::uint64_t> closed_{0};
 
-  mutable std::mutex mutex_;
-  std::unordered_map<const Endpoint*, std::weak_ptr<Endpoint>> endpoints_;
-  std::uint64_t enrolments_ = 0;
-
-  std::array<std::uint8_t, 65536> scratch_{};
+  std::mutex readsMutex_;
   core::TimePoint nextRead_;
-  core::Polling polling_;
+
+  std::atomic<std::size_t> nextShard_{0};
+  std::vector<Shard> shards_;
 };
 
 }  // namespace seda::sandstorm::lib::io

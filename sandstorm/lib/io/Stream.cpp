@@ -39,7 +39,9 @@ void Stream::start(Descriptor socket, std::unique_ptr<Transport> transport, std:
   established_ = std::move(then);
   state_ = State::Handshaking;
   deadline_ = guard.now() + transport_->handshakeTimeout();
-  shakeHands(guard);
+  // The costly part of a handshake is then work of its own, which any worker can take.
+  if (!transport_->listensFirst()) return shakeHands(guard);
+  writeNeeds_ = Cue::Readable;
 }
 
 void Stream::shakeHands(Guard& guard) {
@@ -71,19 +73,22 @@ void Stream::onCue(Guard& guard, Cue cue) {
   if (state_ == State::Finishing) return finish(guard);
   if (state_ == State::Lingering) return linger(guard, cue);
   // A slow peer may have made room, though too little for the kernel to say so.
-  if (state_ == State::Open && hasOutput() && (cue == writeNeeds_ || cue == Cue::Alarm)) transmit(guard);
-  if (state_ == State::Open && wantsInput_ && (cue != Cue::Alarm || transport_->holdsInput())) receive(guard);
+  const bool ofSocket = cue == Cue::Readable || cue == Cue::Writable;
+  if (state_ == State::Open && hasOutput() && (cue == writeNeeds_ || !ofSocket)) transmit(guard);
+  if (state_ == State::Open && wantsInput_ &&
+      (cue == readNeeds_.value_or(Cue::Readable) || transport_->holdsInput()))
+    receive(guard);
 }
 
 void Stream::receive(Guard& guard) {
   if (!mayRead(guard)) return;
-  const std::span<std::uint8_t> scratch = reactor_->scratch().first(kLargestPacket);
+  std::array<std::uint8_t, kLargestPacket> scratch;
   const Result result = transport_->read(scratch);
+  if (result.drained) noteInputDrained();
   readNeeds_ = result.status == Result::Blocked ? std::optional(result.needs) : std::nullopt;
   if (result.status == Result::Done) {
-    await(Cue::Readable);  // it is nearly always wanted, and costs least right after the other system call
     noteRead(result.bytes);
-    reader_->onBytes(guard, scratch.first(result.bytes));
+    reader_->onBytes(guard, std::span(scratch).first(result.bytes));
   } else if (result.status == Result::Ended || result.status == Result::CutOff) {
     inputEnded_ = true;
     reader_->onEnd(guard, result.status == Result::CutOff);
@@ -100,7 +105,7 @@ void Stream::settle(Guard& guard) {
     endUse(guard, false);
   }
   if (phase == StopPhase::Stopped && state_ != State::Closed) {
-    if (state_ == State::Open && !hasOutput()) transport_->finish();
+    if (state_ == State::Open && !hasOutput()) transport_->finish(false);
     warnsOfLoss_ = false;  // the reactor has counted them
     abort(guard, "the runtime has stopped");
   }
@@ -118,17 +123,18 @@ void Stream::settleOpen(Guard& guard) {
   wantsInput_ = reader_ && reader_->settle(guard) && !inputEnded_ && !isClosed();
   if (state_ == State::Open && hasOutput()) watchOutput(guard);
   if (state_ != State::Open || !wantsInput_ || isPaced(guard)) return;
-  if (!readNeeds_ && transport_->holdsInput()) return wakeBy(guard.now());
+  if (!readNeeds_ && transport_->holdsInput()) return wakeSoon();
   await(readNeeds_.value_or(Cue::Readable));
 }
 
 void Stream::watchOutput(Guard& guard) {
+  if (corked_) return wakeSoon();
   core::Millis timeout = writeTimeout_;
   if (timeout == core::Millis() && isPausing()) timeout = reactor_->settings().stallTimeout;
   if (timeout == core::Millis() && isClosed()) timeout = reactor_->settings().closeTimeout;
   if (timeout > core::Millis()) {
     if (guard.now() >= lastProgress_ + timeout) transmit(guard);
-    if (state_ != State::Open || !hasOutput()) return wakeBy(guard.now());
+    if (state_ != State::Open || !hasOutput()) return wakeSoon();
     if (guard.now() >= lastProgress_ + timeout) {
       setOption(descriptor(), SOL_SOCKET, SO_LINGER, ::linger{1, 0});  // frees what the kernel holds too
       return abort(guard, "the peer has stopped reading");
@@ -138,10 +144,13 @@ void Stream::watchOutput(Guard& guard) {
   await(writeNeeds_);
 }
 
-/// Returns how many of `parts` it has filled, with the data at the front of the queue.
-std::size_t Stream::gather(std::span<iovec> parts) {
+/// Offers the transport the data at the front of the queue.
+Result Stream::writeSome() {
+  std::array<iovec, 64> parts;
   std::size_t count = 0;
+  bool more = false;
   for (const Write& write : writes_) {
+    more = write.kind == Write::Kind::Close;
     if (write.kind != Write::Kind::Data || count + 2 > parts.size()) break;
     const std::size_t ofHead = std::min(write.sent, write.head.size());
     const std::span rest = write.bytes.subspan(write.sent - ofHead);
@@ -149,7 +158,7 @@ std::size_t Stream::gather(std::span<iovec> parts) {
       parts[count++] = {const_cast<char*>(&write.head[ofHead]), write.head.size() - ofHead};
     if (!rest.empty()) parts[count++] = {const_cast<std::uint8_t*>(rest.data()), rest.size()};
   }
-  return count;
+  return transport_->write(std::span(parts).first(count), more);
 }
 
 /// Also passes whatever has nothing to send.
@@ -167,11 +176,11 @@ void Stream::advance(Guard& guard, std::size_t bytes) {
 }
 
 void Stream::transmit(Guard& guard) {
+  corked_ = false;
   if (state_ != State::Open) return static_cast<void>(discardWrites(guard));
   advance(guard, 0);
   for (std::size_t total = 0; hasOutput() && total < kWriteBurst;) {
-    std::array<iovec, 64> parts;
-    const Result result = transport_->write(std::span(parts).first(gather(parts)));
+    const Result result = writeSome();
     if (result.status == Result::Blocked) {
       writeNeeds_ = result.needs;
       break;
@@ -204,10 +213,11 @@ void Stream::shutDown(Guard& guard) {
 }
 
 void Stream::finish(Guard& guard) {
-  const Result result = transport_->finish();
+  const bool lingers = !inputEnded_ && !(peerIsDone_ && isInputDrained());
+  const Result result = transport_->finish(!lingers);
   if (result.status == Result::Blocked && guard.now() < deadline_) {
     writeNeeds_ = result.needs;
-  } else if (result.status == Result::Done && !inputEnded_) {
+  } else if (result.status == Result::Done && lingers) {
     state_ = State::Lingering;
     lastProgress_ = guard.now();
   } else {
@@ -217,7 +227,8 @@ void Stream::finish(Guard& guard) {
 
 void Stream::linger(Guard& guard, Cue cue) {
   if (cue == Cue::Readable) {
-    const Result result = Transport(descriptor()).read(reactor_->scratch());
+    std::array<std::uint8_t, 4 * kLargestPacket> scratch;
+    const Result result = Transport(descriptor()).read(scratch);
     if (result.status == Result::Ended || result.status == Result::Failed) return closeSocket();
     lastProgress_ = guard.now();
   }

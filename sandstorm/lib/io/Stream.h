@@ -63,6 +63,9 @@ class Stream final : public Channel {
   /// Whether writes that a failure discards, and that have no completion queue, are worth a warning.
   void setWarnsOfLoss(bool warns) { warnsOfLoss_ = warns; }
 
+  /// The peer has said that it will send no more, so a close need not linger.
+  void notePeerIsDone() { peerIsDone_ = true; }
+
   void abort(Guard& guard, const std::string& cause);
 
   /// The cause of the abort, if the connection was in use until then.
@@ -87,7 +90,7 @@ class Stream final : public Channel {
   void receive(Guard& guard);
   void settleOpen(Guard& guard);
   void watchOutput(Guard& guard);
-  std::size_t gather(std::span<iovec> parts);
+  Transport::Result writeSome();
   void advance(Guard& guard, std::size_t bytes);
   void finish(Guard& guard);
   void linger(Guard& guard, Cue cue);
@@ -104,6 +107,7 @@ class Stream final : public Channel {
   bool hadReader_ = false;
   bool wantsInput_ = false;
   bool inputEnded_ = false;
+  bool peerIsDone_ = false;
   bool warnsOfLoss_ = true;
   std::optional<Cue> readNeeds_;    ///< What the last read has blocked on.
   Cue writeNeeds_ = Cue::Writable;  ///< Likewise, for a write, a handshake or a finish.

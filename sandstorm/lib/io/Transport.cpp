@@ -1,7 +1,13 @@
 #include <sandstorm/lib/io/Transport.h>
 
+#include <array>
+#include <cstring>
+
 namespace seda::sandstorm::lib::io {
 namespace {
+
+constexpr std::size_t kSmallPart = 1024;
+constexpr std::size_t kLargestCopied = 16384;
 
 Transport::Result resultOf(ssize_t count, Cue direction) {
   if (count >= 0) return {.bytes = static_cast<std::size_t>(count)};
@@ -13,16 +19,37 @@ Transport::Result resultOf(ssize_t count, Cue direction) {
 
 Transport::Result Transport::read(std::span<std::uint8_t> into) {
   const ssize_t count = recv(socket_, into.data(), into.size(), 0);
-  return count == 0 ? Result{.status = Result::Ended} : resultOf(count, Cue::Readable);
+  Result result = count == 0 ? Result{.status = Result::Ended} : resultOf(count, Cue::Readable);
+  result.drained = count > 0 ? count < std::ssize(into) : result.status == Result::Blocked;
+  return result;
 }
 
-Transport::Result Transport::write(std::span<iovec> parts) {
+std::size_t Transport::flatten(std::span<const iovec> parts, std::span<char> into) {
+  std::size_t size = 0;
+  for (const iovec& part : parts) {
+    const std::size_t count = std::min(part.iov_len, into.size() - size);
+    std::memcpy(into.data() + size, part.iov_base, count);
+    size += count;
+  }
+  return size;
+}
+
+Transport::Result Transport::write(std::span<iovec> parts, bool more) {
+  const int flags = MSG_NOSIGNAL | (more ? MSG_MORE : 0);
+  std::size_t size = 0;
+  for (const iovec& part : parts) size += part.iov_len;
+  if (parts.size() == 1) return resultOf(send(socket_, parts.front().iov_base, size, flags), Cue::Writable);
+  // The kernel takes longer over each part than it takes to copy a small one.
+  if (std::array<char, kLargestCopied> whole; size <= std::min(whole.size(), parts.size() * kSmallPart))
+    return resultOf(send(socket_, whole.data(), flatten(parts, whole), flags), Cue::Writable);
   msghdr message{};
   message.msg_iov = parts.data();
   message.msg_iovlen = parts.size();
-  return resultOf(sendmsg(socket_, &message, MSG_NOSIGNAL), Cue::Writable);
+  return resultOf(sendmsg(socket_, &message, flags), Cue::Writable);
 }
 
-Transport::Result Transport::finish() { return resultOf(shutdown(socket_, SHUT_WR), Cue::Writable); }
+Transport::Result Transport::finish(bool closes) {
+  return closes ? Result() : resultOf(shutdown(socket_, SHUT_WR), Cue::Writable);
+}
 
 }  // namespace seda::sandstorm::lib::io

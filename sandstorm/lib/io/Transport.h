@@ -18,6 +18,7 @@ class Transport {
     std::size_t bytes = 0;
     Cue needs = Cue::Readable;  ///< If it is blocked.
     std::string error{};
+    bool drained = false;  ///< A read has taken all that the socket had.
   };
 
   explicit Transport(int socket) : socket_(socket) {}
@@ -25,20 +26,27 @@ class Transport {
 
   /// Call it until it is done, before anything else.
   virtual Result handshake() { return {}; }
+
+  /// Whether the handshake has nothing to do until the peer has spoken.
+  [[nodiscard]] virtual bool listensFirst() const { return false; }
   [[nodiscard]] virtual core::Millis handshakeTimeout() const { return {}; }
 
   virtual Result read(std::span<std::uint8_t> into);
 
-  /// After it has blocked, the next call must begin with the same bytes.
-  virtual Result write(std::span<iovec> parts);
+  /// After it has blocked, the next call must begin with the same bytes. With `more`, the kernel keeps a
+  /// part-filled packet for what comes next, which may be the end.
+  virtual Result write(std::span<iovec> parts, bool more);
 
   /// Whether read() may have more although the socket has not.
   [[nodiscard]] virtual bool holdsInput() const { return false; }
 
-  /// Tells the peer that nothing more will come.
-  virtual Result finish();
+  /// Tells the peer that nothing more will come, which a close of the socket will do if it `closes` next.
+  virtual Result finish(bool closes);
 
  protected:
+  /// Copies as much of `parts` as fits, and returns how much that is.
+  static std::size_t flatten(std::span<const iovec> parts, std::span<char> into);
+
   const int socket_;
 };
 

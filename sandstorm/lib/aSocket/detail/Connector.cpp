@@ -12,11 +12,10 @@ void Connector::start(const std::shared_ptr<ATcpClientSocket>& face) {
   face_ = face;
   resolving_ = std::shared_ptr<Endpoint>(face, this);
   setOwner(face);
-  reactor_->loop().resolve(
-      options_.host, options_.port,
-      [connector = weak(*this)](std::vector<io::Address> addresses, const std::string& error) {
-        if (const auto alive = connector.lock()) alive->resolved(std::move(addresses), error);
-      });
+  loop().resolve(options_.host, options_.port,
+                 [connector = weak(*this)](std::vector<io::Address> addresses, const std::string& error) {
+                   if (const auto alive = connector.lock()) alive->resolved(std::move(addresses), error);
+                 });
 }
 
 void Connector::resolved(std::vector<io::Address> addresses, const std::string& error) {

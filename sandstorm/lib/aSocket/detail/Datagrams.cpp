@@ -68,10 +68,9 @@ void Datagrams::disconnect() { queuePeerChange({.known = true}); }
 
 void Datagrams::connect(const std::string& host, int port) {
   const auto change = queuePeerChange({.error = "cannot connect to " + io::hostAndPort(host, port) + ": "});
-  reactor_->loop().resolve(host, port,
-                           [change, self = weak(*this)](const auto& addresses, const std::string& error) {
-                             if (const auto alive = self.lock()) alive->resolved(*change, addresses, error);
-                           });
+  loop().resolve(host, port, [change, self = weak(*this)](const auto& addresses, const std::string& error) {
+    if (const auto alive = self.lock()) alive->resolved(*change, addresses, error);
+  });
 }
 
 void Datagrams::resolved(PeerChange& change, const std::vector<io::Address>& addresses,
@@ -178,7 +177,8 @@ void Datagrams::onCue(io::Guard& guard, io::Cue cue) {
 
 /// Returns whether there may be another.
 bool Datagrams::receive(io::Guard& guard) {
-  const std::span<std::uint8_t> scratch = reactor_->scratch().first(maxPacketSize_);
+  std::array<std::uint8_t, AUdpSocket::DEFAULT_MAX_PACKETSIZE> room;
+  const std::span<std::uint8_t> scratch = std::span(room).first(maxPacketSize_);
   io::Address from;
   socklen_t fromSize = from.size();
   const ssize_t count =

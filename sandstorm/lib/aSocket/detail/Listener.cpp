@@ -86,7 +86,7 @@ void Listener::settle(io::Guard& guard) {
   if (port_.isHeld()) return wakeBy(guard.now() + io::BoundPort::kHoldCheck);
   const bool resting = guard.now() < restUntil_;
   wakeBy(resting ? restUntil_ : guard.now() + kSinkCheck);
-  if (!resting && mayAccept()) await(io::Cue::Readable);
+  if (!resting && !accepting_ && mayAccept()) await(io::Cue::Readable);
 }
 
 void Listener::count(Census& census) const {
@@ -99,13 +99,18 @@ void Listener::onCue(io::Guard& guard, io::Cue cue) {
       if (sink && sink->isClosed()) close();
     });
   } else if (mayAccept()) {
-    // One at a time, because the sink may have room for no more.
-    guard.later([this] {
-      for (int accepted = 0; accepted < kAcceptBatch; ++accepted) {
-        io::Guard next(*this);
-        if (!mayAccept() || !acceptOne(next)) break;
-      }
-    });
+    guard.later([this] { acceptSome(); });
+    accepting_ = true;
+  }
+}
+
+/// One at a time, because the sink may have room for no more.
+void Listener::acceptSome() {
+  for (int accepted = 1;; ++accepted) {
+    io::Guard guard(*this);
+    accepting_ = false;  // also if this throws
+    if (!mayAccept() || !acceptOne(guard) || accepted == kAcceptBatch) return;
+    accepting_ = true;
   }
 }
 
@@ -122,9 +127,11 @@ bool Listener::acceptOne(io::Guard& guard) {
     return true;
   }
   const int error = errno;
-  if (error == EINVAL || error == EBADF) {
+  if (error == EAGAIN) {
+    noteInputDrained();
+  } else if (error == EINVAL || error == EBADF) {
     stopListening(guard, true);
-  } else if (error != EAGAIN && error != ECONNABORTED && error != EINTR && error != EPROTO) {
+  } else if (error != ECONNABORTED && error != EINTR && error != EPROTO) {
     reactor_->warn("cannot accept on port " + std::to_string(local_.port()) +
                    ", so clients wait: " + io::describeError(error));
     restUntil_ = guard.now() + kRest;

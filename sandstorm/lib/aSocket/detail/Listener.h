@@ -52,6 +52,7 @@ class Listener final : public io::Endpoint {
                      bool sinkClosed) override;
 
   [[nodiscard]] bool mayAccept() const;
+  void acceptSome();
   bool acceptOne(io::Guard& guard);
   std::shared_ptr<void> countIn(io::Guard& guard, int& counter);
   void establish(Arrival& arrival);
@@ -70,6 +71,7 @@ class Listener final : public io::Endpoint {
   int unannounced_ = 0;
   core::TimePoint lastAccept_;
   bool suspended_ = false;
+  bool accepting_ = false;  ///< A thread is in acceptSome(), and will wait for more when it has done.
   core::TimePoint restUntil_;
 };
 

@@ -2,7 +2,6 @@
 #include <sandstorm/lib/aTLS/detail/TlsTransport.h>
 
 #include <array>
-#include <cstring>
 
 namespace seda::sandstorm::lib::aTLS::detail {
 namespace {
@@ -15,7 +14,15 @@ int sendQuietly(BIO* bio, const char* bytes, int count) {
   return sent;
 }
 
-/// OpenSSL's socket, except that a write to a peer that has gone does not raise SIGPIPE.
+int receiveAndNote(BIO* bio, char* bytes, int count) {
+  static const auto receive = BIO_meth_get_read(BIO_s_socket());
+  const int got = receive(bio, bytes, count);
+  *reinterpret_cast<bool*>(BIO_get_callback_arg(bio)) = got != 0 && got < count;
+  return got;
+}
+
+/// OpenSSL's socket, except that a write to a peer that has gone does not raise SIGPIPE, and that a read
+/// tells whether it has drained the socket.
 const BIO_METHOD* quietSocket() {
   static const BIO_METHOD* const method = [] {
     const BIO_METHOD* usual = BIO_s_socket();
@@ -23,7 +30,7 @@ const BIO_METHOD* quietSocket() {
     BIO_meth_set_create(quiet, BIO_meth_get_create(usual));
     BIO_meth_set_destroy(quiet, BIO_meth_get_destroy(usual));
     BIO_meth_set_ctrl(quiet, BIO_meth_get_ctrl(usual));
-    BIO_meth_set_read(quiet, BIO_meth_get_read(usual));
+    BIO_meth_set_read(quiet, receiveAndNote);
     BIO_meth_set_write(quiet, sendQuietly);
     return quiet;
   }();
@@ -48,6 +55,7 @@ TlsTransport::TlsTransport(int socket, const Options& options)
   BIO* bio = session != nullptr ? BIO_new(quietSocket()) : nullptr;
   if (bio == nullptr) throw std::runtime_error("cannot set TLS up: " + takeTlsError());
   BIO_set_fd(bio, socket, BIO_NOCLOSE);
+  BIO_set_callback_arg(bio, reinterpret_cast<char*>(&drained_));
   SSL_set_bio(session, bio, bio);
   if (!options.serverName) {
     SSL_set_accept_state(session);
@@ -100,25 +108,23 @@ io::Transport::Result TlsTransport::handshake() {
 
 io::Transport::Result TlsTransport::read(std::span<std::uint8_t> into) {
   ERR_clear_error();
-  return resultOf(SSL_read(session_.get(), into.data(), static_cast<int>(into.size())));
+  drained_ = false;
+  Result result = resultOf(SSL_read(session_.get(), into.data(), static_cast<int>(into.size())));
+  result.drained = drained_;
+  return result;
 }
 
-io::Transport::Result TlsTransport::write(std::span<iovec> parts) {
+io::Transport::Result TlsTransport::write(std::span<iovec> parts, bool /*more*/) {
   std::array<char, SSL3_RT_MAX_PLAIN_LENGTH> record;
-  std::size_t size = 0;
-  for (const iovec& part : parts) {
-    const std::size_t count = std::min(part.iov_len, record.size() - size);
-    std::memcpy(record.data() + size, part.iov_base, count);
-    size += count;
-  }
+  const std::size_t size = flatten(parts, record);
   ERR_clear_error();
   return resultOf(SSL_write(session_.get(), record.data(), static_cast<int>(size)));
 }
 
-io::Transport::Result TlsTransport::finish() {
+io::Transport::Result TlsTransport::finish(bool closes) {
   ERR_clear_error();
   const int returned = SSL_shutdown(session_.get());
-  return returned < 0 ? resultOf(returned) : Transport::finish();
+  return returned < 0 ? resultOf(returned) : Transport::finish(closes);
 }
 
 }  // namespace seda::sandstorm::lib::aTLS::detail

@@ -21,15 +21,17 @@ class TlsTransport final : public io::Transport {
   Result handshake() override;
   [[nodiscard]] core::Millis handshakeTimeout() const override { return handshakeTimeout_; }
   Result read(std::span<std::uint8_t> into) override;
-  Result write(std::span<iovec> parts) override;
+  Result write(std::span<iovec> parts, bool more) override;
   [[nodiscard]] bool holdsInput() const override { return SSL_has_pending(session_.get()) == 1; }
-  Result finish() override;
+  Result finish(bool closes) override;
+  [[nodiscard]] bool listensFirst() const override { return SSL_is_server(session_.get()) == 1; }
 
  private:
   [[nodiscard]] Result resultOf(int returned) const;
 
   const core::Millis handshakeTimeout_;
   const std::unique_ptr<SSL, void (*)(SSL*)> session_;
+  bool drained_ = false;
 };
 
 /// The first cause in the calling thread's list of OpenSSL errors, which it empties.

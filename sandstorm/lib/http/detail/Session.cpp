@@ -117,12 +117,16 @@ void Session::dropFrom(io::Guard& guard, Exchanges::iterator first) {
 
 void Session::sendInOrder(io::Guard& guard) {
   io::List<io::Write> ready;
+  const std::size_t before = exchanges_.size();
   while (!exchanges_.empty()) {
     ready.splice(ready.end(), exchanges_.front().output);
     if (!exchanges_.front().isComplete()) break;
     exchanges_.pop_front();
   }
-  if (!ready.empty()) stream_.append(guard, std::move(ready));
+  // The replies to pipelined requests leave together, and the last of all with the close.
+  const bool more =
+      exchanges_.empty() ? !accepting_ : !exchanges_.front().isBegun() && exchanges_.size() < before;
+  if (!ready.empty()) stream_.append(guard, std::move(ready), more);
 }
 
 void Session::close(api::SinkPtr compQ) {

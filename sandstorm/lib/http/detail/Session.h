@@ -87,7 +87,8 @@ class Session final : public io::StreamReader {
   bool heldIsPartial_ = true;  ///< The parser has seen all of it, and needs more.
   Exchanges exchanges_;
   std::int64_t requests_ = 0;
-  bool accepting_ = true;  ///< Otherwise it closes after the last exchange.
+  bool accepting_ = true;       ///< Otherwise it closes after the last exchange.
+  bool endedByClient_ = false;  ///< Its last request has said that it is the last.
   std::atomic<bool> peerEnded_{false};
   bool inputEnded_ = false;  ///< All that came before the peer's end has been parsed.
 

@@ -87,6 +87,7 @@ void Session::dispatch(io::Guard& guard, std::shared_ptr<httpRequest> request) {
   request->setHeldBytes(request->getBody().size());
   exchanges_.emplace_back(request);
   accepting_ = request->keepAlive();
+  endedByClient_ = !accepting_ && request->getBody().empty();  // some send a line end after a body
   waitingSince_.reset();
   stream_.post(
       guard, sink_.held(),
@@ -125,7 +126,10 @@ bool Session::settle(io::Guard& guard) {
     stream_.append(guard, {io::Write{.head = "HTTP/1.1 100 Continue\r\n\r\n"}});
   if (!stream_.isClosed()) watchClient(guard);
   sendInOrder(guard);
-  if (!accepting_ && exchanges_.empty() && !stream_.isClosed()) stream_.closeAfterWrites(guard, nullptr);
+  if (!accepting_ && exchanges_.empty() && !stream_.isClosed()) {
+    if (endedByClient_ && held_.empty()) stream_.notePeerIsDone();
+    stream_.closeAfterWrites(guard, nullptr);
+  }
   if (isStopping()) return heldIsPartial_ && mayParse() && exchanges_.empty();
   return (heldIsPartial_ && mayParse()) || (!exchanges_.empty() && held_.size() < kReadAhead);
 }
