@@ -95,6 +95,9 @@ class Task {
   /// Spends a ticket. Returns whether the caller holds a new one; if not, the task may be gone.
   virtual bool runTurn(Turn& turn) noexcept = 0;
 
+  /// For the holder of its ticket: about how many events wait.
+  [[nodiscard]] virtual int backlog() const noexcept { return 0; }
+
   /// Takes a ticket, and puts it in the calling thread's run-next slot if it can.
   void turnDue() noexcept {
     Turn* turn = Turn::current;

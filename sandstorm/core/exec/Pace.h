@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <utility>
 
 namespace seda::sandstorm::core {
 
@@ -15,9 +14,13 @@ class Pace {
   /// Waking a worker, and its going back to sleep, cost about this much.
   static constexpr Nanos kCostOfSleeping = std::chrono::microseconds(50);
 
+  // While it works
+
   /// The worker has spent `spent` more, and handled `events` in its life.
   void sliceEnded(Nanos spent, std::uint64_t events) {
-    const Nanos each = spent / std::max<std::uint64_t>(events - events_, 1);
+    Nanos each = spent / std::max<std::uint64_t>(events - events_, 1);
+    if (slicesSinceInput_ < kSlicesOfInput) each /= kInputDiscount;
+    slicesSinceInput_ = std::min(slicesSinceInput_ + 1, kSlicesOfInput);
     events_ = events;
     ++busySlices_;
     // One slice can look costly because the thread was interrupted, or met a cold stage.
@@ -26,9 +29,23 @@ class Pace {
     lastWasCostly_ = each >= kCostlyEvent;
   }
 
-  /// It is about to be busy for long, which counts as having been for that many slices.
-  void longTurnBegins(std::uint64_t slices) { busySlices_ = std::max(busySlices_, slices); }
+  /// It has gathered input from sockets.
+  void tookInput() { slicesSinceInput_ = 0; }
+
+  /// It is about to be busy for long, which counts as having been.
+  void longTurnBegins() { busySlices_ = std::max(busySlices_, kPatienceWithInput); }
   void longCallBegins() { cheap_ = false; }
+
+  /// Whether it is kept busy by events so cheap that moving them to another core may cost more than it gains.
+  [[nodiscard]] bool isCheap() const { return cheap_; }
+
+  /// Whether it has been busy for long enough that waking another worker is likely to pay. Input comes in
+  /// bursts, and a worker that soon catches up with one needs no help.
+  [[nodiscard]] bool wantsHelp() const {
+    return busySlices_ >= (slicesSinceInput_ < kSlicesOfInput ? kPatienceWithInput : 1);
+  }
+
+  // When it has run out of work
 
   /// It has slept, and had nothing to do for `span`.
   void idled(Nanos span) {
@@ -43,40 +60,11 @@ class Pace {
     expectsWork_ = false;
   }
 
-  /// It found work after searching for `span`.
-  void searched(Nanos span) { expectsWork_ = span < 2 * kCostOfSleeping; }
-
-  /// It has run out of work, having handled `events` in its life. Whether to nap, and so let a stream of
-  /// events gather, where otherwise the sender would wake it for every few. That only delays a sender which
-  /// waits for answers, so naps that gather little grow rare.
-  bool shouldNap(std::uint64_t events) {
-    if (std::exchange(napped_, false)) {
-      napBackoff_ =
-          events - eventsAtNap_ >= kEventsWorthANap ? 0 : std::min(4 * napBackoff_ + 1, kMostNapsSkipped);
-      napsToSkip_ = napBackoff_;
-    }
-    if (!sleptBriefly_) return false;
-    if (napsToSkip_ > 0) {
-      --napsToSkip_;
-      return false;
-    }
-    eventsAtNap_ = events;
-    busySlices_ = 0;
-    return napped_ = true;
-  }
-
   /// It has been woken to share the work of one whose events are `cheap` or not.
   void joins(bool cheap) {
     cheap_ = cheap;
     expectsWork_ = true;
   }
-
-  /// Whether it is kept busy by events so cheap that moving them to another core may cost more than handling
-  /// them.
-  [[nodiscard]] bool isCheap() const { return cheap_; }
-
-  /// Slices that have ended since it last had a rest.
-  [[nodiscard]] std::uint64_t busySlices() const { return busySlices_; }
 
   /// Whether work came soon after it last ran out, so that looking for more beats sleeping.
   [[nodiscard]] bool expectsWork() const { return expectsWork_; }
@@ -84,19 +72,42 @@ class Pace {
   /// Cheap events are left to gather, since each look takes a cache line from the worker that sends them.
   [[nodiscard]] Nanos pauseBetweenSearches() const { return cheap_ ? std::chrono::microseconds(2) : Nanos(); }
 
+  /// Whether to nap, and so let a stream of events gather, where otherwise the sender would wake it for every
+  /// few.
+  bool shouldNap() {
+    if (!sleptBriefly_) return false;
+    if (napsToSkip_ > 0) {
+      --napsToSkip_;
+      return false;
+    }
+    busySlices_ = 0;
+    return true;
+  }
+
+  /// A nap only delays a sender that waits for answers, so naps in which little has come grow rare.
+  void napped(int arrivals) {
+    napBackoff_ = arrivals >= kArrivalsWorthANap ? 0 : std::min(4 * napBackoff_ + 1, kMostNapsSkipped);
+    napsToSkip_ = napBackoff_;
+  }
+
  private:
   static constexpr Nanos kCheapEvent{450};
   static constexpr Nanos kCostlyEvent{700};
 
-  static constexpr std::uint64_t kEventsWorthANap = 32;
+  /// Moving a connection to another core also moves all that the kernel keeps for it, and the kernel's part
+  /// of the work needs cores too. So for some slices after input, events count as this many times cheaper.
+  static constexpr int kInputDiscount = 50;
+  static constexpr int kSlicesOfInput = 20;
+  static constexpr std::uint64_t kPatienceWithInput = 10;  ///< In slices.
+
+  static constexpr int kArrivalsWorthANap = 16;
   static constexpr int kMostNapsSkipped = 1000;
 
   std::uint64_t events_ = 0;
-  std::uint64_t eventsAtNap_ = 0;
+  std::uint64_t busySlices_ = 0;  ///< Since it last slept.
+  int slicesSinceInput_ = kSlicesOfInput;
   int napBackoff_ = 0;
   int napsToSkip_ = 0;
-  bool napped_ = false;
-  std::uint64_t busySlices_ = 0;
   bool cheap_ = false;
   bool lastWasCostly_ = false;
   bool expectsWork_ = false;

@@ -10,9 +10,6 @@ using State = Scheduler::Worker::State;
 /// Each task that is moved costs a cache miss under a lock.
 constexpr int kMostMoved = 32;
 
-/// Input comes in bursts, and a worker that soon catches up with one needs no help.
-constexpr std::uint64_t kPatienceAfterPolling = 10;
-
 }  // namespace
 
 /// Holds lock_, and afterwards has the driver do what was decided meanwhile.
@@ -139,7 +136,7 @@ void Scheduler::submit(Task& task) noexcept {
 void Scheduler::submit(Worker& worker, Task& task) noexcept {
   if (worker.slotOpenTo.load(std::memory_order_relaxed) != nullptr) [[likely]] {
     push(worker, task);
-    if (worker.sharesWork && worker.pace.busySlices() >= worker.patience_) askForHelp(worker);
+    if (worker.sharesWork && worker.pace.wantsHelp()) askForHelp(worker);
   } else if (worker.keepsLast_ && worker.state() == State::Active && !worker.holdsTasks()) {
     worker.next.store(&task, std::memory_order_release);
   } else {
@@ -155,7 +152,7 @@ void Scheduler::offerNext(Worker& worker) noexcept {
     worker.next.store(nullptr, std::memory_order_relaxed);
     worker.queue_.push(*next);
   }
-  if (worker.pace.busySlices() >= worker.patience_) askForHelp(worker);
+  if (worker.pace.wantsHelp()) askForHelp(worker);
 }
 
 void Scheduler::takeAll(Worker& worker, RunQueue& into) noexcept {
@@ -170,14 +167,14 @@ void Scheduler::takeAll(Worker& worker, RunQueue& into) noexcept {
 
 void Scheduler::expectLongTurn(Worker& worker, LongTurn kind) noexcept {
   if (kind == LongTurn::OfShortCalls) {
-    worker.pace.longTurnBegins(worker.patience_);
+    worker.pace.longTurnBegins();
     if (worker.queue_.size() > 0) askForHelp(worker);
     return;
   }
   worker.slotOpenTo.store(nullptr, std::memory_order_relaxed);
   worker.keepsLast_ = kind == LongTurn::SendsLast;
   worker.pace.longCallBegins();
-  worker.pace.longTurnBegins(worker.patience_);
+  worker.pace.longTurnBegins();
   if (!worker.holdsTasks() && !worker.cheap_.get()) return;
   RunQueue tasks;
   takeAll(worker, tasks);
@@ -231,7 +228,6 @@ void Scheduler::endPolling(Worker& worker, Nanos span) noexcept {
     if (worker.state() == State::Polling) {
       std::erase(polling_, &worker);
       worker.pace.polled(span);
-      worker.patience_ = kPatienceAfterPolling;
       if (!freeSeats_.empty()) return seat(locked, worker, State::Active);
       worker.state_.set(State::SetAside);
       worker.slotOpenTo.store(nullptr, std::memory_order_relaxed);
@@ -289,7 +285,7 @@ Task* Scheduler::endSlice(Worker& worker, Task* again) noexcept {
   if (worker.cheap_.get() && (hasSurplus || tookBatches) && !crowded_.load(std::memory_order_relaxed))
     crowded_.store(cheap_.get() >= width_.get(), std::memory_order_relaxed);
   Task* const first = keepAllButFirst(worker, tasks);
-  if (hasSurplus && worker.pace.busySlices() >= worker.patience_ && !askForHelp(worker)) {
+  if (hasSurplus && worker.pace.wantsHelp() && !askForHelp(worker)) {
     Locked locked(*this);
     if (!std::exchange(helperWanted_, true)) locked.callMonitor();
   }
@@ -364,7 +360,7 @@ Scheduler::Wait Scheduler::chooseWait(Worker& worker, Nanos span) noexcept {
   if ((span < spin_ && others == 0) ||
       (span < Pace::kCostOfSleeping && worker.pace.expectsWork() && others < working)) {
     wait = Wait::Spin;
-  } else if (span == Nanos() && seated_.get() == 1 && worker.pace.shouldNap(worker.events.get())) {
+  } else if (span == Nanos() && seated_.get() == 1 && worker.pace.shouldNap()) {
     wait = Wait::Nap;
   }
   if (wait != Wait::Rest && !std::exchange(worker.searching_, true)) ++searching_;
@@ -385,7 +381,6 @@ bool Scheduler::rest(Worker& worker) noexcept {
 
 void Scheduler::resume(Worker& worker, Nanos span) noexcept {
   worker.pace.idled(span);
-  worker.patience_ = 1;
   if (worker.state() != State::Woken) return;
   if (worker.helps_) worker.pace.joins(worker.cheap_.get());
   Locked locked(*this);

@@ -66,7 +66,6 @@ class Scheduler {
     bool helps_ = false;      ///< It was woken for another worker's tasks.
     bool isExtra_ = false;    ///< It was woken with no seat, for one task.
     int seat_ = -1;
-    std::uint64_t patience_ = 1;  ///< It asks for help once it has been busy for this many slices.
     std::uint64_t turnsAtSlice_ = 0;
     std::uint64_t eventsAtSlice_ = 0;
     std::size_t nextVictim_ = 0;
@@ -140,6 +139,9 @@ class Scheduler {
   /// After searching in vain for `span`: what to do before the next search, if one is worth making.
   enum class Wait { Spin, Nap, Rest };
   Wait chooseWait(Worker& worker, Nanos span) noexcept;
+
+  /// Tasks that wait for this worker or for any.
+  [[nodiscard]] int tasksFor(const Worker& worker) const { return worker.queue_.size() + shared_.size(); }
 
   /// Returns false if the worker should search again instead. Otherwise it is Idle until Driver::wake().
   bool rest(Worker& worker) noexcept;

@@ -98,24 +98,23 @@ void SharedPool::work(Worker& worker) noexcept {
   worker.scratch = nullptr;
 }
 
-/// Returns whether `look` has found something.
+/// `look` returns whether it has found something.
 template <class Look>
-bool SharedPool::keepSearching(Worker& worker, TimePoint since, Look look) noexcept {
+SharedPool::Found SharedPool::keepSearching(Worker& worker, TimePoint since, Look look) noexcept {
   for (TimePoint now = since; !stopping_;) {
     const Scheduler::Wait wait = scheduler_.chooseWait(worker, now - since);
     if (wait == Scheduler::Wait::Rest) break;
     if (wait == Scheduler::Wait::Nap) {
       std::this_thread::sleep_for(kNap);
-      return look();
+      if (look()) return Found::AfterNap;
+      worker.pace.napped(0);
+      break;
     }
     for (const TimePoint next = now + worker.pace.pauseBetweenSearches(); now <= next; now = RealClock::now())
       relax();
-    if (look()) {
-      worker.pace.searched(now - since);
-      return true;
-    }
+    if (look()) return Found::AtOnce;
   }
-  return false;
+  return Found::Nothing;
 }
 
 /// Null ends the thread.
@@ -124,7 +123,9 @@ Task* SharedPool::awaitTask(Worker& worker) noexcept {
   const auto look = [&] { return (task = scheduler_.search(worker)) != nullptr; };
   while (!look()) {
     const TimePoint since = RealClock::now();
-    if (keepSearching(worker, since, look)) break;
+    const Found found = keepSearching(worker, since, look);
+    if (found == Found::AfterNap) worker.pace.napped(task->backlog() + scheduler_.tasksFor(worker));
+    if (found != Found::Nothing) break;
     if (!scheduler_.rest(worker)) continue;
     if (!sleep(worker)) break;
     scheduler_.resume(worker, RealClock::now() - since);
@@ -154,8 +155,15 @@ void SharedPool::keep(std::shared_ptr<PollSource> source) {
   sources_.push_back(std::move(source));
 }
 
-int SharedPool::awaitInput(PollSource& source, int most) noexcept {
+int SharedPool::gatherInput(PollSource& source, int most) noexcept {
   Worker& worker = *Worker::calling();
+  int count = source.gather(most);
+  if (count == 0) count = awaitInput(worker, source, most);
+  if (count > 0) worker.pace.tookInput();
+  return count;
+}
+
+int SharedPool::awaitInput(Worker& worker, PollSource& source, int most) noexcept {
   if (worker.holdsTasks()) {
     worker.spent += kEmptyPoll;
     return 0;
@@ -168,7 +176,9 @@ int SharedPool::awaitInput(PollSource& source, int most) noexcept {
   };
   const auto look = [&] { return findsTask() || (count = source.gather(most)) > 0; };
   const TimePoint since = RealClock::now();
-  if (findsTask() || keepSearching(worker, since, look)) {
+  if (const Found found = findsTask() ? Found::AtOnce : keepSearching(worker, since, look);
+      found != Found::Nothing) {
+    if (found == Found::AfterNap) worker.pace.napped(count);
     scheduler_.endSearch(worker);
     return count;
   }

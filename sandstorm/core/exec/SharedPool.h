@@ -54,10 +54,10 @@ class SharedPool final : public Executor, private Scheduler::Driver {
   void release() override {}
   [[nodiscard]] int threadsFor(int limit) const override { return limit; }
 
-  /// For a turn that has found nothing in `source`. Unless the worker has or finds other tasks, it waits
-  /// there, and meanwhile counts as idle: the pool interrupts it when it has no other worker to spare.
-  /// Returns what source.gather(`most`) last did.
-  int awaitInput(PollSource& source, int most) noexcept;
+  /// For a turn: returns as source.gather(`most`) does. If that has nothing, and the worker has and finds no
+  /// other task, it first waits there. Meanwhile it counts as idle, and the pool interrupts it when it has no
+  /// other worker to spare.
+  int gatherInput(PollSource& source, int most) noexcept;
 
   /// Call it first. An interrupt may come late, so the pool keeps the source alive.
   void keep(std::shared_ptr<PollSource> source);
@@ -88,10 +88,13 @@ class SharedPool final : public Executor, private Scheduler::Driver {
   void wake(Scheduler::Worker& worker, Worker::State from) noexcept override;
   void callMonitor() noexcept override;
 
+  enum class Found { Nothing, AtOnce, AfterNap };
+
   void work(Worker& worker) noexcept;
+  int awaitInput(Worker& worker, PollSource& source, int most) noexcept;
   Task* awaitTask(Worker& worker) noexcept;
   template <class Look>
-  bool keepSearching(Worker& worker, TimePoint since, Look look) noexcept;
+  Found keepSearching(Worker& worker, TimePoint since, Look look) noexcept;
   bool sleep(Worker& worker) noexcept;
 
   /// For the monitor, which alone starts and joins workers. Null if there may be no more.

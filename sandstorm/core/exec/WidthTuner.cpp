@@ -8,8 +8,9 @@ namespace {
 constexpr int kBaselineTicks = 2;
 constexpr int kTrialTicks = 3;
 
-/// Of two widths, the greater must handle this many times as much to be worth its CPUs.
-constexpr double kLeastGain = 1.1;
+/// A greater width must handle this many times as much to be worth its CPUs. A lesser one must keep up.
+constexpr double kLeastGain = 1.15;
+constexpr double kNoLoss = 0.99;
 
 /// A trial that does this badly ends at once.
 constexpr double kHopeless = 0.8;
@@ -56,7 +57,7 @@ void WidthTuner::judgeTrial(const Sample& sample, double rate) {
   if (ticks_ < kTrialTicks && gain >= kHopeless) return;
   const bool widens = candidate_ > width_;
   Backoff& tried = widens ? wider_ : narrower_;
-  if (widens ? gain >= kLeastGain : gain * kLeastGain > 1) {
+  if (widens ? gain >= kLeastGain : gain >= kNoLoss) {
     width_ = candidate_;
     tried = {};
     Backoff& opposite = widens ? narrower_ : wider_;

@@ -37,8 +37,7 @@ bool Poller::runTurn(Turn& turn) noexcept {
   const Nanos each = std::max(costOfEach_.get(), Nanos(1));
   const auto most =
       static_cast<int>(std::clamp<std::int64_t>(Scheduler::kTimeSlice / each, 1, PollSource::kLargestBatch));
-  int count = source_->gather(most);
-  if (count == 0) count = pool_.awaitInput(*source_, most);
+  const int count = pool_.gatherInput(*source_, most);
   if (count == 0) return true;
 
   ++users_;

@@ -40,6 +40,7 @@ class alignas(64) TurnRunner final : public QueueConsumer {
   void tickMeter(TimePoint now);
 
   bool runTurn(Turn& turn) noexcept override;
+  [[nodiscard]] int backlog() const noexcept override { return queue_.size(); }
 
  private:
   [[nodiscard]] bool callerIsInsider() const noexcept override { return StageScope::currentHost() == &host_; }
