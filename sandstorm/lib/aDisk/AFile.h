@@ -7,6 +7,7 @@
 
 namespace seda::sandstorm::lib::aDisk {
 
+class AFileRegion;
 namespace detail {
 class OpenFile;
 }
@@ -75,6 +76,7 @@ class AFile final : public core::SimpleSink {
   [[nodiscard]] bool isClosed() const override;
 
  private:
+  friend class AFileRegion;
   const std::unique_ptr<detail::OpenFile> file_;
 };
 

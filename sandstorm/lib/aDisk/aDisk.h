@@ -4,4 +4,5 @@
 
 #include <sandstorm/lib/aDisk/AFile.h>
 #include <sandstorm/lib/aDisk/AFileCompletion.h>
+#include <sandstorm/lib/aDisk/AFileRegion.h>
 #include <sandstorm/lib/aDisk/AFileRequest.h>

@@ -1,4 +1,5 @@
 #include <sandstorm/api/EventPool.h>
+#include <sandstorm/lib/aDisk/AFileRegion.h>
 #include <sandstorm/lib/http/httpResponse.h>
 #include <sandstorm/lib/http/httpText.h>
 
@@ -25,6 +26,11 @@ void checkHeader(std::string_view name, std::string_view value) {
                                 " holds a CR, an LF or another control character");
   if (iequals(name, "Content-Length") || iequals(name, "Transfer-Encoding"))
     throw std::invalid_argument("the header " + std::string(name) + " is set by the connection");
+}
+
+void checkLength(std::optional<std::int64_t> contentLength, std::int64_t payload) {
+  if (contentLength && *contentLength != httpResponse::UNKNOWN_LENGTH && *contentLength < payload)
+    throw std::invalid_argument("the content length is less than the payload");
 }
 
 /// The last line may lack its CRLF.
@@ -79,9 +85,7 @@ httpResponse::httpResponse(int code, std::string_view contentType, BufferPtr pay
   statusLine_ = "HTTP/1.1 " + std::to_string(code) + " ";
   statusLine_.append(status != boost::beast::http::status::unknown ? obsolete_reason(status) : "")
       .append(CRLF);
-  const auto size = static_cast<std::int64_t>(payload_ ? payload_->size : 0);
-  if (contentLength && *contentLength != UNKNOWN_LENGTH && *contentLength < size)
-    throw std::invalid_argument("the content length is less than the payload");
+  checkLength(contentLength, static_cast<std::int64_t>(payload_ ? payload_->size : 0));
   if (!contentType.empty()) addHeader("Content-Type", contentType);
 }
 
@@ -110,7 +114,17 @@ void httpResponse::setHeader(std::string_view name, std::string_view value) {
 
 void httpResponse::setPayload(BufferPtr payload) {
   payload_ = std::move(payload);
+  region_ = nullptr;
   contentLength_.reset();
+}
+
+void httpResponse::setRegion(std::shared_ptr<aDisk::AFileRegion> region,
+                             std::optional<std::int64_t> contentLength) {
+  const std::int64_t size = region ? region->getSize() : 0;
+  checkLength(contentLength, size);
+  payload_ = nullptr;
+  region_ = std::move(region);
+  contentLength_ = contentLength.value_or(size);
 }
 
 std::int64_t httpResponse::getContentLength() const {

@@ -4,6 +4,10 @@
 
 #include <optional>
 
+namespace seda::sandstorm::lib::aDisk {
+class AFileRegion;
+}
+
 namespace seda::sandstorm::lib::http {
 
 namespace detail {
@@ -45,8 +49,14 @@ class httpResponse : public virtual api::QueueElementIF {
   /// The content length becomes the payload's.
   void setPayload(BufferPtr payload);
 
+  /// Replaces the payload with a part of a file, for a body that is too large to hold. `contentLength` is as
+  /// for the constructor.
+  void setRegion(std::shared_ptr<aDisk::AFileRegion> region,
+                 std::optional<std::int64_t> contentLength = std::nullopt);
+
   [[nodiscard]] int getCode() const { return code_; }
   [[nodiscard]] const BufferPtr& getPayload() const { return payload_; }
+  [[nodiscard]] const std::shared_ptr<aDisk::AFileRegion>& getRegion() const { return region_; }
   [[nodiscard]] std::int64_t getContentLength() const;
 
   /// As it would be sent now, to an HTTP/1.1 client that keeps the connection.
@@ -76,6 +86,7 @@ class httpResponse : public virtual api::QueueElementIF {
   bool hasDate_ = false;
   bool closes_ = false;
   BufferPtr payload_;
+  std::shared_ptr<aDisk::AFileRegion> region_;
   std::optional<std::int64_t> contentLength_;
 };
 

@@ -13,9 +13,12 @@ constexpr std::size_t kLongestEcho = 256;
 
 std::string statusPage(int code, std::string_view explanation) {
   const auto status = boost::beast::http::int_to_status(static_cast<unsigned>(code));
-  const std::string title = std::to_string(code) + " " + escapeHtml(obsolete_reason(status));
-  return "<!doctype html>\n<title>" + title + "</title>\n<h1>" + title + "</h1>\n<p>" +
-         escapeHtml(explanation) + "</p>\n";
+  const std::string title = std::to_string(code).append(" ").append(obsolete_reason(status));
+  std::string page;
+  page.reserve(64 + 2 * title.size() + explanation.size());
+  page.append("<!doctype html>\n<title>").append(title).append("</title>\n<h1>").append(title);
+  page.append("</h1>\n<p>").append(escapeHtml(explanation)).append("</p>\n");
+  return page;
 }
 
 }  // namespace

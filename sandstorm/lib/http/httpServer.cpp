@@ -12,15 +12,17 @@ using aSocket::detail::Listener;
 using aSocket::detail::ListenOptions;
 
 ListenOptions listenOptions(core::Host& host, api::SinkPtr sink, const httpServer::Options& options) {
-  const auto adopt = [limits = detail::Limits(host.getConfig()), budget = host.service<detail::BodyBudget>()](
-                         const auto& connection, const api::SinkPtr& clientSink) {
-    detail::Session::start(connection, clientSink, limits, budget);
+  const auto adopt = [limits = detail::Limits(host.getConfig()), budget = host.service<detail::BodyBudget>(),
+                      hasSpoken = options.deferAccept](const auto& connection,
+                                                       const api::SinkPtr& clientSink) {
+    detail::Session::start(connection, clientSink, limits, budget, hasSpoken);
   };
   return {.reactor = host.service<io::Reactor>(),
           .port = options.port,
           .sink = std::move(sink),
           .maxConnections = options.maxConnections,
           .bindAddress = options.bindAddress,
+          .deferAccept = options.deferAccept,
           .adopt = adopt};
 }
 

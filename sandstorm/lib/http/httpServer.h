@@ -18,6 +18,10 @@ class httpServer {
     int port = DEFAULT_HTTP_PORT;
     int maxConnections = -1;                   ///< More wait in the kernel's backlog. -1 is no limit.
     std::optional<std::string> bindAddress{};  ///< By default `aSocket.bindAddress`.
+
+    /// The kernel keeps a new connection until it has sent something, or for a second. That saves a wake-up
+    /// for each, but a client that is still silent when the server closes is reset.
+    bool deferAccept = false;
   };
 
   static std::shared_ptr<httpServer> create(api::ManagerIF& manager, api::SinkPtr clientSink,

@@ -1,5 +1,6 @@
 #include <sandstorm/lib/http/httpText.h>
 
+#include <algorithm>
 #include <array>
 #include <boost/url/encode.hpp>
 #include <boost/url/rfc/pchars.hpp>
@@ -22,9 +23,11 @@ locale_t plainLocale() {
 
 std::string escapeHtml(std::string_view text) {
   std::string escaped;
+  escaped.reserve(text.size());
   for (const char c : text) {
-    const std::size_t special = kSpecialCharacters.find(c);
-    escaped += special != std::string_view::npos ? kEntities.at(special) : std::string_view(&c, 1);
+    const auto* special = std::ranges::find(kSpecialCharacters, c);
+    special != kSpecialCharacters.end() ? escaped += kEntities.at(special - kSpecialCharacters.begin())
+                                        : escaped += c;
   }
   return escaped;
 }

@@ -2,6 +2,7 @@
 
 #include <sandstorm/core/BufferElement.h>
 #include <sandstorm/lib/io/Endpoint.h>
+#include <sandstorm/lib/io/FileRange.h>
 
 namespace seda::sandstorm::lib::io {
 
@@ -13,10 +14,13 @@ inline std::string_view asText(std::span<const std::uint8_t> bytes) {
 struct Write {
   enum class Kind { Data, Flush, Close, Connect };
 
+  [[nodiscard]] std::size_t payloadSize() const { return file != nullptr ? file->size : bytes.size(); }
+
   Kind kind = Kind::Data;
   std::string head{};  ///< Sent before `bytes`.
   std::span<const std::uint8_t> bytes{};
-  api::EventPtr buffer{};  ///< What the application gave, if anything. It owns `bytes`.
+  const FileRange* file = nullptr;  ///< In place of `bytes`, for a stream.
+  api::EventPtr buffer{};           ///< What the application gave, if anything. It owns `bytes` or `file`.
   api::SinkPtr compQ{};
   std::size_t sent = 0;
   std::optional<Address> to{};  ///< For a datagram.

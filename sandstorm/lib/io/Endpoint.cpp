@@ -119,7 +119,7 @@ void Endpoint::await(Cue direction) {
   const bool input = direction == Cue::Readable;
   bool& awaits = input ? awaitsInput_ : awaitsOutput_;
   if (awaits || descriptor() < 0) return;
-  if (!input || !inputDrained_) registration_.watch(self(), !input || awaitsOutput_);
+  if (!input || !inputDrained_ || !isWatched()) registration_.watch(self(), !input || awaitsOutput_);
   awaits = true;
   if (!keptAlive_) keptAlive_ = owner_.lock();
 }

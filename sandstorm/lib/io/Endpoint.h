@@ -141,10 +141,12 @@ class Endpoint : public Waiter {
   void await(Cue direction);
 
   /// Call it when a read has taken all that there was. The next wait for input then needs no system call.
-  void noteInputDrained() { inputDrained_ = !inputEnds_ && registration_.isWatched(); }
+  void noteInputDrained() { inputDrained_ = !inputEnds_; }
 
   /// Whether nothing is known to have come since then.
   [[nodiscard]] bool isInputDrained() const { return inputDrained_; }
+
+  [[nodiscard]] bool isWatched() const { return registration_.isWatched(); }
 
   /// The loop gives Cue::Soon when it has done what is ready now.
   void wakeSoon();

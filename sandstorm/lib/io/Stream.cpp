@@ -13,6 +13,9 @@ constexpr core::Millis kQuiet{100};
 /// After this much, a write to a fast peer gives way to other work.
 constexpr std::size_t kWriteBurst = 512 * 1024;
 
+/// How much of a file is looked for in the cache, or read into it, at a time.
+constexpr std::size_t kFileWindow = 2 << 20;
+
 int unacknowledgedBytes(int socket) {
   int bytes = 0;
   return ioctl(socket, SIOCOUTQ, &bytes) == 0 ? bytes : 0;
@@ -68,7 +71,13 @@ void Stream::setReader(Guard& guard, std::shared_ptr<StreamReader> reader) {
   }
 }
 
+void Stream::readAtOnce(Guard& guard) {
+  if (state_ == State::Open && reader_) receive(guard);
+  putsOffWatching_ = peerIsDone_;  // it may well have closed by the time that the loop comes round
+}
+
 void Stream::onCue(Guard& guard, Cue cue) {
+  putsOffWatching_ = false;
   if (state_ == State::Handshaking) return shakeHands(guard);
   if (state_ == State::Finishing) return finish(guard);
   if (state_ == State::Lingering) return linger(guard, cue);
@@ -123,12 +132,13 @@ void Stream::settleOpen(Guard& guard) {
   wantsInput_ = reader_ && reader_->settle(guard) && !inputEnded_ && !isClosed();
   if (state_ == State::Open && hasOutput()) watchOutput(guard);
   if (state_ != State::Open || !wantsInput_ || isPaced(guard)) return;
-  if (!readNeeds_ && transport_->holdsInput()) return wakeSoon();
+  if (putsOffWatching_ || (!readNeeds_ && transport_->holdsInput())) return wakeSoon();
   await(readNeeds_.value_or(Cue::Readable));
 }
 
 void Stream::watchOutput(Guard& guard) {
   if (corked_) return wakeSoon();
+  if (loadsFile_) return;
   core::Millis timeout = writeTimeout_;
   if (timeout == core::Millis() && isPausing()) timeout = reactor_->settings().stallTimeout;
   if (timeout == core::Millis() && isClosed()) timeout = reactor_->settings().closeTimeout;
@@ -145,7 +155,9 @@ void Stream::watchOutput(Guard& guard) {
 }
 
 /// Offers the transport the data at the front of the queue.
-Result Stream::writeSome() {
+Result Stream::writeSome(Guard& guard) {
+  if (const Write& first = writes_.front(); first.file != nullptr && first.sent >= first.head.size())
+    return writeFromFile(guard);
   std::array<iovec, 64> parts;
   std::size_t count = 0;
   bool more = false;
@@ -157,20 +169,58 @@ Result Stream::writeSome() {
     if (ofHead < write.head.size())
       parts[count++] = {const_cast<char*>(&write.head[ofHead]), write.head.size() - ofHead};
     if (!rest.empty()) parts[count++] = {const_cast<std::uint8_t*>(rest.data()), rest.size()};
+    more = write.file != nullptr && write.file->size > 0;
+    if (more) break;
   }
   return transport_->write(std::span(parts).first(count), more);
+}
+
+Result Stream::writeFromFile(Guard& guard) {
+  const FileRange& range = *writes_.front().file;
+  const std::size_t position = writes_.front().sent - writes_.front().head.size();
+  if (!loadsFile_ && position >= cachedUpTo_) {
+    const std::size_t count = std::min(range.size - position, kFileWindow);
+    if (!range.isCached(position, count)) loadFile(guard, position, count);
+    cachedUpTo_ = position + count;
+  }
+  if (loadsFile_) return {.status = Result::Blocked, .needs = Cue::Writable};
+  const Result result = transport_->writeFile(
+      range.file.get(), range.start + static_cast<std::int64_t>(position), cachedUpTo_ - position);
+  if (result.status != Result::Done || result.bytes > 0) return result;
+  return {.status = Result::Failed, .error = "a file has become shorter while it was being sent"};
+}
+
+void Stream::loadFile(Guard& guard, std::size_t position, std::size_t count) {
+  const std::shared_ptr<const FileRange> range(writes_.front().buffer, writes_.front().file);
+  guard.later([this, owner = self(), range, position, count] {
+    const auto resume = [this] {
+      Guard loaded(*this);
+      loadsFile_ = false;
+      lastProgress_ = loaded.now();
+    };
+    try {
+      range->runOnDiskThread([owner, range, position, count, resume] {
+        range->load(position, count);
+        resume();
+      });
+    } catch (const std::bad_alloc&) {  // it is then read as it is sent
+      resume();
+    }
+  });
+  loadsFile_ = true;
 }
 
 /// Also passes whatever has nothing to send.
 void Stream::advance(Guard& guard, std::size_t bytes) {
   while (hasOutput()) {
     Write& write = writes_.front();
-    const std::size_t left = write.head.size() + write.bytes.size() - write.sent;
+    const std::size_t left = write.head.size() + write.payloadSize() - write.sent;
     if (bytes < left) {
       write.sent += bytes;
       return;
     }
     bytes -= left;
+    cachedUpTo_ = 0;
     finishFront(guard);
   }
 }
@@ -180,7 +230,7 @@ void Stream::transmit(Guard& guard) {
   if (state_ != State::Open) return static_cast<void>(discardWrites(guard));
   advance(guard, 0);
   for (std::size_t total = 0; hasOutput() && total < kWriteBurst;) {
-    const Result result = writeSome();
+    const Result result = writeSome(guard);
     if (result.status == Result::Blocked) {
       writeNeeds_ = result.needs;
       break;

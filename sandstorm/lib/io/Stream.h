@@ -57,6 +57,9 @@ class Stream final : public Channel {
   [[nodiscard]] StreamReader* reader() const { return reader_.get(); }
   void setReader(Guard& guard, std::shared_ptr<StreamReader> reader);
 
+  /// Reads now, for a peer that is known to have sent something.
+  void readAtOnce(Guard& guard);
+
   /// The connection fails if the peer takes nothing of what is queued for this long.
   void setWriteTimeout(core::Millis timeout) { writeTimeout_ = timeout; }
 
@@ -64,7 +67,7 @@ class Stream final : public Channel {
   void setWarnsOfLoss(bool warns) { warnsOfLoss_ = warns; }
 
   /// The peer has said that it will send no more, so a close need not linger.
-  void notePeerIsDone() { peerIsDone_ = true; }
+  void setPeerIsDone(bool done) { peerIsDone_ = done; }
 
   void abort(Guard& guard, const std::string& cause);
 
@@ -90,7 +93,9 @@ class Stream final : public Channel {
   void receive(Guard& guard);
   void settleOpen(Guard& guard);
   void watchOutput(Guard& guard);
-  Transport::Result writeSome();
+  Transport::Result writeSome(Guard& guard);
+  Transport::Result writeFromFile(Guard& guard);
+  void loadFile(Guard& guard, std::size_t position, std::size_t count);
   void advance(Guard& guard, std::size_t bytes);
   void finish(Guard& guard);
   void linger(Guard& guard, Cue cue);
@@ -108,10 +113,13 @@ class Stream final : public Channel {
   bool wantsInput_ = false;
   bool inputEnded_ = false;
   bool peerIsDone_ = false;
+  bool putsOffWatching_ = false;
   bool warnsOfLoss_ = true;
   std::optional<Cue> readNeeds_;    ///< What the last read has blocked on.
   Cue writeNeeds_ = Cue::Writable;  ///< Likewise, for a write, a handshake or a finish.
   core::Millis writeTimeout_{};
+  std::size_t cachedUpTo_ = 0;  ///< In the file of the first write.
+  bool loadsFile_ = false;
   std::uint64_t written_ = 0;
   TimePoint lastProgress_;
   TimePoint deadline_;

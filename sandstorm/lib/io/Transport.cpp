@@ -1,6 +1,8 @@
 #include <sandstorm/lib/io/Transport.h>
+#include <sys/sendfile.h>
 
 #include <array>
+#include <csignal>
 #include <cstring>
 
 namespace seda::sandstorm::lib::io {
@@ -46,6 +48,21 @@ Transport::Result Transport::write(std::span<iovec> parts, bool more) {
   message.msg_iov = parts.data();
   message.msg_iovlen = parts.size();
   return resultOf(sendmsg(socket_, &message, flags), Cue::Writable);
+}
+
+/// sendfile has no flag against SIGPIPE, so the signal is held back, and taken if it comes.
+Transport::Result Transport::writeFile(int file, std::int64_t offset, std::size_t count) {
+  sigset_t pipe;
+  sigset_t before;
+  sigemptyset(&pipe);
+  sigaddset(&pipe, SIGPIPE);
+  pthread_sigmask(SIG_BLOCK, &pipe, &before);
+  const ssize_t sent = sendfile(socket_, file, &offset, count);
+  Result result = resultOf(sent, Cue::Writable);
+  // It also comes with a part of the bytes, if the peer leaves in the middle.
+  if (const timespec none{}; sent < static_cast<ssize_t>(count)) sigtimedwait(&pipe, nullptr, &none);
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  return result;
 }
 
 Transport::Result Transport::finish(bool closes) {

@@ -37,6 +37,9 @@ class Transport {
   /// part-filled packet for what comes next, which may be the end.
   virtual Result write(std::span<iovec> parts, bool more);
 
+  /// The same, for `count` bytes of a file. It sends none if the file has ended.
+  virtual Result writeFile(int file, std::int64_t offset, std::size_t count);
+
   /// Whether read() may have more although the socket has not.
   [[nodiscard]] virtual bool holdsInput() const { return false; }
 

@@ -13,6 +13,14 @@ constexpr int kRequestsInATurn = 8;
 constexpr std::size_t kCapacity = 16 << 20;
 constexpr std::size_t kLeastWeight = kCapacity / 2048;
 
+/// A larger read would keep its caller for too long.
+constexpr std::size_t kLargestReadAtOnce = 1 << 20;
+
+bool isRegular(int file) {
+  struct stat status {};
+  return fstat(file, &status) == 0 && S_ISREG(status.st_mode);
+}
+
 std::size_t weightOf(const AFileRequest& request) { return std::max(request.getHeldBytes(), kLeastWeight); }
 
 }  // namespace
@@ -23,6 +31,7 @@ OpenFile::OpenFile(std::shared_ptr<DiskPool> pool, io::Descriptor file, std::str
       name_(std::move(name)),
       compQ_(std::move(compQ)),
       access_(fcntl(file.get(), F_GETFL) & O_ACCMODE),
+      isRegular_(isRegular(file.get())),
       file_(std::move(file)) {}
 
 void OpenFile::setFace(const std::shared_ptr<AFile>& face) {
@@ -37,6 +46,25 @@ AFileStat OpenFile::stat() {
   if (fstat(file_.get(), &status) != 0)
     throw std::system_error(errno, std::generic_category(), "cannot examine " + name_);
   return {S_ISDIR(status.st_mode), access_ != O_WRONLY, access_ != O_RDONLY, status.st_size};
+}
+
+io::FileRange OpenFile::range(std::int64_t offset, std::int64_t size) {
+  if (offset < 0 || size < 0 || size > INT64_MAX - offset)
+    throw std::invalid_argument("no file has " + std::to_string(size) + " bytes at " +
+                                std::to_string(offset));
+  if (!isRegular_ || access_ == O_WRONLY)
+    throw std::invalid_argument(name_ + " is not a regular file that is open for reading");
+  const io::Guard guard(*this);
+  if (closed_ || !file_) throw api::SinkClosedException(name_ + " is closed");
+  io::Descriptor copy(fcntl(file_.get(), F_DUPFD_CLOEXEC, 0));
+  if (!copy) throw std::system_error(errno, std::generic_category(), "cannot send " + name_);
+  return {std::move(copy), offset, static_cast<std::size_t>(size),
+          [pool = pool_](std::function<void()> work) {
+            pool->run([work = std::move(work)] {
+              work();
+              return false;
+            });
+          }};
 }
 
 OpenFile::RequestPtr OpenFile::checked(const api::EventPtr& event) const {
@@ -79,7 +107,7 @@ void OpenFile::submit(api::EventBatch events) {
   std::fill(events.begin(), events.end(), nullptr);
 }
 
-bool OpenFile::serve() {
+bool OpenFile::serve(bool mayBlock) {
   RequestPtr request;
   Completions completions;
   for (int served = 0;; ++served) {
@@ -104,8 +132,30 @@ bool OpenFile::serve() {
       backlog_ -= std::min(backlog_, weightOf(*request));
       if (backlog_ <= kCapacity / 2 || requests_.empty()) resumeStages();
     }
-    completions = perform(request);
+    if (mayBlock) {
+      completions = perform(request);
+    } else if (std::optional<Completions> read = readFromCache(request)) {
+      completions = *std::move(read);
+    } else {
+      const io::Guard guard(*this);
+      backlog_ += weightOf(*request);
+      requests_.push_front(std::move(request));
+      return true;
+    }
   }
+}
+
+/// Nullopt unless it is a read of which all is there. Some kernels cannot tell a miss from the end.
+std::optional<OpenFile::Completions> OpenFile::readFromCache(const RequestPtr& request) {
+  const auto* what = api::event_cast<AFileReadRequest>(request);
+  if (what == nullptr || !isRegular_ || what->getBuffer()->size > kLargestReadAtOnce) return std::nullopt;
+  if (what->getOffset() ? !seek(*what->getOffset()) : seekError_ != 0) return std::nullopt;
+  const std::span<std::uint8_t> bytes = what->getBuffer()->window();
+  const ssize_t count = io::readIfCached(file_.get(), bytes, -1);
+  if (count == std::ssize(bytes))
+    return Completions{api::makeEvent<AFileIOCompleted>(face_.lock(), request, bytes.size())};
+  if (count > 0) lseek(file_.get(), -count, SEEK_CUR);
+  return std::nullopt;
 }
 
 api::EventPtr OpenFile::failure(const RequestPtr& request, const std::string& action, int error) {
@@ -173,7 +223,9 @@ void OpenFile::settle(io::Guard& guard) {
   if (closed_ && pending_ == 0) compQ_.letGo(guard);
   if (reactor_->phase() != io::StopPhase::Stopped) {
     if (!requests_.empty() && !isHeldBack() && !std::exchange(jobOut_, true))
-      guard.later([this] { pool_->run([this, owner = self()] { return serve(); }); });
+      guard.later([this, owner = self()] {
+        if (serve(false)) pool_->run([this, owner] { return serve(true); });
+      });
     return;
   }
   compQ_.letGo(guard);

@@ -3,12 +3,14 @@
 #include <sandstorm/lib/aDisk/aDisk.h>
 #include <sandstorm/lib/aDisk/detail/DiskPool.h>
 #include <sandstorm/lib/io/Endpoint.h>
+#include <sandstorm/lib/io/FileRange.h>
 #include <sandstorm/lib/io/HeldSink.h>
 
 namespace seda::sandstorm::lib::aDisk::detail {
 
-/// The working part of an AFile. Exactly one job is with the pool while requests wait, which keeps their
-/// order, except while what has been read waits for room.
+/// The working part of an AFile. Exactly one job is out while requests wait, which keeps their order, except
+/// while what has been read waits for room. Reading from the kernel's cache is quicker than waking a thread,
+/// so the job goes to the pool only when it meets something else.
 class OpenFile final : public io::Endpoint {
  public:
   OpenFile(std::shared_ptr<DiskPool> pool, io::Descriptor file, std::string name, api::SinkPtr compQ);
@@ -16,6 +18,9 @@ class OpenFile final : public io::Endpoint {
   void setFace(const std::shared_ptr<AFile>& face);
   void submit(api::EventBatch events);
   AFileStat stat();
+
+  /// Throws as an AFileRegion's constructor does.
+  io::FileRange range(std::int64_t offset, std::int64_t size);
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] int size() const { return pending_; }
@@ -31,9 +36,10 @@ class OpenFile final : public io::Endpoint {
                      bool sinkClosed) override;
 
   [[nodiscard]] RequestPtr checked(const api::EventPtr& event) const;
-  bool serve();
+  bool serve(bool mayBlock);
 
   // These run in the job, with no lock.
+  std::optional<Completions> readFromCache(const RequestPtr& request);
   Completions perform(const RequestPtr& request);
   Completions transfer(const RequestPtr& request, const AFileTransferRequest& what);
   Completions closeFile(const RequestPtr& request);
@@ -44,6 +50,7 @@ class OpenFile final : public io::Endpoint {
   const std::string name_;
   io::HeldSink compQ_;
   const int access_;
+  const bool isRegular_;
   std::weak_ptr<AFile> face_;
   io::Descriptor file_;  ///< Only the job changes it, under the lock.
   int seekError_ = 0;    ///< Belongs to the job.

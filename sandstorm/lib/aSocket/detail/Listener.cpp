@@ -1,3 +1,4 @@
+#include <netinet/tcp.h>
 #include <sandstorm/lib/aSocket/detail/Listener.h>
 #include <sandstorm/lib/io/Lease.h>
 
@@ -46,6 +47,7 @@ void Listener::start(const std::shared_ptr<ATcpServerSocket>& face) {
     adopt(port_.open(SOCK_STREAM, options_.bindAddress.value_or(reactor_->settings().bindAddress),
                      options_.port));
     local_ = io::localAddressOf(descriptor());
+    io::setOption(descriptor(), IPPROTO_TCP, TCP_DEFER_ACCEPT, options_.deferAccept ? 1 : 0);  // seconds
     post(guard, sink_.held(), {api::makeEvent<ATcpListenSuccessEvent>(face)});
   } catch (const std::system_error& error) {
     failure_ = error.what();

@@ -14,6 +14,7 @@ struct ListenOptions {
   int clogThreshold = -1;
   int maxConnections = -1;
   std::optional<std::string> bindAddress{};  ///< By default the config's.
+  bool deferAccept = false;                  ///< See httpServer::Options.
   std::shared_ptr<const ConnectionMaker> maker = std::make_shared<ConnectionMaker>();
 
   /// If set, it is given each connection instead of the sink, with no lock held.

@@ -121,6 +121,15 @@ io::Transport::Result TlsTransport::write(std::span<iovec> parts, bool /*more*/)
   return resultOf(SSL_write(session_.get(), record.data(), static_cast<int>(size)));
 }
 
+io::Transport::Result TlsTransport::writeFile(int file, std::int64_t offset, std::size_t count) {
+  std::array<char, SSL3_RT_MAX_PLAIN_LENGTH> record;
+  const ssize_t size = pread(file, record.data(), std::min(count, record.size()), offset);
+  if (size < 0) return {.status = Result::Failed, .error = io::describeError(errno)};
+  if (size == 0) return {};
+  ERR_clear_error();
+  return resultOf(SSL_write(session_.get(), record.data(), static_cast<int>(size)));
+}
+
 io::Transport::Result TlsTransport::finish(bool closes) {
   ERR_clear_error();
   const int returned = SSL_shutdown(session_.get());

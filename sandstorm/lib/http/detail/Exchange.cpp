@@ -3,6 +3,7 @@
 #include <sandstorm/lib/http/httpText.h>
 
 #include <charconv>
+#include <utility>
 
 namespace seda::sandstorm::lib::http::detail {
 namespace {
@@ -37,7 +38,7 @@ void Exchange::add(Reply& reply) {
   const bool isPiece = reply.head.empty();
   if (complete_ || (begun_ && !isPiece)) throw std::invalid_argument("the request has been answered already");
   const std::int64_t room = isPiece ? remaining_ : reply.contentLength;
-  if (begun_ == isPiece && room != kUnknown && std::ssize(reply.payload.bytes) > room)
+  if (begun_ == isPiece && room != kUnknown && std::cmp_greater(reply.payload.payloadSize(), room))
     throw std::invalid_argument("the payload goes beyond the reply's content length");
 
   if (reply.interim) {
@@ -66,16 +67,18 @@ void Exchange::begin(Reply& reply) {
 
 void Exchange::addPiece(std::string head, io::Write piece, bool first) {
   piece.head = std::move(head);
+  const std::size_t size = piece.payloadSize();
   if (bodiless_) {
     piece.bytes = {};
+    piece.file = nullptr;
     complete_ = true;
   } else if (remaining_ != kUnknown) {
-    remaining_ -= std::ssize(piece.bytes);
+    remaining_ -= static_cast<std::int64_t>(size);
     complete_ = remaining_ == 0;
   } else {
-    complete_ = piece.bytes.empty() && !first;
-    if (!oldClient_ && (complete_ || !piece.bytes.empty())) {
-      piece.head += chunkLine(piece.bytes.size());
+    complete_ = size == 0 && !first;
+    if (!oldClient_ && (complete_ || size > 0)) {
+      piece.head += chunkLine(size);
       output.push_back(std::move(piece));
       output.push_back({.head = CRLF});
       return;

@@ -1,4 +1,5 @@
 // A session's life, and its replies. SessionInput.cpp has the reading side.
+#include <sandstorm/lib/aDisk/AFileRegion.h>
 #include <sandstorm/lib/http/detail/Session.h>
 #include <sandstorm/lib/http/httpResponses.h>
 #include <sandstorm/lib/io/Lease.h>
@@ -14,7 +15,7 @@ Session::Session(std::shared_ptr<aSocket::ATcpConnection> tcp, api::SinkPtr sink
       parser_(limits_, std::move(budget), [this] { stream_.reviewSoon(); }) {}
 
 void Session::start(const std::shared_ptr<aSocket::ATcpConnection>& tcp, api::SinkPtr sink,
-                    const Limits& limits, const std::shared_ptr<BodyBudget>& budget) {
+                    const Limits& limits, const std::shared_ptr<BodyBudget>& budget, bool hasSpoken) {
   const auto face =
       std::make_shared<httpConnection>(std::make_unique<Session>(tcp, std::move(sink), limits, budget));
   Session& session = face->session();
@@ -25,12 +26,19 @@ void Session::start(const std::shared_ptr<aSocket::ATcpConnection>& tcp, api::Si
   session.stream_.setWarnsOfLoss(false);  // clients leave all the time
   session.stream_.post(guard, session.sink_.held(), {face});
   session.stream_.setReader(guard, {face, &session});  // a cycle, which lasts until the connection closes
+  try {
+    if (hasSpoken) session.stream_.readAtOnce(guard);
+  } catch (const std::bad_alloc&) {
+    session.stream_.surviveOutOfMemory(guard);
+  }
 }
 
 Reply Session::prepare(const httpResponse& response, bool withHead) {
   Reply reply;
   if (const auto& payload = response.getPayload())
     reply.payload = {.bytes = payload->window(), .buffer = payload, .compQ = payload->compQ};
+  if (const auto& region = response.getRegion())
+    reply.payload = {.file = &region->range(), .buffer = region, .compQ = region->getCompletionQueue()};
   if (!withHead) return reply;
   reply.head = response.renderHead();
   reply.contentLength = response.getContentLength();

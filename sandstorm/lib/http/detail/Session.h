@@ -17,7 +17,7 @@ namespace seda::sandstorm::lib::http::detail {
 class Session final : public io::StreamReader {
  public:
   static void start(const std::shared_ptr<aSocket::ATcpConnection>& tcp, api::SinkPtr sink,
-                    const Limits& limits, const std::shared_ptr<BodyBudget>& budget);
+                    const Limits& limits, const std::shared_ptr<BodyBudget>& budget, bool hasSpoken);
 
   Session(std::shared_ptr<aSocket::ATcpConnection> tcp, api::SinkPtr sink, const Limits& limits,
           std::shared_ptr<BodyBudget> budget);
@@ -87,8 +87,8 @@ class Session final : public io::StreamReader {
   bool heldIsPartial_ = true;  ///< The parser has seen all of it, and needs more.
   Exchanges exchanges_;
   std::int64_t requests_ = 0;
-  bool accepting_ = true;       ///< Otherwise it closes after the last exchange.
-  bool endedByClient_ = false;  ///< Its last request has said that it is the last.
+  bool accepting_ = true;  ///< Otherwise it closes after the last exchange.
+
   std::atomic<bool> peerEnded_{false};
   bool inputEnded_ = false;  ///< All that came before the peer's end has been parsed.
 

@@ -28,10 +28,10 @@ constexpr core::Millis kPartialInStop{1000};
 bool Session::mayParse() const {
   if (!accepting_ || parser_.waitsForMemory()) return false;
   if (isStopping()) return true;  // what has been read is answered
+  if (exchanges_.size() >= limits_.pipelined || stream_.hasOutput() || stream_.isHeldBack()) return false;
   std::size_t bodies = 0;
   for (const Exchange& exchange : exchanges_) bodies += exchange.bodyBytes();
-  return exchanges_.size() < limits_.pipelined && bodies < kBodiesAtOnce && !stream_.hasOutput() &&
-         !stream_.isHeldBack();
+  return bodies < kBodiesAtOnce;
 }
 
 void Session::onBytes(io::Guard& guard, std::span<const std::uint8_t> bytes) {
@@ -87,7 +87,7 @@ void Session::dispatch(io::Guard& guard, std::shared_ptr<httpRequest> request) {
   request->setHeldBytes(request->getBody().size());
   exchanges_.emplace_back(request);
   accepting_ = request->keepAlive();
-  endedByClient_ = !accepting_ && request->getBody().empty();  // some send a line end after a body
+  stream_.setPeerIsDone(!accepting_ && request->getBody().empty());  // some send a line end after a body
   waitingSince_.reset();
   stream_.post(
       guard, sink_.held(),
@@ -127,7 +127,7 @@ bool Session::settle(io::Guard& guard) {
   if (!stream_.isClosed()) watchClient(guard);
   sendInOrder(guard);
   if (!accepting_ && exchanges_.empty() && !stream_.isClosed()) {
-    if (endedByClient_ && held_.empty()) stream_.notePeerIsDone();
+    if (!held_.empty()) stream_.setPeerIsDone(false);
     stream_.closeAfterWrites(guard, nullptr);
   }
   if (isStopping()) return heldIsPartial_ && mayParse() && exchanges_.empty();
