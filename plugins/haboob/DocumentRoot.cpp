@@ -22,12 +22,12 @@ bool isWithinATick(std::chrono::nanoseconds time) {
   return std::chrono::abs(std::chrono::system_clock::now().time_since_epoch() - time) < tick;
 }
 
-/// Throws std::system_error.
+/// Throws std::system_error, unless a file that `mayBeMissing` is.
 class OpenFile {
  public:
-  OpenFile(int directory, const std::string& path, int flags)
+  OpenFile(int directory, const std::string& path, int flags, bool mayBeMissing = false)
       : number_(openat(directory, path.c_str(), flags | O_CLOEXEC)) {
-    check(number_ >= 0);
+    check(number_ >= 0 || (mayBeMissing && errno == ENOENT));
   }
   OpenFile(const OpenFile&) = delete;
   OpenFile& operator=(const OpenFile&) = delete;
@@ -113,7 +113,8 @@ std::optional<DocumentRoot::Found> DocumentRoot::tryToFind(const std::string& na
                                                            const PagePtr& known) const {
   // The kernel follows the links, and then says where they have led. O_PATH has no effect on what it opens.
   const OpenFile root(AT_FDCWD, directory_, O_PATH | O_DIRECTORY);
-  const OpenFile found(root.get(), "." + name, O_PATH);
+  const OpenFile found(root.get(), "." + name, O_PATH, true);
+  if (found.get() < 0) return Found{.status = 404};
   const std::string top = root.place();
   const std::string place = found.place();
   if (!place.starts_with(top) || (!servesDotFiles_ && isHidden(place.substr(top.size() - 1))))

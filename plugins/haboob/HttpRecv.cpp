@@ -1,12 +1,14 @@
 #include <deque>
+#include <mutex>
 
 #include "DynamicHttp.h"
 #include "Statistics.h"
 
 namespace haboob {
 
-/// Listens, and sends each request to the stage that its URL belongs to.
-class HttpRecv final : public api::EventHandlerIF, public api::SingleThreadedEventHandlerIF {
+/// Listens, and sends each request to the stage that its URL belongs to. Its stage may have any number of
+/// threads.
+class HttpRecv final : public api::EventHandlerIF {
  public:
   void init(api::ConfigDataIF& config) override {
     manager_ = &config.getManager();
@@ -35,18 +37,24 @@ class HttpRecv final : public api::EventHandlerIF, public api::SingleThreadedEve
   void handleEvent(api::EventPtr event) override {
     if (auto* request = api::event_cast<http::httpRequest>(event)) {
       ++statistics_.requests;
-      if (ready_) return route(*request, std::move(event));
-      early_.push_back(std::move(event));
+      if (!ready_) {
+        const std::lock_guard lock(mutex_);
+        if (!ready_) return early_.push_back(std::move(event));
+      }
+      route(*request, std::move(event));
     } else if (api::event_cast<http::httpConnection>(event) != nullptr) {
       ++statistics_.connections;
       ++statistics_.openConnections;
     } else if (api::event_cast<Vacancy>(event) != nullptr) {
+      const std::lock_guard lock(mutex_);
       ++vacancies_;
       admitWaiting();
     } else if (api::event_cast<api::SinkClosedEvent>(event) != nullptr) {
       --statistics_.openConnections;
     } else if (api::event_cast<api::StagesInitializedSignal>(event) != nullptr) {
+      std::unique_lock lock(mutex_);
       ready_ = true;
+      lock.unlock();
       for (const api::EventPtr& early : std::exchange(early_, {}))
         route(*api::event_cast<http::httpRequest>(early), early);
     }
@@ -65,8 +73,10 @@ class HttpRecv final : public api::EventHandlerIF, public api::SingleThreadedEve
     const int port = config.getInt(key);
     if (port == -1) return;
     if (port < 0 || port > 65535) rejectInitarg(config, key, "but must be from 0 to 65535");
-    servers_.push_back(Server::create(*manager_, self_,
-                                      {.port = port, .maxConnections = readLimit(config, "maxConnections")}));
+    // Under a limit, clients are let in as they have come, whether or not they have spoken.
+    const int most = readLimit(config, "maxConnections");
+    servers_.push_back(
+        Server::create(*manager_, self_, {.port = port, .maxConnections = most, .deferAccept = most < 0}));
     const auto& socket = *servers_.back()->getServerSocket();
     if (const auto failure = socket.getFailure()) throw std::runtime_error(*failure);
     const std::string address = socket.getLocalAddress();
@@ -87,6 +97,7 @@ class HttpRecv final : public api::EventHandlerIF, public api::SingleThreadedEve
     } else if (api::SinkIF* page = dynamic_ ? dynamic_->sinkFor(path) : nullptr) {
       replier_.forward(*page, std::move(event));
     } else if (limited_) {
+      const std::lock_guard lock(mutex_);
       waiting_.push_back(std::move(event));
       admitWaiting();
     } else {
@@ -94,7 +105,7 @@ class HttpRecv final : public api::EventHandlerIF, public api::SingleThreadedEve
     }
   }
 
-  /// However a request ends, its tag goes with it, and gives the place back.
+  /// Needs the mutex. However a request ends, its tag goes with it, and gives the place back.
   void admitWaiting() {
     for (; vacancies_ > 0 && !waiting_.empty(); waiting_.pop_front()) {
       --vacancies_;
@@ -131,10 +142,11 @@ class HttpRecv final : public api::EventHandlerIF, public api::SingleThreadedEve
   std::vector<std::shared_ptr<http::httpServer>> servers_;
   RecvStatistics statistics_;
 
-  bool ready_ = false;  ///< Until every stage has started, the dynamic pages are not known.
-  std::vector<api::EventPtr> early_;
-
   bool limited_ = false;
+  std::atomic<bool> ready_{false};  ///< Until every stage has started, the dynamic pages are not known.
+
+  std::mutex mutex_;
+  std::vector<api::EventPtr> early_;
   int vacancies_ = 0;
   std::deque<api::EventPtr> waiting_;
 };

@@ -1,10 +1,20 @@
 #include "Page.h"
 
-#include <sstream>
+#include <array>
+#include <charconv>
 
 #include "MediaTypes.h"
 
 namespace haboob {
+namespace {
+
+std::string hex(std::uint64_t number) {
+  std::array<char, 16> digits{};
+  return {digits.data(), std::to_chars(digits.begin(), digits.end(), number, 16).ptr};
+}
+
+}  // namespace
+
 Page::Page(const Version& of, std::string_view name, http::httpResponse::BufferPtr contents,
            std::shared_ptr<aDisk::AFile> file)
     : version(of),
@@ -13,19 +23,17 @@ Page::Page(const Version& of, std::string_view name, http::httpResponse::BufferP
                                          std::chrono::floor<std::chrono::seconds>(of.modified).count())),
       bytes(std::move(contents)),
       stream(std::move(file)) {
-  std::ostringstream tag;
-  tag.imbue(std::locale::classic());
   // Whoever replaces a file can keep its size and time, but neither its inode with its change time, nor the
   // hash of other bytes.
-  tag << '"' << std::hex << of.modified.count() << '-' << of.size << '-';
-  if (bytes) tag << std::hash<std::string_view>()(bytes->asText()) << '"';
-  if (!bytes) tag << of.inode << '-' << of.changed.count() << '"';
-  etag = tag.str();
+  etag = '"' + hex(of.modified.count()) + '-' + hex(of.size) + '-' +
+         (bytes ? hex(std::hash<std::string_view>()(bytes->asText()))
+                : hex(of.inode) + '-' + hex(of.changed.count())) +
+         '"';
   if (bytes) whole = makeResponse({.length = of.size}, bytes);
 }
 
-http::ResponsePtr Page::makeResponse(const Selection& selection,
-                                     http::httpResponse::BufferPtr payload) const {
+std::shared_ptr<http::httpResponse> Page::makeResponse(const Selection& selection,
+                                                       http::httpResponse::BufferPtr payload) const {
   auto response = api::makeEvent<http::httpResponse>(
       selection.status, selection.status == 304 ? "" : mediaType, std::move(payload), selection.length);
   if (selection.status == 206) {

@@ -27,9 +27,9 @@ struct Page {
   Page(const Version& of, std::string_view name, http::httpResponse::BufferPtr contents,
        std::shared_ptr<aDisk::AFile> file);
 
-  /// For 200, 206 or 304. `payload` may be null, or only the first piece.
-  [[nodiscard]] http::ResponsePtr makeResponse(const Selection& selection,
-                                               http::httpResponse::BufferPtr payload) const;
+  /// For 200, 206 or 304. `payload` may be null.
+  [[nodiscard]] std::shared_ptr<http::httpResponse> makeResponse(const Selection& selection,
+                                                                 http::httpResponse::BufferPtr payload) const;
 
   Version version;
   std::string_view mediaType;

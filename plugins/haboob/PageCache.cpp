@@ -1,4 +1,6 @@
 // The stage that serves files. It never touches the disk itself: its miss stage does.
+#include <mutex>
+
 #include "DocumentRoot.h"
 #include "PageStore.h"
 #include "Statistics.h"
@@ -14,7 +16,6 @@ using namespace std::chrono_literals;
 constexpr auto kRecheckAge = 500ms;
 constexpr auto kStaleAge = 900ms;
 
-constexpr std::int64_t kLargestHeld = 1 << 20;
 constexpr int kMissThreads = 8;
 
 /// Goes to the miss stage, and comes back with `found` set.
@@ -48,9 +49,8 @@ class MissStage final : public api::EventHandlerIF {
 
 }  // namespace
 
-class PageCache : public api::EventHandlerIF,
-                  public api::SingleThreadedEventHandlerIF,
-                  public CacheStatistics {
+/// Its stage may have any number of threads.
+class PageCache : public api::EventHandlerIF, public CacheStatistics {
  public:
   void init(api::ConfigDataIF& config) override {
     api::ManagerIF& manager = config.getManager();
@@ -64,9 +64,10 @@ class PageCache : public api::EventHandlerIF,
     const bool servesDotFiles = config.getBoolean("serveDotFiles");
     if (!servesDotFiles && isHidden("/" + defaultUrl_))
       rejectInitarg(config, "defaultURL", "which needs serveDotFiles");
-    store_ = PageStore(readCapacity(config));
+    const std::int64_t capacity = readCapacity(config);
+    store_ = PageStore(capacity);
 
-    const DocumentRoot documents(absolute(root), largestHeld(), servesDotFiles);
+    const DocumentRoot documents(absolute(root), largestHeld(capacity), servesDotFiles);
     miss_ = manager
                 .createStage("PageCacheSized missStage",
                              std::make_shared<MissStage>(documents, config.getStage()->getSink()),
@@ -87,7 +88,10 @@ class PageCache : public api::EventHandlerIF,
     return kilobytes < 0 ? INT64_MAX / 2 : 1024 * kilobytes;
   }
 
-  [[nodiscard]] virtual std::int64_t largestHeld() const { return kLargestHeld; }
+  /// A large file would push many small ones out, and gains least from being held.
+  [[nodiscard]] virtual std::int64_t largestHeld(std::int64_t capacity) const {
+    return std::clamp<std::int64_t>(capacity / 512, 128 << 10, 1 << 20);
+  }
 
  private:
   void serve(const http::httpRequest& request) {
@@ -96,28 +100,39 @@ class PageCache : public api::EventHandlerIF,
     if (!name) return replier_.sendStatus(request, 404, "There is no such page.");
     if (name->ends_with('/')) *name += defaultUrl_;
 
+    std::unique_lock lock(mutex_);
     const PageStore::Entry* entry = store_.find(*name);
     const Clock::duration age =
         entry != nullptr ? request.timestamp - entry->checkedAt : Clock::duration::max();
     ++(entry != nullptr ? hits : misses);
-    if (entry != nullptr && age < kStaleAge) sendPage(request, *entry->page);
-    if (age < kRecheckAge) return;
-
-    std::shared_ptr<Lookup> refused;
-    if (!lookups_.contains(*name)) {
-      // It is listed only once it is under way, or an exception would leave later requests waiting for good.
-      const auto lookup = api::makeEvent<Lookup>();
-      lookup->name = *name;
-      lookup->known = entry != nullptr ? entry->page : nullptr;
-      if (!miss_->enqueue_signal(lookup)) refused = lookup;
-    }
-    std::vector<RequestPtr>& waiters = lookups_[*name];
-    if (age >= kStaleAge) waiters.push_back(request.shared_from_this());
+    const PagePtr page = entry != nullptr ? entry->page : nullptr;
+    const std::shared_ptr<Lookup> refused =
+        age >= kRecheckAge ? lookUp(*name, page, age >= kStaleAge ? &request : nullptr) : nullptr;
+    lock.unlock();
+    if (age < kStaleAge) sendPage(request, *page);
     if (refused) finish(*refused);
   }
 
+  /// Needs the mutex. Returns the lookup if the miss stage has closed.
+  std::shared_ptr<Lookup> lookUp(const std::string& name, const PagePtr& known,
+                                 const http::httpRequest* waiter) {
+    std::shared_ptr<Lookup> refused;
+    if (!lookups_.contains(name)) {
+      // It is listed only once it is under way, or an exception would leave later requests waiting for good.
+      const auto lookup = api::makeEvent<Lookup>();
+      lookup->name = name;
+      lookup->known = known;
+      if (!miss_->enqueue_signal(lookup)) refused = lookup;
+    }
+    std::vector<RequestPtr>& waiters = lookups_[name];
+    if (waiter != nullptr) waiters.push_back(waiter->shared_from_this());
+    return refused;
+  }
+
   void finish(const Lookup& lookup) {
-    const auto waiters = lookups_.extract(lookup.name);
+    decltype(lookups_)::node_type waiters;
+    std::unique_lock lock(mutex_);
+    waiters = lookups_.extract(lookup.name);
     const PagePtr& page = lookup.found.page;
     if (page && page != lookup.known) ++fileReads;
     if (page && page->bytes) {
@@ -127,6 +142,7 @@ class PageCache : public api::EventHandlerIF,
     }
     files = store_.files();
     bytes = store_.bytes();
+    lock.unlock();
 
     for (const RequestPtr& request : waiters ? std::span(waiters.mapped()) : std::span<RequestPtr>()) {
       if (page) {
@@ -175,9 +191,11 @@ class PageCache : public api::EventHandlerIF,
 
   Replier replier_;
   std::string defaultUrl_;
-  PageStore store_;
   api::SinkPtr miss_;
   const std::shared_ptr<Streamer> streamer_ = std::make_shared<Streamer>();
+
+  std::mutex mutex_;
+  PageStore store_;
   std::unordered_map<std::string, std::vector<RequestPtr>>
       lookups_;  ///< Those under way, with who waits for each.
 };
@@ -193,7 +211,7 @@ class BufferCache final : public PageCache {
 
 /// No cache: every file is streamed through aDisk.
 class AFileRead final : public PageCache {
-  [[nodiscard]] std::int64_t largestHeld() const override { return -1; }
+  [[nodiscard]] std::int64_t largestHeld(std::int64_t /*capacity*/) const override { return -1; }
 };
 
 }  // namespace haboob

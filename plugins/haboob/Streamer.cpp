@@ -2,10 +2,23 @@
 
 namespace haboob {
 namespace {
-constexpr std::int64_t kPieceSize = 128 * 1024;
-}
+
+constexpr std::int64_t kRegionSize = 8 << 20;
+constexpr std::int64_t kTailSize = 512;
+
+}  // namespace
 
 struct Streamer::Download {
+  /// The header has promised more, so only a close can tell the client.
+  [[noreturn]] void fail(const std::string& cause) const {
+    request->getConnection()->close(nullptr);
+    throw api::EventHandlerException(cause);
+  }
+
+  void checkFile() {
+    if (watch.hasBeenWritten()) fail(request->getURL() + " changed while it was being sent");
+  }
+
   RequestPtr request;
   std::shared_ptr<aDisk::AFile> file;
   FileWatch watch;
@@ -18,52 +31,62 @@ void Streamer::init(api::ConfigDataIF& config) {
   self_ = config.getStage()->getSink();
 }
 
-Streamer::Download& Streamer::downloadOf(const core::BufferElement& buffer) {
-  return *std::any_cast<const std::shared_ptr<Download>&>(buffer.userTag);
+/// It is empty if only the tail is left.
+std::shared_ptr<aDisk::AFileRegion> Streamer::nextRegion(const DownloadPtr& download) const {
+  const std::int64_t size =
+      std::clamp<std::int64_t>(download->end - kTailSize - download->next, 0, kRegionSize);
+  auto region = api::makeEvent<aDisk::AFileRegion>(*download->file, download->next, size, self_);
+  region->userTag = download;
+  download->next += size;
+  return region;
 }
 
 void Streamer::begin(RequestPtr request, const Page& page, const Selection& selection) const {
-  // The first piece is empty. It drains when the earlier replies have, so a download that waits holds no
-  // buffer.
-  const auto start = api::makeEvent<core::BufferElement>(std::size_t{0}, self_);
-  const http::httpRequest& addressee = *request;
-  start->userTag = std::make_shared<Download>(Download{std::move(request), page.stream, *page.watch,
-                                                       selection.start, selection.start + selection.length});
-  replier_.send(addressee, page.makeResponse(selection, start));
+  const auto download = std::make_shared<Download>(Download{
+      std::move(request), page.stream, *page.watch, selection.start, selection.start + selection.length});
+  const auto response = page.makeResponse(selection, nullptr);
+  response->setRegion(nextRegion(download), selection.length);
+  replier_.send(*download->request, response);
 }
 
-void Streamer::readNext(const std::shared_ptr<core::BufferElement>& buffer) const {
-  const Download& download = downloadOf(*buffer);
-  const auto size = static_cast<std::size_t>(std::min(kPieceSize, download.end - download.next));
-  if (size == 0) return;
-  auto piece = buffer;
-  if (piece->size == 0) {
-    piece = api::makeEvent<core::BufferElement>(size, self_);
-    piece->userTag = buffer->userTag;
+void Streamer::sendMore(const DownloadPtr& download) const {
+  const std::int64_t left = download->end - download->next;
+  if (left <= kTailSize) {
+    const auto tail = api::makeEvent<core::BufferElement>(static_cast<std::size_t>(left));
+    tail->userTag = download;
+    return download->file->enqueue(api::makeEvent<aDisk::AFileReadRequest>(tail, self_, download->next));
   }
-  piece->size = size;
-  download.file->enqueue(api::makeEvent<aDisk::AFileReadRequest>(piece, self_, download.next));
+  download->checkFile();
+  const auto piece = api::makeEvent<http::httpResponse>(200);
+  try {
+    piece->setRegion(nextRegion(download));
+  } catch (const std::system_error& error) {
+    download->fail(error.what());
+  }
+  replier_.send(*download->request, piece, false);
+}
+
+void Streamer::sendTail(const aDisk::AFileCompletion& completion) const {
+  const auto& tail = api::event_cast<aDisk::AFileReadRequest>(completion.getRequest())->getBuffer();
+  Download& download = *std::any_cast<const DownloadPtr&>(tail->userTag);
+  const auto* read = api::event_cast<aDisk::AFileIOCompleted>(completion);
+  if (read != nullptr && read->sizeCompleted < tail->size) return;  // AFileEOFReached follows
+  download.checkFile();
+  if (read == nullptr) download.fail(completion.toString());
+  replier_.send(*download.request, api::makeEvent<http::httpResponse>(200, "", tail), false);
 }
 
 void Streamer::handleEvent(api::EventPtr event) {
-  if (const auto* drained = api::event_cast<api::SinkDrainedEvent>(event))
-    return readNext(std::dynamic_pointer_cast<core::BufferElement>(drained->element));
-  const auto* completion = api::event_cast<aDisk::AFileCompletion>(event);
-  if (completion == nullptr) return;  // the client has gone
-
-  const auto& piece = api::event_cast<aDisk::AFileReadRequest>(completion->getRequest())->getBuffer();
-  Download& download = downloadOf(*piece);
-  const auto* read = api::event_cast<aDisk::AFileIOCompleted>(event);
-  if (read != nullptr && read->sizeCompleted < piece->size) return;  // AFileEOFReached follows
-  if (read != nullptr && !download.watch.hasBeenWritten()) {
-    download.next += static_cast<std::int64_t>(piece->size);
-    return replier_.send(*download.request, api::makeEvent<http::httpResponse>(200, "", piece), false);
+  const auto downloadOf = [](const api::EventPtr& region) {
+    return std::any_cast<DownloadPtr>(api::event_cast<aDisk::AFileRegion>(region)->userTag);
+  };
+  if (const auto* drained = api::event_cast<api::SinkDrainedEvent>(event)) {
+    sendMore(downloadOf(drained->element));
+  } else if (const auto* failed = api::event_cast<api::SinkCloggedEvent>(event)) {
+    downloadOf(failed->element)->checkFile();  // otherwise the client has gone
+  } else if (const auto* completion = api::event_cast<aDisk::AFileCompletion>(event)) {
+    sendTail(*completion);
   }
-  // The header has promised more, so only a close can tell the client.
-  download.request->getConnection()->close(nullptr);
-  const bool changed = read != nullptr || api::event_cast<aDisk::AFileEOFReached>(event) != nullptr;
-  throw api::EventHandlerException(changed ? download.request->getURL() + " changed while it was being sent"
-                                           : event->toString());
 }
 
 }  // namespace haboob

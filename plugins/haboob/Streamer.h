@@ -4,9 +4,10 @@
 
 namespace haboob {
 
-/// The stage that sends files which are too large to hold. A download has one buffer, which goes round: read
-/// by aDisk, sent, drained, and read into again. The buffer owns the download, so one that fails is simply
-/// dropped.
+/// The stage that sends files which are too large to hold. A download is a series of regions of the file,
+/// each sent when the last has drained. Its last few bytes are read instead, and sent only if the file is
+/// still as it was, so that no client takes a mix of two versions for a whole reply. The piece that is on its
+/// way owns the download, so one that fails is simply dropped.
 class Streamer final : public api::EventHandlerIF {
  public:
   void init(api::ConfigDataIF& config) override;
@@ -17,8 +18,11 @@ class Streamer final : public api::EventHandlerIF {
 
  private:
   struct Download;
-  static Download& downloadOf(const core::BufferElement& buffer);
-  void readNext(const std::shared_ptr<core::BufferElement>& buffer) const;
+  using DownloadPtr = std::shared_ptr<Download>;
+
+  [[nodiscard]] std::shared_ptr<aDisk::AFileRegion> nextRegion(const DownloadPtr& download) const;
+  void sendMore(const DownloadPtr& download) const;
+  void sendTail(const aDisk::AFileCompletion& completion) const;
 
   Replier replier_;
   api::SinkPtr self_;
