@@ -19,6 +19,7 @@ class Pace {
   /// The worker has spent `spent` more, and handled `events` in its life.
   void sliceEnded(Nanos spent, std::uint64_t events) {
     Nanos each = spent / std::max<std::uint64_t>(events - events_, 1);
+    trivial_ = each < kTrivialEvent;
     if (slicesSinceInput_ < kSlicesOfInput) each /= kInputDiscount;
     slicesSinceInput_ = std::min(slicesSinceInput_ + 1, kSlicesOfInput);
     events_ = events;
@@ -69,8 +70,11 @@ class Pace {
   /// Whether work came soon after it last ran out, so that looking for more beats sleeping.
   [[nodiscard]] bool expectsWork() const { return expectsWork_; }
 
-  /// Cheap events are left to gather, since each look takes a cache line from the worker that sends them.
-  [[nodiscard]] Nanos pauseBetweenSearches() const { return cheap_ ? std::chrono::microseconds(2) : Nanos(); }
+  /// The cheapest events are left to gather, since each look takes a cache line from the worker that sends
+  /// them.
+  [[nodiscard]] Nanos pauseBetweenSearches() const {
+    return cheap_ && trivial_ ? std::chrono::microseconds(2) : Nanos();
+  }
 
   /// Whether to nap, and so let a stream of events gather, where otherwise the sender would wake it for every
   /// few.
@@ -91,6 +95,7 @@ class Pace {
   }
 
  private:
+  static constexpr Nanos kTrivialEvent{120};
   static constexpr Nanos kCheapEvent{450};
   static constexpr Nanos kCostlyEvent{700};
 
@@ -109,6 +114,7 @@ class Pace {
   int napBackoff_ = 0;
   int napsToSkip_ = 0;
   bool cheap_ = false;
+  bool trivial_ = false;
   bool lastWasCostly_ = false;
   bool expectsWork_ = false;
   bool sleptBriefly_ = false;

@@ -9,8 +9,12 @@ constexpr int kBaselineTicks = 2;
 constexpr int kTrialTicks = 3;
 
 /// A greater width must handle this many times as much to be worth its CPUs. A lesser one must keep up.
-constexpr double kLeastGain = 1.15;
+constexpr double kLeastGain = 1.08;
 constexpr double kNoLoss = 0.99;
+
+/// A few ticks are a noisy measure, so a greater width must win until its gains add up to this. No one trial
+/// counts for more than half.
+constexpr double kConvincingGain = 0.3;
 
 /// A trial that does this badly ends at once.
 constexpr double kHopeless = 0.8;
@@ -49,6 +53,7 @@ void WidthTuner::considerTrial(const Sample& sample) {
   if (!mayWiden && !mayNarrow) return;
   candidate_ =
       mayWiden ? std::min(2 * width_, cpus_) : std::max(std::min(width_, sample.cheapWorkers) / 2, 1);
+  gains_ = 0;
   if (candidate_ != width_) beginPhase(Phase::Baseline, sample);
 }
 
@@ -57,7 +62,10 @@ void WidthTuner::judgeTrial(const Sample& sample, double rate) {
   if (ticks_ < kTrialTicks && gain >= kHopeless) return;
   const bool widens = candidate_ > width_;
   Backoff& tried = widens ? wider_ : narrower_;
-  if (widens ? gain >= kLeastGain : gain >= kNoLoss) {
+  const bool won = gain >= (widens ? kLeastGain : kNoLoss);
+  gains_ += std::min(gain - 1, kConvincingGain / 2);
+  if (won && widens && gains_ < kConvincingGain) return beginPhase(Phase::Baseline, sample);
+  if (won) {
     width_ = candidate_;
     tried = {};
     Backoff& opposite = widens ? narrower_ : wider_;

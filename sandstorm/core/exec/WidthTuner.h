@@ -49,6 +49,7 @@ class WidthTuner {
   int ticks_ = 0;
   Sample start_;
   double baseline_ = 0;  ///< Events a second.
+  double gains_ = 0;     ///< Of the candidate's trials so far.
   Backoff wider_;
   Backoff narrower_;
 };
