@@ -2,56 +2,107 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <boost/intrusive/list.hpp>
 #include <mutex>
 #include <new>
-#include <vector>
+#include <span>
 
 namespace seda::sandstorm::api::detail {
 namespace {
 
 constexpr std::size_t kSizeClasses = kPoolLargestBlock / kPoolGranule;
 constexpr std::size_t kTradeSize = 256;
-constexpr std::size_t kDepotBlocks = 64 * kTradeSize;
 constexpr std::size_t kPrefetchDistance = 8;
 
+constexpr std::size_t kChunkSize = 16384;
+constexpr std::size_t kUnusedChunksKept = 64;
+
 constexpr std::size_t classOf(std::size_t size) { return (size - 1) / kPoolGranule; }
-constexpr std::size_t blockSize(std::size_t sizeClass) { return (sizeClass + 1) * kPoolGranule; }
 
 /// One thread's free blocks of one size. They are listed in an array, not chained through the blocks, so
 /// that taking one does not wait for a cache line that another core wrote last.
 struct Shelf {
   std::size_t count = 0;
+  std::size_t refill = 4;  ///< It doubles, so that a thread which makes few events takes few blocks.
   std::array<void*, 2 * kTradeSize> blocks{};
 };
 
-/// Free blocks of one size on their way between threads.
-class Depot {
- public:
-  Depot() { blocks_.reserve(kDepotBlocks); }
+/// The head of an aligned piece of the heap, which blocks of one size fill.
+struct alignas(64) Chunk : boost::intrusive::list_base_hook<> {
+  /// Without malloc's own header, so that chunks can lie side by side.
+  static constexpr std::size_t kBytes = kChunkSize - 16;
+  static constexpr std::align_val_t kAlignment{kChunkSize};
 
-  void refill(Shelf& shelf) {
-    const std::lock_guard lock(mutex_);
-    shelf.count = std::min(kTradeSize, blocks_.size());
-    std::copy_n(blocks_.end() - static_cast<std::ptrdiff_t>(shelf.count), shelf.count, shelf.blocks.begin());
-    blocks_.resize(blocks_.size() - shelf.count);
+  static Chunk& of(void* block) {
+    return *reinterpret_cast<Chunk*>(static_cast<char*>(block) -
+                                     reinterpret_cast<std::uintptr_t>(block) % kChunkSize);
   }
 
-  void accept(Shelf& shelf, std::size_t count) noexcept {
-    shelf.count -= count;
-    const std::span given(shelf.blocks.data() + shelf.count, count);
-    {
-      const std::lock_guard lock(mutex_);
-      if (blocks_.size() + count <= kDepotBlocks) {
-        blocks_.insert(blocks_.end(), given.begin(), given.end());
-        return;
+  void markFree(std::size_t granule) {
+    freeAt[granule / 64] |= std::uint64_t{1} << granule % 64;
+    ++freeBlocks;
+  }
+
+  std::size_t freeBlocks = 0;
+  std::array<std::uint64_t, kChunkSize / kPoolGranule / 64>
+      freeAt{};  ///< A bit where each free block begins.
+};
+
+/// The blocks of one size that no thread has. A chunk is freed when all of its blocks have come back.
+class Depot {
+ public:
+  /// Puts blocks at the end of `into`, at least one, and returns them. Throws std::bad_alloc.
+  std::span<void*> take(std::span<void*> into, std::size_t sizeClass) {
+    const std::lock_guard lock(mutex_);
+    if (withRoom_.empty()) addChunk(sizeClass);
+    std::size_t left = into.size();
+    while (left > 0 && !withRoom_.empty()) {
+      Chunk& chunk = withRoom_.front();
+      if (chunk.freeBlocks == blocksInChunk_) --unusedChunks_;
+      const std::size_t before = left;
+      for (std::size_t word = 0; word < chunk.freeAt.size(); ++word) {
+        std::uint64_t bits = chunk.freeAt[word];
+        for (; bits != 0 && left > 0; bits &= bits - 1)
+          into[--left] =
+              reinterpret_cast<char*>(&chunk) + (64 * word + std::countr_zero(bits)) * kPoolGranule;
+        chunk.freeAt[word] = bits;
       }
+      chunk.freeBlocks -= before - left;
+      if (chunk.freeBlocks == 0) withRoom_.pop_front();
     }
-    for (void* block : given) ::operator delete(block);
+    return into.subspan(left);
+  }
+
+  void giveBack(std::span<void* const> blocks) noexcept {
+    const std::lock_guard lock(mutex_);
+    for (void* block : blocks) {
+      Chunk& chunk = Chunk::of(block);
+      chunk.markFree(reinterpret_cast<std::uintptr_t>(block) % kChunkSize / kPoolGranule);
+      if (chunk.freeBlocks == 1) withRoom_.push_front(chunk);
+      if (chunk.freeBlocks < blocksInChunk_ || ++unusedChunks_ <= kUnusedChunksKept) continue;
+      --unusedChunks_;
+      withRoom_.erase(withRoom_.iterator_to(chunk));
+      ::operator delete(&chunk, Chunk::kAlignment);
+    }
   }
 
  private:
+  void addChunk(std::size_t sizeClass) {
+    Chunk& chunk = *new (::operator new(Chunk::kBytes, Chunk::kAlignment)) Chunk;
+    const std::size_t granules = sizeClass + 1;
+    for (std::size_t at = sizeof(Chunk) / kPoolGranule; at + granules <= Chunk::kBytes / kPoolGranule;
+         at += granules)
+      chunk.markFree(at);
+    blocksInChunk_ = chunk.freeBlocks;
+    ++unusedChunks_;
+    withRoom_.push_front(chunk);
+  }
+
   std::mutex mutex_;
-  std::vector<void*> blocks_;
+  boost::intrusive::list<Chunk> withRoom_;
+  std::size_t blocksInChunk_ = 0;
+  std::size_t unusedChunks_ = 0;
 };
 
 /// Never destroyed: events may be freed while the process exits.
@@ -71,7 +122,8 @@ struct ShelfOwner {
     threadIsExiting = true;
     shelves = {};
     for (std::size_t sizeClass = 0; sizeClass < kSizeClasses; ++sizeClass) {
-      if (owned[sizeClass]) depot(sizeClass).accept(*owned[sizeClass], owned[sizeClass]->count);
+      if (const auto& shelf = owned[sizeClass])
+        depot(sizeClass).giveBack({shelf->blocks.data(), shelf->count});
     }
   }
 };
@@ -87,21 +139,22 @@ Shelf* openShelf(std::size_t sizeClass) noexcept {
 }
 
 [[gnu::noinline]] void* allocateSlowly(std::size_t sizeClass) {
-  if (Shelf* shelf = openShelf(sizeClass)) {
-    depot(sizeClass).refill(*shelf);
-    while (shelf->count < kTradeSize / 8) {
-      void* block = ::operator new(blockSize(sizeClass));
-      shelf->blocks[shelf->count++] = block;
-    }
-    return shelf->blocks[--shelf->count];
-  }
-  return ::operator new(blockSize(sizeClass));
+  Shelf* shelf = openShelf(sizeClass);
+  if (void* only = nullptr; shelf == nullptr) return depot(sizeClass).take({&only, 1}, sizeClass).front();
+  shelf->refill = std::min(2 * shelf->refill, kTradeSize);
+  const std::span<void*> taken = depot(sizeClass).take({shelf->blocks.data(), shelf->refill}, sizeClass);
+  if (taken.size() < shelf->refill) std::ranges::copy(taken, shelf->blocks.begin());
+  shelf->count = taken.size() - 1;
+  return shelf->blocks[shelf->count];
 }
 
 [[gnu::noinline]] void freeSlowly(void* block, std::size_t sizeClass) noexcept {
   Shelf* shelf = openShelf(sizeClass);
-  if (shelf == nullptr) return ::operator delete(block);
-  if (shelf->count == shelf->blocks.size()) depot(sizeClass).accept(*shelf, kTradeSize);
+  if (shelf == nullptr) return depot(sizeClass).giveBack({&block, 1});
+  if (shelf->count == shelf->blocks.size()) {
+    shelf->count -= kTradeSize;
+    depot(sizeClass).giveBack(std::span(shelf->blocks).last(kTradeSize));
+  }
   shelf->blocks[shelf->count++] = block;
 }
 

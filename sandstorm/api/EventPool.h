@@ -1,8 +1,8 @@
 // makeEvent, and the pool behind it.
 //
 // In a pipeline one thread makes events and another frees them, which is the worst case for malloc. Here
-// each thread keeps freed blocks and trades them with other threads 256 at a time. The pool keeps a bounded
-// number of blocks and returns the rest to the heap.
+// each thread keeps freed blocks and trades them with other threads 256 at a time. The blocks are cut from
+// chunks of 16 KB. The pool keeps a bounded number of unused chunks, and returns the rest to the heap.
 #pragma once
 
 #include <sandstorm/api/QueueElementIF.h>
