@@ -164,7 +164,10 @@ TEST(CostModel, SizesTurnsByMeasuredCostAndTimesFewCheapOnes) {
   EXPECT_EQ(cost.batchLimit(), 100U);
   int timed = 0;
   for (int turn = 0; turn < 1280; ++turn) {
-    if (!cost.wantsSample(cost.expected(1))) continue;
+    if (!cost.wantsSample(cost.expected(1))) {
+      cost.countUntimed();
+      continue;
+    }
     ++timed;
     cost.record(1, 5us);
   }

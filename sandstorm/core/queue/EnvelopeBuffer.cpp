@@ -28,7 +28,7 @@ void openFront(std::vector<T>& items, std::size_t count) {
 
 }  // namespace
 
-void Batch::clearMany() {
+void Batch::clear() {
   events.clear();
   contexts.clear();
   if (events.capacity() > kKeptCapacity) *this = Batch();

@@ -13,11 +13,7 @@ struct Batch {
 
   Envelopes envelopes() { return {events, contexts}; }
 
-  void clear() {
-    if (events.size() != 1 || events.front().use_count() != 0 || !contexts.empty()) [[unlikely]]
-      return clearMany();
-    events.pop_back();
-  }
+  void clear();
 
   /// For the application: the events, each of which carries its context.
   std::vector<api::EventPtr> pack();
@@ -27,9 +23,6 @@ struct Batch {
 
   std::vector<api::EventPtr> events;
   std::vector<ContextPtr> contexts;
-
- private:
-  void clearMany();
 };
 
 /// Envelopes in arrival order. Taking all of them, the usual case, swaps two vectors. Not synchronised.
@@ -61,6 +54,14 @@ class EnvelopeBuffer {
 
   /// The context of the envelope at `index`, made if there is none.
   EventContext& context(std::size_t index);
+
+  /// Whether it holds just one event, which has no context.
+  [[nodiscard]] bool hasLoneEvent() const { return events_.size() == 1 && !mayHaveContexts_; }
+  api::EventPtr takeLoneEvent() noexcept {
+    api::EventPtr event = std::move(events_.back());
+    events_.pop_back();
+    return event;
+  }
 
   /// Moves the oldest `count`, at most size(), into `out`, which is empty.
   void take(Batch& out, std::size_t count) {

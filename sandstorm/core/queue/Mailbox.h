@@ -144,6 +144,12 @@ class Mailbox {
     size_ -= count;
   }
 
+  [[nodiscard]] bool hasLoneEvent() const { return buffer_.hasLoneEvent(); }
+  api::EventPtr takeLoneEvent() noexcept {
+    size_ -= 1;
+    return buffer_.takeLoneEvent();
+  }
+
   /// Returns to the front what a turn has taken and not begun.
   void putBack(Envelopes envelopes);
 

@@ -42,14 +42,12 @@ class CostModel {
     return earlySends_.get() > 0 ? LongTurn::SendsEarly : LongTurn::SendsLast;
   }
 
-  /// Whether to time a turn of that expected length. Call it once a turn.
-  bool wantsSample(Nanos expectedLength) {
-    const std::uint8_t left = untimedLeft_.get();
-    if (left == 0 || expectedLength.count() >= alwaysTimed_) [[unlikely]]
-      return true;
-    untimedLeft_.set(left - 1);
-    return false;
+  /// Whether to time a turn of that expected length.
+  [[nodiscard]] bool wantsSample(Nanos expectedLength) const {
+    return untimedLeft_.get() == 0 || expectedLength.count() >= alwaysTimed_;
   }
+
+  void countUntimed() { untimedLeft_.set(std::max<std::uint8_t>(untimedLeft_.get(), 1) - 1); }
 
   void record(std::size_t events, Nanos elapsed) {
     const auto sample =

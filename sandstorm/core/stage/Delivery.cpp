@@ -65,7 +65,7 @@ Outcome Delivery::loop(Batch& batch, StageScope& scope, Turn& turn, bool whole) 
     // on keeps the processor from running ahead to the next.
     if (begun + kLookAhead < count) [[likely]]
       __builtin_prefetch(envelopes.events[begun + kLookAhead].get(), 1);
-    outcome += kPlain ? callPlainly(envelopes.events[begun])
+    outcome += kPlain ? callPlainly(std::move(envelopes.events[begun]))
                       : callInContext(envelopes.slice(begun, step), scope, callStart);
     begun += step;
     if (begun == count) [[unlikely]]
@@ -85,7 +85,7 @@ Outcome Delivery::loop(Batch& batch, StageScope& scope, Turn& turn, bool whole) 
   return outcome;
 }
 
-Outcome Delivery::runMany(Batch& batch, StageScope& scope, Turn& turn, bool whole) noexcept {
+Outcome Delivery::run(Batch& batch, StageScope& scope, Turn& turn, bool whole) noexcept {
   if (!isPlain(batch)) return loop<false>(batch, scope, turn, whole);
   return takesBatches_ ? callWithBatch(batch.events) : loop<true>(batch, scope, turn, whole);
 }
@@ -121,7 +121,7 @@ Outcome Delivery::callInContext(Envelopes envelopes, StageScope& scope, TimePoin
 
   scope.setCall(&call);
   const Outcome outcome =
-      takesBatches_ ? callWithBatch(envelopes.events) : callPlainly(envelopes.events.front());
+      takesBatches_ ? callWithBatch(envelopes.events) : callPlainly(std::move(envelopes.events.front()));
   scope.setCall(nullptr);
 
   if (controller_ != nullptr) {

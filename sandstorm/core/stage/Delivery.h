@@ -37,10 +37,19 @@ class Delivery {
   /// It makes at least one call. If the stage is interrupted, or the turn has lasted too long, it puts the
   /// rest back in the queue. A batch that must stay `whole` is cut short only by a
   /// halt.
-  [[gnu::always_inline]] Outcome run(Batch& batch, StageScope& scope, Turn& turn, bool whole) noexcept {
-    if (!isPlain(batch) || takesBatches_ || batch.events.size() != 1) [[unlikely]]
-      return runMany(batch, scope, turn, whole);
-    return callPlainly(batch.events.front());
+  Outcome run(Batch& batch, StageScope& scope, Turn& turn, bool whole) noexcept;
+
+  /// Whether an event with no context needs only callPlainly().
+  [[nodiscard]] bool takesPlainCalls() const { return !takesBatches_ && trackedCalls_.get() == 0; }
+
+  [[gnu::always_inline]] Outcome callPlainly(api::EventPtr&& event) noexcept {
+    try {
+      handler_.handleEvent(std::move(event));
+      return {.handled = 1};
+    } catch (...) {
+      reportException("the handler");
+      return {.failed = 1};
+    }
   }
 
   void finishWork() noexcept;
@@ -57,21 +66,11 @@ class Delivery {
   [[nodiscard]] bool isPlain(const Batch& batch) const {
     return (batch.contexts.size() | trackedCalls_.get()) == 0;
   }
-  Outcome runMany(Batch& batch, StageScope& scope, Turn& turn, bool whole) noexcept;
 
   /// The one delivery loop.
   template <bool kPlain>
   Outcome loop(Batch& batch, StageScope& scope, Turn& turn, bool whole) noexcept;
 
-  [[gnu::always_inline]] Outcome callPlainly(api::EventPtr& event) noexcept {
-    try {
-      handler_.handleEvent(std::move(event));
-      return {.handled = 1};
-    } catch (...) {
-      reportException("the handler");
-      return {.failed = 1};
-    }
-  }
   Outcome callWithBatch(api::EventBatch events) noexcept;
   Outcome callInContext(Envelopes envelopes, StageScope& scope, TimePoint& start) noexcept;
 

@@ -48,6 +48,18 @@ class Dispatcher {
     return TurnKind::InOrder;
   }
 
+  /// The same, for a mailbox with one event, if the turn is in order and the only one. Otherwise it returns
+  /// false, and the ticket is not spent.
+  bool beginAlone(Epoch& epoch) {
+    if (running_ > 0 || limit_ == 0 || sorted_) [[unlikely]]
+      return false;
+    ticketOut_ = false;
+    epoch = epoch_;
+    running_ = 1;
+    mostRunning_ = std::max(mostRunning_, 1);
+    return true;
+  }
+
   /// How many of the waiting events the turn that has just begun takes. It leaves a share for each other that
   /// may run.
   std::size_t share(std::size_t waiting, std::size_t most) {

@@ -150,6 +150,10 @@ class alignas(64) EventQueue final : public api::QueueIF {
   /// Spends a ticket. For a turn in order, it moves up to `most` envelopes into `batch`, which is empty.
   TurnStart beginTurn(Batch& batch, std::size_t most);
 
+  /// The same for the commonest turn, which has one plain event and no other consequence. If this is not such
+  /// a turn it returns null, and the ticket is not spent.
+  api::EventPtr beginLoneTurn(Dispatcher::Epoch& epoch) noexcept;
+
   /// Returns whether the caller has a new ticket. If not, the queue may be destroyed at once.
   bool endTurn(Outcome outcome, Dispatcher::Epoch epoch);
 
@@ -299,7 +303,15 @@ class alignas(64) EventQueue final : public api::QueueIF {
   return start;
 }
 
-inline bool EventQueue::endTurn(Outcome outcome, Dispatcher::Epoch epoch) {
+[[gnu::always_inline]] inline api::EventPtr EventQueue::beginLoneTurn(Dispatcher::Epoch& epoch) noexcept {
+  if (mailbox_.size() != 1 || !lock_.try_lock()) return nullptr;
+  const std::lock_guard lock(lock_, std::adopt_lock);
+  if (!mailbox_.hasLoneEvent() || hasWaiters_ || !dispatcher_.beginAlone(epoch)) [[unlikely]]
+    return nullptr;
+  return mailbox_.takeLoneEvent();
+}
+
+[[gnu::always_inline]] inline bool EventQueue::endTurn(Outcome outcome, Dispatcher::Epoch epoch) {
   const std::lock_guard lock(lock_);
   dispatcher_.end(epoch);
   mailbox_.countHandled(outcome.handled);

@@ -44,23 +44,32 @@ void TurnRunner::tickMeter(TimePoint now) {
   cost_.timeNextTurn();  // or a quiet stage would have a sample only once in minutes
 }
 
-[[gnu::always_inline]] inline Outcome TurnRunner::runBatch(Batch& batch, StageScope& scope, Turn& turn,
-                                                           bool whole) noexcept {
+template <class Deliver>
+[[gnu::always_inline]] inline Outcome TurnRunner::runUntimed(std::size_t events, Turn& turn,
+                                                             Deliver deliver) noexcept {
   if (sizesPool_) [[unlikely]]
     controls_->turnBegan();
-  const Nanos expected = cost_.expected(batch.events.size());
-  if (cost_.wantsSample(expected)) [[unlikely]]
-    return runTimed(batch, scope, turn, whole);
-  turn.spent += expected;
-  turn.events += batch.events.size();
-  const Outcome outcome = delivery_.run(batch, scope, turn, whole);
-  if (turn.overran.load(std::memory_order_relaxed)) [[unlikely]] {
-    turn.overran.store(false, std::memory_order_relaxed);
-    turn.spent += CostModel::kTurnBudget;
-    cost_.distrust();
-    if (controls_) controls_->withdrawPasses();
-  }
+  cost_.countUntimed();
+  turn.spent += cost_.expected(events);
+  turn.events += events;
+  const Outcome outcome = deliver();
+  if (turn.overran.load(std::memory_order_relaxed)) [[unlikely]]
+    noteOverrun(turn);
   return outcome;
+}
+
+void TurnRunner::noteOverrun(Turn& turn) noexcept {
+  turn.overran.store(false, std::memory_order_relaxed);
+  turn.spent += CostModel::kTurnBudget;
+  cost_.distrust();
+  if (controls_) controls_->withdrawPasses();
+}
+
+[[gnu::always_inline]] inline Outcome TurnRunner::runBatch(Batch& batch, StageScope& scope, Turn& turn,
+                                                           bool whole) noexcept {
+  if (cost_.wantsSample(cost_.expected(batch.events.size()))) [[unlikely]]
+    return runTimed(batch, scope, turn, whole);
+  return runUntimed(batch.events.size(), turn, [&] { return delivery_.run(batch, scope, turn, whole); });
 }
 
 Outcome TurnRunner::runTimed(Batch& batch, StageScope& scope, Turn& turn, bool whole) noexcept {
@@ -71,6 +80,7 @@ Outcome TurnRunner::runTimed(Batch& batch, StageScope& scope, Turn& turn, bool w
     executor_.expectLongTurn(cost_.kindOfLongTurn(delivery_.takesBatches()));
     turn.firstSent = kNever;
   }
+  if (sizesPool_) controls_->turnBegan();
   const ThreadUsage before = isLong ? ThreadUsage::now() : ThreadUsage();
   const TimePoint start = Clock::now();
 
@@ -117,6 +127,16 @@ void TurnRunner::runFinishWork() noexcept {
 }
 
 bool TurnRunner::runTurn(Turn& turn) noexcept {
+  if (!delivery_.takesPlainCalls() || cost_.wantsSample(cost_.expected(1))) [[unlikely]]
+    return runAnyTurn(turn);
+  Dispatcher::Epoch epoch = 0;
+  api::EventPtr event = queue_.beginLoneTurn(epoch);
+  if (!event) return runAnyTurn(turn);
+  const StageScope scope(delivery_.stage());
+  return queue_.endTurn(runUntimed(1, turn, [&] { return delivery_.callPlainly(std::move(event)); }), epoch);
+}
+
+[[gnu::noinline]] bool TurnRunner::runAnyTurn(Turn& turn) noexcept {
   using enum Dispatcher::TurnKind;
   if (!turn.scratch) [[unlikely]]
     turn.scratch = std::make_shared<Batch>();

@@ -47,6 +47,10 @@ class alignas(64) TurnRunner final : public QueueConsumer {
   void backlogIsAlarming() noexcept override;
   void committedTooLate() noexcept override;
 
+  bool runAnyTurn(Turn& turn) noexcept;
+  template <class Deliver>
+  Outcome runUntimed(std::size_t events, Turn& turn, Deliver deliver) noexcept;
+  [[gnu::cold]] void noteOverrun(Turn& turn) noexcept;
   Outcome runBatch(Batch& batch, StageScope& scope, Turn& turn, bool whole) noexcept;
   Outcome runTimed(Batch& batch, StageScope& scope, Turn& turn, bool whole) noexcept;
   Outcome runSorted(Batch& batch, StageScope& scope, Turn& turn) noexcept;
