@@ -14,8 +14,8 @@ namespace seda::sandstorm::core {
 /// full sink waits for room, ahead of this timer's later events for that sink. For a periodic timer,
 /// register the event again when it arrives.
 ///
-/// Registrations made in a stage's `init` or handler share one thread of that runtime's. Its stop waits for
-/// those that hold work, such as an event that the stage has accepted and will try again, and not for
+/// Registrations made in a stage's `init` or handler share a few threads of that runtime's. Its stop waits
+/// for those that hold work, such as an event that the stage has accepted and will try again, and not for
 /// heartbeats. For any other registrations the timer starts a thread of its own.
 class ssTimer {
  public:

@@ -22,12 +22,13 @@ struct AlarmClock::State final : AlarmSource, std::enable_shared_from_this<State
   void run() {
     const ThreadScope thread(threadName);
     std::unique_lock lock(mutex);
-    while (!stopped) {
+    for (TimePoint now; !stopped;) {
       const TimePoint deadline = alarms.empty() ? kNever : alarms.begin()->first.first;
-      if (deadline == kNever) {
-        changed.wait(lock);
-      } else if (deadline > Clock::now()) {
-        changed.wait_until(lock, deadline);
+      if (deadline > now) now = Clock::now();
+      if (deadline > now) {
+        sleepsUntil = deadline;
+        deadline == kNever ? changed.wait(lock) : void(changed.wait_until(lock, deadline));
+        sleepsUntil = TimePoint::min();
       } else {
         auto alarm = alarms.extract(alarms.begin());
         lock.unlock();
@@ -64,6 +65,7 @@ struct AlarmClock::State final : AlarmSource, std::enable_shared_from_this<State
   std::condition_variable changed;
   std::map<Alarm, Action> alarms;
   std::uint64_t sequence = 0;
+  TimePoint sleepsUntil = TimePoint::min();  ///< Only an alarm before this need wake the thread.
   bool stopped = false;
   std::thread thread;
 };
@@ -87,7 +89,10 @@ std::optional<AlarmClock::Alarm> AlarmClock::set(TimePoint deadline, Action acti
   if (state_->stopped) return std::nullopt;
   state_->startThread();
   const auto entry = state_->alarms.emplace(Alarm{deadline, state_->sequence++}, std::move(action)).first;
-  if (entry == state_->alarms.begin()) state_->changed.notify_one();
+  if (deadline < state_->sleepsUntil) {
+    state_->sleepsUntil = deadline;
+    state_->changed.notify_one();
+  }
   return entry->first;
 }
 

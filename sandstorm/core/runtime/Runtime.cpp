@@ -29,7 +29,8 @@ Runtime::Runtime(const SandstormConfig& config, const LaunchOptions& options,
       log_(options.log ? *options.log : Logger(config, "Sandstorm")),
       signals_(log_),
       profiler_(config_, log_),
-      timers_(std::make_shared<StageTimers>(*this, log_)),
+      timers_(std::make_shared<StageTimers>(
+          *this, givenExecutor_ ? 1 : config_.getInt("global.TPPTM.numCpus"), log_)),
       housekeeping_("sandstorm-house", log_),
       pool_(std::make_shared<SharedPool>(
           SharedPool::Options{.cpus = config_.getInt("global.TPPTM.numCpus"),

@@ -12,8 +12,10 @@ std::string countOfTimers(std::size_t count) {
 
 }  // namespace
 
-StageTimers::StageTimers(StageHost& host, Logger log)
-    : host_(host), log_(std::move(log)), clock_(std::make_shared<AlarmClock>("sandstorm-timer", log_)) {}
+StageTimers::StageTimers(StageHost& host, int clocks, Logger log) : host_(host), log_(std::move(log)) {
+  while (std::ssize(clocks_) < clocks)
+    clocks_.push_back(std::make_shared<AlarmClock>("sandstorm-timer", log_));
+}
 
 void StageTimers::enrol(std::weak_ptr<TimerTable> table) {
   const std::lock_guard lock(mutex_);
@@ -49,7 +51,7 @@ bool StageTimers::hasDue(TimerRole role, TimePoint by) const {
 }
 
 void StageTimers::stop() {
-  clock_->stop();
+  for (const auto& clock : clocks_) clock->stop();
   std::vector<TimerTable::Entry> entries;
   for (const auto& table : tables()) std::ranges::move(table->withdrawAll(this), std::back_inserter(entries));
   drop(std::move(entries));

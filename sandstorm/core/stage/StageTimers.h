@@ -8,15 +8,19 @@ namespace seda::sandstorm::core {
 
 class StageHost;
 
-/// The timers that a runtime's stages have set: their clock, and their part in the stop. They go on through
+/// The timers that a runtime's stages have set: their clocks, and their part in the stop. They go on through
 /// the drain, except that heartbeats are held back. Any thread may call it.
 class StageTimers {
  public:
-  StageTimers(StageHost& host, Logger log);
+  /// Each of the `clocks` has its own lock and alarms, and a thread once it is used.
+  StageTimers(StageHost& host, int clocks, Logger log);
 
   [[nodiscard]] StageHost& host() const { return host_; }
 
-  [[nodiscard]] const std::shared_ptr<AlarmClock>& clock() const { return clock_; }
+  /// The same one for the same `choice`.
+  [[nodiscard]] const std::shared_ptr<AlarmClock>& clock(std::size_t choice) const {
+    return clocks_[choice % clocks_.size()];
+  }
   void enrol(std::weak_ptr<TimerTable> table);
 
   /// In a stop, heartbeats would keep the stages from coming to rest. But a request may be waiting for one.
@@ -37,7 +41,7 @@ class StageTimers {
 
   StageHost& host_;
   const Logger log_;
-  const std::shared_ptr<AlarmClock> clock_;
+  std::vector<std::shared_ptr<AlarmClock>> clocks_;
   std::atomic<bool> heartbeats_{true};
   LogThrottle singleLosses_;
 

@@ -54,11 +54,17 @@ TimerTable::Handle TimerTable::add(TimePoint deadline, api::EventPtr event, api:
 
   std::unique_lock lock(mutex_);
   if (done_) throw std::logic_error("ssTimer::registerEvent after doneWithTimer");
-  if (owner && lastOwner_.lock() != owner) owner->enrol(weak_from_this());
-  if (owner) lastOwner_ = owner;
+  if (owner && lastOwner_.lock() != owner) {
+    owner->enrol(weak_from_this());
+    lastOwner_ = owner;
+  }
+  if (owner && !clockChoice_) {
+    const Stage* stage = StageScope::currentStage();
+    clockChoice_ = stage != nullptr ? std::hash<std::string>()(stage->getName()) : 0;
+  }
   if (!owner && !ownClock_)
     ownClock_ = std::make_shared<AlarmClock>("ssTimer", Logger(SandstormConfig(), "ssTimer"));
-  const std::shared_ptr<AlarmClock> clock = owner ? owner->clock() : ownClock_;
+  const std::shared_ptr<AlarmClock>& clock = owner ? owner->clock(*clockChoice_) : ownClock_;
   if (const auto alarm = setAlarm(*clock, deadline, entry)) {
     entry->clock = clock;
     entry->alarm = *alarm;

@@ -88,6 +88,10 @@ class TimerTable : public std::enable_shared_from_this<TimerTable> {
   int waiters_ = 0;
   std::shared_ptr<AlarmClock> ownClock_;
   std::weak_ptr<StageTimers> lastOwner_;
+
+  /// By the stage that first uses it. So one timer's events keep their order, and so do one stage's.
+  std::optional<std::size_t> clockChoice_;
+
   Nanos wallClockLead_{};
   bool done_ = false;
 };
