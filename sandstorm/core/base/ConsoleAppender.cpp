@@ -44,12 +44,11 @@ void ConsoleAppender::append(const log4cplus::spi::InternalLoggingEvent& event) 
   std::string text;
   if (lostLines_ > 0) {
     lseek(descriptor_, 0, SEEK_END);  // room may have been made by emptying the file
-                                      // The last line may have been cut short.
-
+    // The last line may have been cut short.
     text = "\nSandstorm: " + std::to_string(lostLines_) +
            " lines of the log were lost: " + std::generic_category().message(lastError_) + "\n";
   }
-  lastError_ = writeWhole(descriptor_, text + formatEvent(event));
+  lastError_ = writeWhole(descriptor_, formatEvent(event).insert(0, text));
   lostLines_ = lastError_ != 0 ? lostLines_ + 1 : 0;
 }
 

@@ -1,13 +1,13 @@
 #include <log4cplus/configurator.h>
 #include <log4cplus/hierarchy.h>
 #include <log4cplus/initializer.h>
-#include <log4cplus/layout.h>
 #include <log4cplus/spi/loggingevent.h>
 #include <sandstorm/api/Exceptions.h>
 #include <sandstorm/api/internal/Secrets.h>
 #include <sandstorm/core/SandstormConfig.h>
 #include <sandstorm/core/base/Clock.h>
 #include <sandstorm/core/base/ConsoleAppender.h>
+#include <sandstorm/core/base/DefaultLayout.h>
 #include <sandstorm/core/base/LogSystem.h>
 
 #include <array>
@@ -119,7 +119,7 @@ LogSystem::LogSystem(const SandstormConfig& config) {
   }
   if (root.getAllAppenders().empty()) {
     const log4cplus::SharedAppenderPtr console(new ConsoleAppender);
-    console->setLayout(std::make_unique<log4cplus::PatternLayout>("%D{%Y-%m-%d %H:%M:%S.%q} %-5p %c: %m%n"));
+    console->setLayout(std::make_unique<DefaultLayout>());
     root.addAppender(console);
   }
   state_->channels.emplace("", root);
@@ -149,11 +149,11 @@ bool Logger::enabled(api::LogLevel level) const { return toLog4cplus(level) >= c
 
 void Logger::write(api::LogLevel level, std::string_view message) const {
   if (!enabled(level)) return;
-  const std::string text = api::secrets::hide(std::string(message));
+  std::string text = api::secrets::hide(std::string(message));
   if (const auto& listener = system_->state_->listener)
     listener(log4cplus::getLogLevelManager().toString(toLog4cplus(level)) + " " + name_ + ": " + text);
-  channel_->logger.forcedLog(
-      log4cplus::spi::InternalLoggingEvent(name_, toLog4cplus(level), processTag() + text, nullptr, -1));
+  channel_->logger.forcedLog(log4cplus::spi::InternalLoggingEvent(name_, toLog4cplus(level),
+                                                                  text.insert(0, processTag()), nullptr, -1));
 }
 
 std::optional<std::string> LogThrottle::admit() {

@@ -93,8 +93,18 @@ void EnvelopeBuffer::takeSome(Batch& out, std::size_t count) {
   moveToEnd(taken.contexts, out.contexts);
   head_ += count;
   if (head_ >= contexts_.size()) contexts_.clear();
+  closeGap();
+}
 
-  // The gap is closed once it is as long as what remains, which costs O(1) an event.
+api::EventPtr EnvelopeBuffer::takeFirstIfPlain() {
+  if (empty() || mayHaveContexts_) return nullptr;
+  api::EventPtr event = std::move(events_[head_++]);
+  closeGap();
+  return event;
+}
+
+/// Only once it is as long as what remains, which costs O(1) an event.
+void EnvelopeBuffer::closeGap() {
   if (head_ < size()) return;
   dropFront(events_, head_);
   dropFront(contexts_, head_);

@@ -63,6 +63,9 @@ class EnvelopeBuffer {
     return event;
   }
 
+  /// Null if it is empty, or if the oldest may have a context.
+  api::EventPtr takeFirstIfPlain();
+
   /// Moves the oldest `count`, at most size(), into `out`, which is empty.
   void take(Batch& out, std::size_t count) {
     if (count == events_.size() && !mayHaveContexts_) [[likely]] {
@@ -74,6 +77,7 @@ class EnvelopeBuffer {
 
  private:
   void takeSome(Batch& out, std::size_t count);
+  void closeGap();
 
   static constexpr std::size_t kLookAhead = 512;  ///< Bytes.
 

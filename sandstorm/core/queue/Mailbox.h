@@ -150,6 +150,12 @@ class Mailbox {
     return buffer_.takeLoneEvent();
   }
 
+  api::EventPtr takeFirstIfPlain() {
+    api::EventPtr event = buffer_.takeFirstIfPlain();
+    size_ -= event ? 1 : 0;
+    return event;
+  }
+
   /// Returns to the front what a turn has taken and not begun.
   void putBack(Envelopes envelopes);
 

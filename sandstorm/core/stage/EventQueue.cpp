@@ -83,6 +83,12 @@ std::vector<api::EventPtr> EventQueue::blocking_dequeue(int timeoutMillis, int m
 }
 
 api::EventPtr EventQueue::blocking_dequeue(int timeoutMillis) {
+  if (const std::lock_guard lock(lock_); consumer_ == nullptr && !hasWaiters_ && !congested_.get()) {
+    if (api::EventPtr event = mailbox_.takeFirstIfPlain()) {
+      mailbox_.countHandled(1);
+      return event;
+    }
+  }
   std::vector<api::EventPtr> events = blocking_dequeue(timeoutMillis, 1);
   return events.empty() ? nullptr : std::move(events.front());
 }
