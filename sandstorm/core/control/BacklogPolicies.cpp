@@ -86,7 +86,9 @@ class MulticlassPolicy final : public SheddingPolicy {
   void completed(TimePoint now, const Completion& done) override {
     Class& own = classes_[done.requestClass];
     if (!isLate(load_, done)) {
-      own.limit = std::min(own.ceiling, own.limit + stepUp(load_, done));
+      // A lower class gets in when the queue is short, so that its own responses are quick says little.
+      const double step = isHighestActive(now, done.requestClass) ? stepUp(load_, done) : kStepUp;
+      own.limit = std::min(own.ceiling, own.limit + step);
     } else if (!squeezeLowerClasses(now, done.requestClass) && !fits(done.requestClass)) {
       // With nothing left to take from below, this class is itself too much, and is held as `direct` would.
       const double limit = std::min(own.limit, greatestLimit(load_, done.requestClass)) - kStepDown;
@@ -127,6 +129,13 @@ class MulticlassPolicy final : public SheddingPolicy {
   [[nodiscard]] bool isActive(TimePoint now, int requestClass) const {
     const TimePoint seenAt = load_.lastOffered[requestClass];
     return seenAt != TimePoint::min() && toSeconds(now - seenAt) < std::max(2.0, 200 * load_.gap());
+  }
+
+  [[nodiscard]] bool isHighestActive(TimePoint now, int requestClass) const {
+    for (int higher = requestClass + 1; higher < std::ssize(classes_); ++higher) {
+      if (isActive(now, higher)) return false;
+    }
+    return true;
   }
 
   /// The highest class in use may ride out a burst, as a calm stage does. The others get rising shares of the

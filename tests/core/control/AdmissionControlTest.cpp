@@ -96,6 +96,16 @@ TEST(AdmissionControl, HandlerThatNeverReturnsBoundsTheBacklog) {
   EXPECT_LE(control.load().outstanding, 129);
 }
 
+// Alone, its p90 would be 11.5 service times.
+TEST(Multiclass, TopClassThatBarelyFitsMeetsItsTarget) {
+  constexpr double kService = 50e-6;
+  SimulatedStage stage({"multiclass", {20 * kService, 20 * kService}}, {kService, true});
+  stage.offer({2, 0.8}, 0.5);
+  const SimulatedStage::Result steady = stage.offer({2, 0.8}, 8);
+  EXPECT_LE(steady.top().p90, 0.82 * 20 * kService);
+  EXPECT_GE(steady.goodput, 0.93);
+}
+
 TEST(Multiclass, TopClassThatFitsMeetsItsTargetAndLosesNothing) {
   for (const double service : {200e-6, 50e-3}) {
     SimulatedStage stage({"multiclass", {20 * service, 20 * service}}, {service, true});
