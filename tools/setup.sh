@@ -10,7 +10,7 @@ packages_for() {
       liblog4cplus-dev libssl-dev nlohmann-json3-dev pkg-config prometheus-cpp-dev libjs-chart.js \
       libnats-dev ;;
     test) echo "$(packages_for run)" make ccache libgtest-dev libgmock-dev libcppunit-dev curl openssl \
-      python3 gnuplot-nox chromium ;;
+      python3 gnuplot-nox chromium spin ;;
     package) echo "$(packages_for test)" git clang dpkg-dev file gdb ;;
     fuzz) echo "$(packages_for run)" ccache clang libclang-rt-dev ;;
     reference) echo doxygen ;;
