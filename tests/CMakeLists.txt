@@ -3,6 +3,15 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(CppUnit REQUIRED IMPORTED_TARGET cppunit)
 include(GoogleTest)
 
+# The scheduler on simulated cores, for tests and for the benchmark. It has to be quick.
+add_library(simulation STATIC simulation/Simulation.cpp)
+target_link_libraries(simulation PUBLIC Sandstorm::sandstorm Boost::headers)
+if(SANDSTORM_BENCHMARKS)
+  add_executable(sandstorm-simulate simulation/main.cpp)
+  target_link_libraries(sandstorm-simulate PRIVATE simulation nlohmann_json::nlohmann_json)
+  
+endif()
+
 # Tests are built for checking, not for speed, and this shortens their compile time.
 add_compile_options(-O0)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
@@ -30,13 +39,18 @@ if(NOT nats_FOUND)
 endif()
 add_executable(unit_tests ${sources})
 sandstorm_unite_folders(unit_tests)
-target_link_libraries(unit_tests PRIVATE test_support GTest::gmock GTest::gtest_main nlohmann_json::nlohmann_json
+target_link_libraries(unit_tests PRIVATE test_support simulation GTest::gmock GTest::gtest_main nlohmann_json::nlohmann_json
                                          OpenSSL::SSL)
 target_link_libraries(unit_tests PRIVATE $<TARGET_NAME_IF_EXISTS:PkgConfig::nats>)
 add_dependencies(unit_tests sandstorm_runner test_fixtures)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 120)
 
 if(NOT SANDSTORM_SANITIZE)
+  foreach(model IN ITEMS pool pause bias)
+    add_test(NAME model.${model} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/models/check
+                                         ${CMAKE_CURRENT_SOURCE_DIR}/models/${model}.pml)
+    set_tests_properties(model.${model} PROPERTIES TIMEOUT 300)
+  endforeach()
   foreach(name IN ITEMS fetchcontent tutorial new bamboo porting deb abi)
     add_test(NAME package.${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/${name} ${PROJECT_BINARY_DIR})
     set_tests_properties(package.${name} PROPERTIES TIMEOUT 900 LABELS package RESOURCE_LOCK installation)

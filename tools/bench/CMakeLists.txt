@@ -10,6 +10,9 @@ target_include_directories(sandstorm_bench SYSTEM PRIVATE ${MOODYCAMEL_INCLUDE})
 target_link_libraries(sandstorm_bench PRIVATE Sandstorm::sandstorm Boost::headers TBB::tbb ${CAF_CORE}
                                               nlohmann_json::nlohmann_json PkgConfig::nats Threads::Threads)
 add_dependencies(sandstorm_bench sandstorm_runner)
+if(BUILD_TESTING)
+  add_dependencies(sandstorm_bench sandstorm-simulate)
+endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 warns inside moodycamel's header, for a token whose allocation failed.
   set_source_files_properties(chain/MoodycamelChain.cpp actors/ThreadActors.cpp

@@ -6,6 +6,7 @@ from pathlib import Path
 from broker import nats
 from concurrency import models
 from conditioning import admission, batch, burst, overload, pool
+from cores import cores
 from flow import flow
 from interfaces import hops, interfaces
 from measure import Bench
@@ -16,8 +17,8 @@ from web import web, webmix, webstress
 from wordcount import wordcount
 
 SUITES = {suite.__name__: suite for suite in (
-    peers, savina, sweep, hops, interfaces, scale, regression, flow, wordcount, overload, admission, burst, pool, batch,
-    models, web, webmix, webstress, admin, workers, nats)}
+    peers, savina, sweep, hops, interfaces, cores, scale, regression, flow, wordcount, overload, admission, burst,
+    pool, batch, models, web, webmix, webstress, admin, workers, nats)}
 DEFAULT = ["peers", "scale"]
 
 

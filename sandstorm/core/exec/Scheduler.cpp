@@ -316,9 +316,7 @@ Task* Scheduler::steal(Worker& worker) noexcept {
       const std::lock_guard lock(victim->lock_);
       tasks.append(victim->queue_, std::min((victim->queue_.size() + 1) / 2, kMostMoved));
     }
-    if (tasks.empty()) continue;
-    worker.steals_ += 1;
-    return keepAllButFirst(worker, tasks);
+    if (!tasks.empty()) return keepAllButFirst(worker, tasks);
   }
   return nullptr;
 }

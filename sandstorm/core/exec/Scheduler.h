@@ -69,7 +69,7 @@ class Scheduler {
     std::uint64_t turnsAtSlice_ = 0;
     std::uint64_t eventsAtSlice_ = 0;
     std::size_t nextVictim_ = 0;
-    Published<std::uint64_t> steals_;
+
     Published<std::uint64_t> extraTurn_;
 
     /// For the queue, and for emptying the slot.
@@ -183,7 +183,6 @@ class Scheduler {
 
   [[nodiscard]] int cpus() const { return static_cast<int>(seats_.size()); }
   [[nodiscard]] Counts counts() const { return {sharedLocks_.get(), wakeUps_.get()}; }
-  static std::uint64_t stealsOf(const Worker& worker) { return worker.steals_.get(); }
 
  private:
   class Locked;
