@@ -40,7 +40,7 @@ endif()
 add_executable(unit_tests ${sources})
 sandstorm_unite_folders(unit_tests)
 target_link_libraries(unit_tests PRIVATE test_support simulation GTest::gmock GTest::gtest_main nlohmann_json::nlohmann_json
-                                         OpenSSL::SSL)
+                                         OpenSSL::SSL log4cplus::log4cplus)
 target_link_libraries(unit_tests PRIVATE $<TARGET_NAME_IF_EXISTS:PkgConfig::nats>)
 add_dependencies(unit_tests sandstorm_runner test_fixtures)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 120)

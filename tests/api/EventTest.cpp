@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <sandstorm/api/internal/ConfigValues.h>
 
 #include <cstring>
@@ -56,6 +57,21 @@ TEST(EventPool, BlocksFreedOnOtherThreadsNeverOverlap) {
           std::make_shared<Block>(i % 8 == 0 ? 1 + random() % 512 : 40, static_cast<char>(random())));
     }
   }
+}
+
+TEST(EventPool, BurstThatIsFreedInAnyOrderGoesBackToTheHeap) {
+#ifdef SANDSTORM_SANITIZED
+  GTEST_SKIP() << "a sanitizer has a heap of its own";
+#endif
+  std::vector<void*> blocks(500'000);
+  const std::size_t before = mallinfo2().uordblks;
+  std::jthread([&] {
+    for (void*& block : blocks) block = detail::poolAllocate(80);
+    EXPECT_LT(mallinfo2().uordblks - before, blocks.size() * 84);
+    std::ranges::shuffle(blocks, std::mt19937(1));
+    for (void* block : blocks) detail::poolFree(block, 80);
+  }).join();
+  EXPECT_LT(mallinfo2().uordblks, before + (2U << 20));
 }
 
 TEST(EventHandler, DefaultHandleEventsOutsideAStageFinishesTheBatchThenThrows) {

@@ -5,9 +5,11 @@
 namespace test {
 namespace {
 
-/// Settings that between them cover both thread managers and every model.
+/// Settings that between them cover both thread managers, pools of any size and every model.
 const std::vector<Strings> kEachModel{
-    {},
+    {"global.TPPTM.numCpus=1"},
+    {"global.TPPTM.numCpus=2"},
+    {"global.TPPTM.numCpus=16"},
     {"global.defaultThreadManager=TPSTM"},
     {"global.threadPool.allocation=onDemand", "global.threadPool.maxThreads=3"},
     {"global.threadPool.allocation=delayed", "global.threadPool.maxThreads=3"},
@@ -103,6 +105,27 @@ TEST_P(BackPressureInModel, RandomGraphsNeverDeadlockAndAccountForEveryEvent) {
 
 using BackPressureUnder = UnderEachManager;
 RUN_UNDER_EACH_MANAGER(BackPressureUnder);
+
+TEST_P(BackPressureUnder, CallThatSendsFarPastTheCapacityIsItsStagesLast) {
+  constexpr int kEach = 5000;
+  Gate gate;
+  std::atomic<int> calls{0};
+  Sandstorm sandstorm(config());
+  const StagePtr receiver =
+      sandstorm.getManager().createStage("receiver", onEvent([&](const EventPtr&) { gate.pass(); }),
+                                         {"queueCapacity=10", "batchController.maxBatch=1"});
+  const StagePtr sender = sandstorm.getManager().createStage("sender", onEvent([&](const EventPtr& event) {
+                                                               ++calls;
+                                                               for (int i = 0; i < kEach; ++i)
+                                                                 receiver->getSink()->enqueue(event);
+                                                             }));
+  for (int i = 0; i < 2; ++i) sender->getSink()->enqueue(number(i));
+  await([&] { return countsOf(sender).handled == 1; });
+  EXPECT_EQ(calls, 1);
+  gate.open();
+  EXPECT_EQ(sandstorm.stop(), 0);
+  EXPECT_EQ(countsOf(receiver).handled, 2U * kEach);
+}
 
 TEST_P(BackPressureUnder, PausedStageGetsNotEvenTheRestOfItsBatch) {
   Gate gate;

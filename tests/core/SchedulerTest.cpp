@@ -1,7 +1,7 @@
+#include <sandstorm/core/base/Threads.h>
 #include <sandstorm/core/stage/CostModel.h>
 #include <sandstorm/core/stage/HandlerTraits.h>
 
-#include <random>
 #include <set>
 
 #include "support/Testing.h"
@@ -96,35 +96,6 @@ TEST_P(Scheduling, ExtraThreadsEndWhenIdleAndComeBack) {
   }
 }
 
-// Events wander at random among stages of both managers and several limits, some of which sleep.
-TEST(Scheduler, MixedGraphLosesNothingAndKeepsEveryLimit) {
-  constexpr int kStages = 12;
-  constexpr int kEvents = 400;
-  std::array<SinkPtr, kStages> sinks;
-  std::array<Occupancy, kStages> inside;
-  std::atomic<int> finished{0};
-  Sandstorm sandstorm(SandstormConfig(Strings{"global.TPPTM.numCpus=3"}));
-  for (int i = 0; i < kStages; ++i) {
-    const auto wander = [&, i](EventPtr event) {
-      inside.at(i).enter();
-      const int left = --event_cast<Number>(event)->value;
-      const auto choice = std::minstd_rand(left * 7919 + i + 1)() / 16;
-      if (choice % 199 == 0) std::this_thread::sleep_for(300us);
-      inside.at(i).leave();
-      left > 0 ? sinks.at(choice % kStages)->enqueue(std::move(event)) : void(++finished);
-    };
-    sinks.at(i) = sandstorm.getManager()
-                      .createStage("s", onEvent(wander),
-                                   {i % 4 == 0 ? "threadManager=TPSTM" : "threadManager=TPPTM",
-                                    "threadPool.initialThreads=" + std::to_string(1 + i % 3)})
-                      ->getSink();
-  }
-  for (int i = 0; i < kEvents; ++i) sinks.at(i % kStages)->enqueue(number(i + 1));
-  await([&] { return finished == kEvents; });
-  EXPECT_EQ(sandstorm.stop(), 0);
-  for (int i = 0; i < kStages; ++i) EXPECT_LE(inside.at(i).most(), 1 + i % 3);
-}
-
 TEST(SharedPool, ManyStagesNeedNoMoreThreadsThanOne) {
   const Sandstorm sandstorm;
   sandstorm.getManager().createStage("first", handler({}));
@@ -154,6 +125,89 @@ TEST(SharedPool, EnqueueNeverRunsAHandlerAndOneWorkerServesAll) {
   sandstorm.stop();
   EXPECT_EQ(nested, 0);
   EXPECT_EQ(threads.size(), 1U);
+}
+
+/// Two chains of events, each of which computes for `work`, until two calls have been seen to run at once.
+void awaitOverlap(const Sandstorm& sandstorm, std::chrono::nanoseconds work) {
+  const auto inside = std::make_shared<Occupancy>();
+  for (const std::string chain : {"a", "b"}) {
+    for (const auto& [name, next] :
+         {std::pair{chain + "1", chain + "2"}, std::pair{chain + "2", chain + "1"}}) {
+      ManagerIF& manager = sandstorm.getManager();
+      manager.createStage(name, onEvent([&manager, inside, work, next = next](EventPtr event) {
+                            inside->enter();
+                            for (const auto end = std::chrono::steady_clock::now() + work;
+                                 std::chrono::steady_clock::now() < end;) {
+                            }
+                            inside->leave();
+                            if (inside->most() < 2)
+                              manager.getStage(next)->getSink()->enqueue(std::move(event));
+                          }));
+    }
+  }
+  // From one handler, so that both begin on one worker.
+  sandstorm.getManager()
+      .createStage("start", onEvent([&](const EventPtr& /*event*/) {
+                     for (const char* name : {"a1", "b1"})
+                       sandstorm.getManager().getStage(name)->getSink()->enqueue(number(0));
+                   }))
+      ->getSink()
+      ->enqueue(number(0));
+  await([&] { return inside->most() == 2; }, "two chains to run at once");
+}
+
+TEST(SharedPool, IndependentChainsRunAtOnce) {
+  for (const std::chrono::nanoseconds work : {0us, 2us, 200us})
+    awaitOverlap(Sandstorm(SandstormConfig(Strings{"global.TPPTM.numCpus=2"})), work);
+}
+
+TEST(SharedPool, HundredsOfBlockedStagesLeaveAnotherItsTurn) {
+  constexpr int kBlocked = 300;
+  Gate gate;
+  const auto out = std::make_shared<FiniteQueue>();
+  Sandstorm sandstorm(SandstormConfig(Strings{"global.TPPTM.numCpus=2"}));
+  for (int i = 0; i < kBlocked; ++i)
+    sandstorm.getManager()
+        .createStage("s", onEvent([&](const EventPtr&) { gate.pass(); }))
+        ->getSink()
+        ->enqueue(number(i));
+  sandstorm.getManager().createStage("other", forwardTo(out))->getSink()->enqueue(number(7));
+  EXPECT_EQ(valueOf(out->blocking_dequeue(kPatienceMillis)), 7);
+  gate.awaitArrivals(kBlocked);
+  gate.open();
+  EXPECT_EQ(sandstorm.stop(), 0);
+}
+
+TEST(SharedPool, SpinningWorkerIsNeverWokenAndStillStops) {
+  const auto out = std::make_shared<FiniteQueue>();
+  Sandstorm sandstorm(
+      SandstormConfig(Strings{"global.TPPTM.numCpus=1", "global.TPPTM.spinMicros=2000000000"}));
+  const auto sleepsSoFar = [&](const EventPtr&) {
+    out->enqueue(number(static_cast<int>(ThreadUsage::now().sleeps)));
+  };
+  const SinkPtr sink = sandstorm.getManager().createStage("s", onEvent(sleepsSoFar))->getSink();
+  std::vector<int> sleeps;
+  for (int i = 0; i < 100; ++i) {
+    sink->enqueue(number(i));
+    await([&] { return out->size() > 0; });
+    sleeps.push_back(valueOf(out->dequeue()));
+    std::this_thread::sleep_for(200us);
+  }
+  EXPECT_LT(sleeps.back() - sleeps.front(), 50) << "a lock may put it to sleep now and then";
+  EXPECT_EQ(sandstorm.stop(), 0);
+}
+
+TEST(CostModel, LongCallsKeepTheirOutputOnlyIfTheyHaveAllSentLast) {
+  CostModel cost(false);
+  cost.record(100, 500us);
+  EXPECT_EQ(cost.kindOfLongTurn(false), LongTurn::OfShortCalls);
+  EXPECT_EQ(cost.kindOfLongTurn(true), LongTurn::SendsEarly);
+  cost.record(1, 1ms);
+  cost.recordTimeAfterSending(1us);
+  EXPECT_EQ(cost.kindOfLongTurn(false), LongTurn::SendsLast);
+  cost.recordTimeAfterSending(900us);
+  cost.recordTimeAfterSending(1us);
+  EXPECT_EQ(cost.kindOfLongTurn(false), LongTurn::SendsEarly);
 }
 
 TEST(CostModel, SizesTurnsByMeasuredCostAndTimesFewCheapOnes) {

@@ -1,7 +1,7 @@
 #include "Network.h"
 
 #include <arpa/inet.h>
-#include <netinet/tcp.h>
+#include <linux/tcp.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -50,6 +50,13 @@ std::size_t Peer::flood(const std::string& bytes, std::size_t most) const {
     total += static_cast<std::size_t>(std::max<ssize_t>(sent, 0));
   }
   return total;
+}
+
+unsigned Peer::segmentsReceived() const {
+  tcp_info info{};
+  socklen_t size = sizeof info;
+  getsockopt(socket_, IPPROTO_TCP, TCP_INFO, &info, &size);
+  return info.tcpi_data_segs_in;
 }
 
 void Peer::endOutput() const { shutdown(socket_, SHUT_WR); }

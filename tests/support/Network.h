@@ -40,6 +40,9 @@ class Peer {
   std::string readDatagram();
   [[nodiscard]] bool hasInput() const;
 
+  /// The TCP segments with data that have come.
+  [[nodiscard]] unsigned segmentsReceived() const;
+
   /// The status is 0 if the connection ends instead.
   HttpReply readReply(bool hasBody = true);
 

@@ -1,5 +1,8 @@
 #include "Support.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <fstream>
 #include <numeric>
 
@@ -167,6 +170,13 @@ std::string readFile(const std::string& path) {
   std::ostringstream contents;
   contents << std::ifstream(path, std::ios::binary).rdbuf();
   return contents.str();
+}
+
+void dropFromCache(const std::string& path, std::size_t offset, std::size_t length) {
+  const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  fdatasync(file);
+  posix_fadvise(file, static_cast<off_t>(offset), static_cast<off_t>(length), POSIX_FADV_DONTNEED);
+  close(file);
 }
 
 int occurrences(const std::string& text, const std::string& part) {

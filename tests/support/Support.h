@@ -110,6 +110,11 @@ class TempDir {
 };
 
 std::string readFile(const std::string& path);
+
+/// Has the kernel forget that part of the file, where the file system allows it. A length of 0 is all the
+/// rest.
+void dropFromCache(const std::string& path, std::size_t offset = 0, std::size_t length = 0);
+
 int occurrences(const std::string& text, const std::string& part);
 int threadCount();
 

@@ -33,6 +33,13 @@ std::string messageOf(const std::function<void()>& action) {
   return "(nothing was thrown)";
 }
 
+/// For stress tests: the shared pool with one worker, with two that spin or not, and with more than there are
+/// cores.
+inline const std::vector<Strings> kEachPool{{"global.TPPTM.numCpus=1"},
+                                            {"global.TPPTM.numCpus=2"},
+                                            {"global.TPPTM.numCpus=2", "global.TPPTM.spinMicros=200"},
+                                            {"global.TPPTM.numCpus=16"}};
+
 /// A test that runs under each thread manager.
 class UnderEachManager : public ::testing::TestWithParam<std::string> {
  protected:

@@ -22,6 +22,37 @@ int admittedOf(const SinkPtr& sink, int offered, const std::function<EventPtr(in
   return admitted;
 }
 
+// Such a flood gets passes, which skip the controllers.
+TEST_P(Controlled, FloodOfCheapEventsGetsExactlyItsRateLimit) {
+  const Sandstorm sandstorm(config());
+  const SinkPtr sink = sandstorm.getManager()
+                           .createStage("s", handler({}), {"rateLimit.rate=0", "rateLimit.depth=50000"})
+                           ->getSink();
+  EXPECT_EQ(admittedOf(sink, 60'000), 50'000);
+}
+
+TEST_P(Controlled, FloodOfOneClassCostsAnotherAHundredthOfItsBurstAtMost) {
+  const Sandstorm sandstorm(config());
+  const SinkPtr sink =
+      sandstorm.getManager()
+          .createStage("s", handler({}),
+                       {"rateLimit.rate=0", "rateLimit.multiclass.class1Rate=0", "rateLimit.depth=20000"})
+          ->getSink();
+  EXPECT_EQ(admittedOf(sink, 25'000), 20'000);
+  const int admitted = admittedOf(sink, 25'000, [](int /*index*/) { return makeEvent<Classed>(1); });
+  EXPECT_GE(admitted, 19'800);
+  EXPECT_LE(admitted, 20'000);
+}
+
+TEST_P(Controlled, PredicateThatIsSetInAFloodIsAskedForEveryEvent) {
+  const Sandstorm sandstorm(config());
+  const SinkPtr sink =
+      sandstorm.getManager().createStage("s", handler({}), {"rateLimit.rate=1000000000"})->getSink();
+  EXPECT_EQ(admittedOf(sink, 5000), 5000);
+  sink->setEnqueuePredicate(std::make_shared<OnlyEven>());
+  EXPECT_EQ(admittedOf(sink, 5000), 2500);
+}
+
 TEST_P(Controlled, EachTypeShedsAnOverloadAndAdmitsAgainAfterIt) {
   const Sandstorm sandstorm(config());
   for (const std::string type : {"direct", "mm1", "pid", "multiclass"}) {
