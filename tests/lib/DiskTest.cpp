@@ -45,6 +45,30 @@ TEST_F(Disk, ReadsTellOfTheEndAsInJava) {
   EXPECT_EQ(next<SinkClosedEvent>(*events)->sink, file);
 }
 
+TEST_F(Disk, ReadsKeepTheirOrderAndPlaceWhicheverPartsAreCached) {
+  constexpr std::size_t kPiece = 300'000;
+  const std::string contents = pattern(8 * kPiece);
+  const std::string path = dir.write("f", contents);
+  dropFromCache(path, kPiece * 3 / 2, 4 * kPiece);
+  const auto file = AFile::create(path, events, false, true);
+  for (int i = 0; i < 8; ++i) file->read(makeEvent<BufferElement>(kPiece));
+  std::string got;
+  while (got.size() < contents.size())
+    got += event_cast<AFileReadRequest>(next<AFileIOCompleted>(*events)->getRequest())->getBuffer()->asText();
+  EXPECT_TRUE(got == contents);
+}
+
+TEST_F(Disk, RegionNeedsARegularFileThatIsOpen) {
+  const auto file = AFile::create(dir.write("f", "abcdef"), events, false, true);
+  EXPECT_EQ(AFileRegion(*file, 2, 3).toString(), "AFileRegion of 3 bytes at 2");
+  for (const auto& [offset, size] : {std::pair<std::int64_t, std::int64_t>{-1, 1}, {1, -1}, {1, INT64_MAX}})
+    EXPECT_THROW(AFileRegion(*file, offset, size), std::invalid_argument);
+  EXPECT_THROW(AFileRegion(*AFile::create("/dev/zero", events, false, true), 0, 1), std::invalid_argument);
+  file->close();
+  EXPECT_THROW(AFileRegion(*file, 0, 1), SinkClosedException);
+  next<SinkClosedEvent>(*events);
+}
+
 TEST_F(Disk, OpeningNeverTruncatesAndNamesWhatIsWrong) {
   EXPECT_EQ(AFile::create(dir.write("f", "kept"), events, true, false)->stat().length, 4);
   EXPECT_THAT(

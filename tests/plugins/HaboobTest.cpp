@@ -430,6 +430,38 @@ TEST_F(Haboob, SigtermUnderLoadCutsNoReply) {
   runner.reset();
 }
 
+TEST_F(Haboob, StagesWithSeveralThreadsServeEachClientItsOwn) {
+  constexpr int kClients = 6;
+  const auto contentsOf = [](int file) { return pattern(file == 0 ? 300'000 : 1000 * file); };
+  for (int file = 0; file < 20; ++file) put(std::to_string(file), contentsOf(file));
+  for (Strings settings : kEachPool) {
+    settings.insert(settings.end(),
+                    {"global.threadPool.initialThreads=4", "maxCacheSize=60",
+                     "maxSimultaneousRequests=" + std::string(settings.size() > 1 ? "3" : "-1")});
+    start(settings);
+    std::vector<std::jthread> clients;
+    while (clients.size() < kClients) {
+      clients.emplace_back([&, first = static_cast<int>(clients.size())] {
+        Peer peer(port);
+        for (int round = 0; round < 4; ++round) {
+          std::string burst;
+          for (int i = 0; i < 21; ++i) burst += getRequest("/" + std::to_string((first + i) % 21));
+          peer.send(burst);
+          for (int i = 0; i < 21; ++i) {
+            const int file = (first + i) % 21;
+            const HttpReply reply = peer.readReply();
+            ASSERT_TRUE(file == 20 ? reply.status == 404 : reply.body == contentsOf(file)) << file;
+          }
+        }
+      });
+    }
+    clients.clear();
+    EXPECT_EQ(statistic("Total requests"), kClients * 4 * 21 + 1);
+    TearDown();
+    runner.reset();
+  }
+}
+
 TEST_F(Haboob, CurlAndOpensslWorkAgainstIt) {
   const Certificates certificates;
   put("large", pattern(3'000'000));
