@@ -15,7 +15,9 @@ using namespace seda::sandstorm;
 using namespace std::chrono_literals;
 
 constexpr int kInFlight = 1024;
-const std::string kPayload(256, 'x');
+
+/// Of as many bytes as the last argument says.
+std::string payloadFor(const Arguments& arguments) { return std::string(std::stoul(arguments.back()), 'x'); }
 
 void check(natsStatus status) {
   if (status != NATS_OK) throw std::runtime_error(std::string("nats.c: ") + natsStatus_GetText(status));
@@ -26,6 +28,7 @@ void check(natsStatus status) {
 /// events, and the third how many to fetch at once.
 Figures bare(const Arguments& arguments) {
   const int count = std::stoi(arguments.at(1));
+  const std::string payload = payloadFor(arguments);
   const int batch = std::stoi(arguments.at(2));
   std::array<natsConnection*, 2> connections{};
   std::array<jsCtx*, 2> contexts{};
@@ -65,8 +68,8 @@ Figures bare(const Arguments& arguments) {
       jsPubOptions publish;
       jsPubOptions_Init(&publish);
       publish.MsgId = id.c_str();
-      check(js_PublishAsync(contexts[0], subject, kPayload.data(), static_cast<int>(kPayload.size()),
-                            &publish));
+      check(
+          js_PublishAsync(contexts[0], subject, payload.data(), static_cast<int>(payload.size()), &publish));
     }
     check(js_PublishAsyncComplete(contexts[0], nullptr));
   });
@@ -76,7 +79,7 @@ Figures bare(const Arguments& arguments) {
         natsSubscription_Fetch(&list, subscription, std::min(batch, count - received), 1000, nullptr);
     if (status != NATS_TIMEOUT) check(status);
     for (natsMsg* message : std::span(list.Msgs, list.Count)) {
-      received += natsMsg_GetDataLength(message) == std::ssize(kPayload) ? 1 : 0;
+      received += natsMsg_GetDataLength(message) == std::ssize(payload) ? 1 : 0;
       check(natsMsg_Ack(message, nullptr));
     }
     natsMsgList_Destroy(&list);
@@ -89,23 +92,28 @@ class Counter final : public api::EventHandlerIF {
  public:
   static inline std::atomic<int> received{0};
 
-  void init(api::ConfigDataIF& config) override { sleep_ = 1ms * config.getInt("sleep"); }
+  void init(api::ConfigDataIF& config) override {
+    sleep_ = 1ms * config.getInt("sleep");
+    size_ = config.getInt("size");
+  }
 
   void handleEvent(api::EventPtr event) override {
     std::this_thread::sleep_for(sleep_);
-    if (api::event_cast<core::BufferElement>(event)->size == kPayload.size()) ++received;
+    if (api::event_cast<core::BufferElement>(event)->size == size_) ++received;
   }
 
  private:
   Nanos sleep_{};
+  std::size_t size_ = 0;
 };
 
 /// The arguments after the number of events are how many receivers there are, and how long their stages
 /// sleep.
 Figures ours(const Arguments& arguments) {
   const int count = std::stoi(arguments.at(1));
+  const std::string payload = payloadFor(arguments);
   const Arguments common{"url=" + arguments.at(0), "subject=bench", "next_handler=Count",
-                         "sleep=" + arguments.at(3)};
+                         "sleep=" + arguments.at(3), "size=" + arguments.back()};
   core::SandstormConfig receiving(Arguments{"global.log.level=WARN"});
   core::SandstormConfig sending = receiving;
   receiving.addStage("In", "sandstorm.nats.Receiver", common);
@@ -118,8 +126,7 @@ Figures ours(const Arguments& arguments) {
 
   const auto send = [&](int events) {
     Counter::received = 0;
-    for (int i = 0; i < events; ++i)
-      sink->blocking_enqueue(api::makeEvent<core::BufferElement>(kPayload), -1);
+    for (int i = 0; i < events; ++i) sink->blocking_enqueue(api::makeEvent<core::BufferElement>(payload), -1);
     while (Counter::received < events) std::this_thread::sleep_for(1ms);
   };
   send(1);  // the bare program's connecting is not timed either

@@ -30,19 +30,26 @@ def with_fresh_broker(bench: Bench, variant: str) -> Figures:
 
 
 def nats(bench: Bench) -> None:
-    """events of 256 bytes through NATS JetStream, beside a bare nats.c program"""
+    """small and large events through NATS JetStream, beside a bare nats.c program"""
     def run(variants: Sequence[str]) -> Rounds:
         return bench.in_rounds(variants, lambda variant: with_fresh_broker(bench, variant))
 
-    ours = f"nats {EVENTS} 1 0"
-    names = {ours: "Sandstorm"} | {f"nats-bare {EVENTS} {size}": f"nats.c, fetching {size}" for size in (256, 1024)}
-    runs = run(list(names))
-    table(["", "events/s", "the client's CPU, us an event"],
-          ([name, medians(runs[variant])["rate"], medians(runs[variant])["cpu"]] for variant, name in names.items()))
+    rows: list[list[str | float]] = []
+    shares = []
+    for size, count in ((256, EVENTS), (65_536, 3000)):
+        ours = f"nats {count} 1 0 {size}"
+        names = {ours: "Sandstorm"} | {f"nats-bare {count} {batch} {size}": f"nats.c, fetching {batch}"
+                                       for batch in (256, 1024)}
+        runs = run(list(names))
+        rows += ([f"{size:,}", name, medians(runs[variant])["rate"], medians(runs[variant])["cpu"]]
+                 for variant, name in names.items())
+        shares.append((f"{size:,} bytes: ours / the better nats.c",
+                       min(ratio(runs, "rate", ours, other) for other in list(names)[1:]), ">=", 0.8))
+    table(["Bytes", "", "events/s", "the client's CPU, us an event"], rows)
 
-    one, two = "nats 300 1 10", "nats 300 2 10"
+    one, two = "nats 300 1 10 256", "nats 300 2 10 256"
     sharing = run([one, two])
-    few, many = (with_fresh_broker(bench, f"nats {count} 1 0")["kb"] for count in (EVENTS // 2, 5 * EVENTS))
-    targets(("ours / the better nats.c", min(ratio(runs, "rate", ours, other) for other in list(names)[1:]), ">=", 0.8),
+    few, many = (with_fresh_broker(bench, f"nats {count} 1 0 256")["kb"] for count in (EVENTS // 2, 5 * EVENTS))
+    targets(*shares,
             ("a stage that sleeps 10 ms: two receivers / one", ratio(sharing, "rate", two, one), ">=", 1.8),
             ("peak memory: 500,000 events / 50,000", many / few, "<=", 1.2))

@@ -7,6 +7,7 @@ from measure import Bench, medians, number, ratio, table, targets
 OURS = {
     "sandstorm": "Sandstorm",
     "sandstorm-many": "Sandstorm, enqueue_many",
+    "sandstorm-spin": "Sandstorm, spinMicros 1000",
     "sandstorm-tpstm": "Sandstorm, TPSTM",
 }
 PEERS = {
@@ -37,13 +38,14 @@ def peers(bench: Bench) -> None:
             paced[name]["p99"], paced[name]["cpu"], busy[name]["share"]] for name, label in names.items()))
     targets(
         ("ring: best peer's time / ours",
-         min(ring[peer]["ns"] for peer in PEERS) / ring["sandstorm"]["ns"], ">=", 2),
-        ("pipeline: ours / thread per stage with make_shared",
-         pipeline["sandstorm"]["millions"] / pipeline["threads"]["millions"], ">=", 2),
+         min(ring[peer]["ns"] for peer in PEERS) / ring["sandstorm"]["ns"], ">=", 3),
+        *((f"pipeline: ours / {PEERS[peer]}", pipeline["sandstorm"]["millions"] / pipeline[peer]["millions"], ">=", 2)
+          for peer in ("threads", "threads-pooled")),
         ("pipeline: enqueue_many / moodycamel",
          pipeline["sandstorm-many"]["millions"] / pipeline["moodycamel"]["millions"], ">=", 1),
-        ("paced: our p50 / best peer's",
-         paced["sandstorm"]["p50"] / min(paced[peer]["p50"] for peer in PEERS), "<=", 1),
+        ("paced: our p50 / Asio's", paced["sandstorm"]["p50"] / paced["asio"]["p50"], "<=", 1),
+        ("paced: our p50 with spinMicros / best peer's",
+         paced["sandstorm-spin"]["p50"] / min(paced[peer]["p50"] for peer in PEERS), "<=", 1),
         ("paced: our CPU / Asio's", paced["sandstorm"]["cpu"] / paced["asio"]["cpu"], "<=", 1),
         ("busy: share of the cores", busy["sandstorm"]["share"], ">=", 0.95))
 

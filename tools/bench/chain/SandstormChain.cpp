@@ -1,4 +1,4 @@
-// Sandstorm, with default settings, through the public API.
+// Sandstorm, with default settings but for one, through the public API.
 #include <sandstorm/api/api.h>
 #include <sandstorm/core/core.h>
 
@@ -36,18 +36,15 @@ class BulkForwarder final : public Forwarder {
   }
 };
 
-core::SandstormConfig configFor(const char* threadManager) {
-  core::SandstormConfig config;
-  config.putString("global.defaultThreadManager", threadManager);
-  config.putString("global.log.level", "WARN");
+core::SandstormConfig configFor(const char* setting) {
+  core::SandstormConfig config(Arguments{setting, "global.log.level=WARN"});
   if (const char* port = std::getenv("BENCH_ADMIN_PORT")) config.putString("global.admin.port", port);
   return config;
 }
 
 class SandstormChain final : public Chain {
  public:
-  SandstormChain(Course& course, bool bulk, const char* threadManager)
-      : sandstorm_(configFor(threadManager)) {
+  SandstormChain(Course& course, bool bulk, const char* setting) : sandstorm_(configFor(setting)) {
     std::vector<std::shared_ptr<Forwarder>> handlers;
     std::vector<api::SinkPtr> sinks;
     for (std::size_t i = 0; i < course.stages; ++i) {
@@ -69,9 +66,11 @@ class SandstormChain final : public Chain {
   api::SinkPtr first_;
 };
 
-const Contestant<SandstormChain> kDefault("sandstorm", false, "TPPTM");
-const Contestant<SandstormChain> kBulk("sandstorm-many", true, "TPPTM");
-const Contestant<SandstormChain> kThreadPerStage("sandstorm-tpstm", false, "TPSTM");
+const Contestant<SandstormChain> kDefault("sandstorm", false, "global.defaultThreadManager=TPPTM");
+const Contestant<SandstormChain> kBulk("sandstorm-many", true, "global.defaultThreadManager=TPPTM");
+const Contestant<SandstormChain> kThreadPerStage("sandstorm-tpstm", false,
+                                                 "global.defaultThreadManager=TPSTM");
+const Contestant<SandstormChain> kSpinning("sandstorm-spin", false, "global.TPPTM.spinMicros=1000");
 
 }  // namespace
 }  // namespace bench
