@@ -45,7 +45,11 @@ void Streamer::begin(RequestPtr request, const Page& page, const Selection& sele
   const auto download = std::make_shared<Download>(Download{
       std::move(request), page.stream, *page.watch, selection.start, selection.start + selection.length});
   const auto response = page.makeResponse(selection, nullptr);
-  response->setRegion(nextRegion(download), selection.length);
+  try {
+    response->setRegion(nextRegion(download), selection.length);
+  } catch (const std::system_error&) {
+    return replier_.sendStatus(*download->request, 503, "The page cannot be read.");
+  }
   replier_.send(*download->request, response);
 }
 

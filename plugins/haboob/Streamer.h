@@ -6,7 +6,7 @@ namespace haboob {
 
 /// The stage that sends files which are too large to hold. A download is a series of regions of the file,
 /// each sent when the last has drained. Its last few bytes are read instead, and sent only if the file is
-/// still as it was, so that no client takes a mix of two versions for a whole reply. The piece that is on its
+/// still as it was, so that a download which has met a write is cut short. The piece that is on its
 /// way owns the download, so one that fails is simply dropped.
 class Streamer final : public api::EventHandlerIF {
  public:

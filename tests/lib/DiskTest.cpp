@@ -58,6 +58,17 @@ TEST_F(Disk, ReadsKeepTheirOrderAndPlaceWhicheverPartsAreCached) {
   EXPECT_TRUE(got == contents);
 }
 
+TEST_F(Disk, SinkOfTheApplicationsIsNeverCalledFromWithinARead) {
+  struct Own final : SimpleSink {
+    void enqueue(EventPtr&& /*event*/) override { caller = std::this_thread::get_id(); }
+    std::atomic<std::thread::id> caller;
+  };
+  const auto own = std::make_shared<Own>();
+  AFile::create(dir.write("f", "cached"), own, false, true)->read(makeEvent<BufferElement>(6));
+  await([&] { return own->caller != std::thread::id(); });
+  EXPECT_NE(own->caller, std::this_thread::get_id());
+}
+
 TEST_F(Disk, RegionNeedsARegularFileThatIsOpen) {
   const auto file = AFile::create(dir.write("f", "abcdef"), events, false, true);
   EXPECT_EQ(AFileRegion(*file, 2, 3).toString(), "AFileRegion of 3 bytes at 2");

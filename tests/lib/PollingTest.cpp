@@ -105,6 +105,18 @@ TEST_F(HttpWrites, ReplyDoesNotWaitForTheNextRequestsAnswer) {
   EXPECT_EQ(peer.readReply().body, "second");
 }
 
+TEST_F(HttpWrites, LateLineEndCostsAClientThatAskedForACloseNoneOfALargeReply) {
+  start();
+  Peer peer(port, 16384);
+  peer.send("GET / HTTP/1.0\r\n\r\n");
+  const auto request = take();
+  const std::string body = pattern(200'000);
+  answer(request, ok(body));
+  await([&] { return request->getConnection()->size() == 0; }, "the kernel to take the reply");
+  peer.send("\r\n");
+  EXPECT_TRUE(peer.readReply().body == body);
+}
+
 TEST_F(HttpWrites, DeferredAcceptServesTheQuickAndTheSilentAndSeesThemLeave) {
   start();
   const int deferred = httpServer::create(sandstorm->getManager(), events, {.port = 0, .deferAccept = true})

@@ -168,6 +168,19 @@ TEST_F(Haboob, DownloadBreaksOffIfItsFileIsOverwrittenButNotIfItIsReplaced) {
   EXPECT_TRUE(isWholeAfter([&] { fs::rename(file, file + ".old"); }));
 }
 
+// All of this file fits into the server's socket, but not into the client's.
+TEST_F(Haboob, DownloadBreaksOffIfWhatTheKernelHoldsOfItIsOverwritten) {
+  constexpr std::size_t kSize = 600'000;
+  put("large", std::string(kSize, 'A'));
+  start();
+  Peer peer(port, 16384);
+  peer.send(getRequest("/large", "Connection: close\r\n"));
+  EXPECT_EQ(peer.readReply(false).status, 200);
+  EXPECT_EQ(get("/HABOOB").status, 200);  // time for the download to get as far as it can
+  std::fstream(dir.path("site/large")) << std::string(kSize, 'B');
+  EXPECT_LT(peer.readToEnd().size(), kSize);
+}
+
 TEST_F(Haboob, FailedAllocationCostsOneConnection) {
 #ifdef SANDSTORM_SANITIZED
   GTEST_SKIP() << "a sanitizer ends the process when it gets no memory";

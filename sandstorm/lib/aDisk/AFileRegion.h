@@ -14,8 +14,9 @@ namespace seda::sandstorm::lib::aDisk {
 /// unless the connection has TLS. What is not in that cache is first read by aDisk's threads, so no stage
 /// waits for the disk. Threads may share a region, and it stays usable when its file has been closed.
 ///
-/// The client gets the bytes as they are when they leave the kernel, which may be after the region has
-/// drained. If the file has become too short, the connection fails.
+/// A region has drained when the kernel has sent its last byte. A write into the file can still reach a
+/// packet that has to be sent again, or a client on the same machine that has yet to read it. If the file has
+/// become too short, the connection fails.
 class AFileRegion final : public api::QueueElementIF {
  public:
   /// `completionQueue` may be null, and hears of each sending as a buffer's would. Throws

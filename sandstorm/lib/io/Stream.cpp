@@ -1,4 +1,5 @@
 #include <linux/sockios.h>
+#include <netinet/tcp.h>
 #include <sandstorm/lib/io/Stream.h>
 #include <sys/ioctl.h>
 
@@ -12,6 +13,9 @@ constexpr core::Millis kQuiet{100};
 
 /// After this much, a write to a fast peer gives way to other work.
 constexpr std::size_t kWriteBurst = 512 * 1024;
+
+/// About what TCP sends at once. It is on its way before anything that the peer sends late can reset it.
+constexpr std::size_t kOneFlight = 14'000;
 
 /// How much of a file is looked for in the cache, or read into it, at a time.
 constexpr std::size_t kFileWindow = 2 << 20;
@@ -178,16 +182,28 @@ Result Stream::writeSome(Guard& guard) {
 Result Stream::writeFromFile(Guard& guard) {
   const FileRange& range = *writes_.front().file;
   const std::size_t position = writes_.front().sent - writes_.front().head.size();
-  if (!loadsFile_ && position >= cachedUpTo_) {
+  if (!loadsFile_ && position >= cachedUpTo_ && position < range.size) {
     const std::size_t count = std::min(range.size - position, kFileWindow);
     if (!range.isCached(position, count)) loadFile(guard, position, count);
     cachedUpTo_ = position + count;
   }
-  if (loadsFile_) return {.status = Result::Blocked, .needs = Cue::Writable};
+  if (loadsFile_ || position == range.size) return {.status = Result::Blocked, .needs = Cue::Writable};
   const Result result = transport_->writeFile(
       range.file.get(), range.start + static_cast<std::int64_t>(position), cachedUpTo_ - position);
   if (result.status != Result::Done || result.bytes > 0) return result;
   return {.status = Result::Failed, .error = "a file has become shorter while it was being sent"};
+}
+
+/// The kernel holds on to the file's pages, not to a copy. So the write is not done until it has sent them,
+/// and meanwhile the socket counts as writable only when it has.
+bool Stream::hasFileLeft() {
+  int unsent = 0;
+  if (transport_->isPlain() && writes_.front().file->size > 0) ioctl(descriptor(), SIOCOUTQNSD, &unsent);
+  const int before = std::exchange(unsentBytes_, unsent);
+  if ((unsent > 0) != (before > 0))
+    setOption(descriptor(), IPPROTO_TCP, TCP_NOTSENT_LOWAT, unsent > 0 ? 1 : 0);
+  if (unsent < before) lastProgress_ = {};
+  return unsent == 0;
 }
 
 void Stream::loadFile(Guard& guard, std::size_t position, std::size_t count) {
@@ -220,6 +236,8 @@ void Stream::advance(Guard& guard, std::size_t bytes) {
       return;
     }
     bytes -= left;
+    write.sent += left;
+    if (write.file != nullptr && !hasFileLeft()) return;
     cachedUpTo_ = 0;
     finishFront(guard);
   }
@@ -263,7 +281,10 @@ void Stream::shutDown(Guard& guard) {
 }
 
 void Stream::finish(Guard& guard) {
-  const bool lingers = !inputEnded_ && !(peerIsDone_ && isInputDrained());
+  const bool lingers =
+      !inputEnded_ &&
+      !(peerIsDone_ && isInputDrained() && transport_->isPlain() &&
+        (written_ <= kOneFlight || std::cmp_less_equal(unacknowledgedBytes(descriptor()), kOneFlight)));
   const Result result = transport_->finish(!lingers);
   if (result.status == Result::Blocked && guard.now() < deadline_) {
     writeNeeds_ = result.needs;

@@ -66,7 +66,7 @@ class Stream final : public Channel {
   /// Whether writes that a failure discards, and that have no completion queue, are worth a warning.
   void setWarnsOfLoss(bool warns) { warnsOfLoss_ = warns; }
 
-  /// The peer has said that it will send no more, so a close need not linger.
+  /// The peer has said that it will send no more, so a close need not linger if little is at stake.
   void setPeerIsDone(bool done) { peerIsDone_ = done; }
 
   void abort(Guard& guard, const std::string& cause);
@@ -95,6 +95,7 @@ class Stream final : public Channel {
   void watchOutput(Guard& guard);
   Transport::Result writeSome(Guard& guard);
   Transport::Result writeFromFile(Guard& guard);
+  bool hasFileLeft();
   void loadFile(Guard& guard, std::size_t position, std::size_t count);
   void advance(Guard& guard, std::size_t bytes);
   void finish(Guard& guard);
@@ -119,6 +120,7 @@ class Stream final : public Channel {
   Cue writeNeeds_ = Cue::Writable;  ///< Likewise, for a write, a handshake or a finish.
   core::Millis writeTimeout_{};
   std::size_t cachedUpTo_ = 0;  ///< In the file of the first write.
+  int unsentBytes_ = 0;         ///< While that file waits to leave the kernel.
   bool loadsFile_ = false;
   std::uint64_t written_ = 0;
   TimePoint lastProgress_;

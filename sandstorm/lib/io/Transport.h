@@ -24,6 +24,9 @@ class Transport {
   explicit Transport(int socket) : socket_(socket) {}
   virtual ~Transport() = default;
 
+  /// Whether the socket carries the application's bytes as they are, and no others.
+  [[nodiscard]] virtual bool isPlain() const { return true; }
+
   /// Call it until it is done, before anything else.
   virtual Result handshake() { return {}; }
 

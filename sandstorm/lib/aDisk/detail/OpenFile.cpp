@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <sandstorm/api/EventPool.h>
+#include <sandstorm/api/SourceIF.h>
 #include <sandstorm/lib/aDisk/detail/OpenFile.h>
 #include <sys/stat.h>
 
@@ -126,7 +127,7 @@ bool OpenFile::serve(bool mayBlock) {
         guard.release(std::move(request));
       }
       if (requests_.empty() || isHeldBack()) return jobOut_ = false;
-      if (served == kRequestsInATurn) return true;
+      if (served == kRequestsInATurn || (!mayBlock && !completesInQueue(*requests_.front()))) return true;
       request = std::move(requests_.front());
       requests_.pop_front();
       backlog_ -= std::min(backlog_, weightOf(*request));
@@ -143,6 +144,12 @@ bool OpenFile::serve(bool mayBlock) {
       return true;
     }
   }
+}
+
+/// A sink of the application's own must not be called from within its call of read(), which may hold a lock.
+bool OpenFile::completesInQueue(const AFileRequest& request) const {
+  const api::SinkPtr& sink = request.getCompletionQueue() ? request.getCompletionQueue() : compQ_.held();
+  return dynamic_cast<const api::SourceIF*>(sink.get()) != nullptr;
 }
 
 /// Nullopt unless it is a read of which all is there. Some kernels cannot tell a miss from the end.

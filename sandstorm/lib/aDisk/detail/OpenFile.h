@@ -36,6 +36,7 @@ class OpenFile final : public io::Endpoint {
                      bool sinkClosed) override;
 
   [[nodiscard]] RequestPtr checked(const api::EventPtr& event) const;
+  [[nodiscard]] bool completesInQueue(const AFileRequest& request) const;
   bool serve(bool mayBlock);
 
   // These run in the job, with no lock.

@@ -25,6 +25,7 @@ class TlsTransport final : public io::Transport {
   [[nodiscard]] bool holdsInput() const override { return SSL_has_pending(session_.get()) == 1; }
   Result writeFile(int file, std::int64_t offset, std::size_t count) override;
   Result finish(bool closes) override;
+  [[nodiscard]] bool isPlain() const override { return false; }
   [[nodiscard]] bool listensFirst() const override { return SSL_is_server(session_.get()) == 1; }
 
  private:
