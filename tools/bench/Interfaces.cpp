@@ -34,6 +34,10 @@ struct Calling final : api::EventHandlerIF {
   std::function<void(api::EventPtr)> action;
 };
 
+api::SinkPtr sinkOf(const core::Sandstorm& sandstorm, const std::function<void(api::EventPtr)>& action) {
+  return sandstorm.getManager().createStage("s", std::make_shared<Calling>(action))->getSink();
+}
+
 struct Laps {
   std::int64_t hopsLeft = 0;
   std::binary_semaphore done{0};
@@ -192,17 +196,15 @@ Figures blockers(const Arguments& arguments) {
   std::counting_semaphore<> slept(0);
   std::binary_semaphore probed(0);
   const core::Sandstorm sandstorm;
-  const auto sinkOf = [&](const std::function<void(api::EventPtr)>& action) {
-    return sandstorm.getManager().createStage("s", std::make_shared<Calling>(action))->getSink();
-  };
+
   std::vector<api::SinkPtr> sinks;
   while (std::ssize(sinks) < count) {
-    sinks.push_back(sinkOf([&](const api::EventPtr& /*event*/) {
+    sinks.push_back(sinkOf(sandstorm, [&](const api::EventPtr& /*event*/) {
       std::this_thread::sleep_for(300ms);
       slept.release();
     }));
   }
-  const api::SinkPtr probe = sinkOf([&](const api::EventPtr& /*event*/) { probed.release(); });
+  const api::SinkPtr probe = sinkOf(sandstorm, [&](const api::EventPtr& /*event*/) { probed.release(); });
   std::vector<double> millis;
   while (millis.size() < 4) {
     for (const api::SinkPtr& sink : sinks) sink->enqueue(api::makeEvent<core::NullElement>());
@@ -215,6 +217,37 @@ Figures blockers(const Arguments& arguments) {
   return {{"new", millis.front()}, {"known", *std::max_element(millis.begin() + 1, millis.end())}};
 }
 
+/// Two stages that pass an event to and fro begin to take 500 us over it. The figure is the most milliseconds
+/// for which a third has then waited.
+Figures turningSlow(const Arguments& /*arguments*/) {
+  std::atomic<bool> slow{false};
+  std::atomic<bool> over{false};
+  std::binary_semaphore probed(0);
+  std::array<api::SinkPtr, 2> pair;
+  const core::Sandstorm sandstorm;
+  for (std::size_t i = 0; i < pair.size(); ++i) {
+    pair.at(i) = sinkOf(sandstorm, [&, i](api::EventPtr event) {
+      if (slow) compute(500us);
+      if (!over) pair.at(1 - i)->enqueue(std::move(event));
+    });
+  }
+  const api::SinkPtr probe = sinkOf(sandstorm, [&](const api::EventPtr& /*event*/) { probed.release(); });
+  compute(1us);
+  pair.front()->enqueue(api::makeEvent<core::NullElement>());
+  Nanos longest{};
+  for (int round = 0; round < 20; ++round, slow = false) {
+    std::this_thread::sleep_for(20ms);
+    slow = true;
+    const auto start = Clock::now();
+    probe->enqueue(api::makeEvent<core::NullElement>());
+    probed.acquire();
+    longest = std::max<Nanos>(longest, Clock::now() - start);
+  }
+  over = true;
+  return {{"ms", 1e3 * seconds(longest)}};
+}
+
+const Offer kTurningSlow("turningslow", turningSlow);
 const Offer kHop("hop", hop);
 const Offer kFiniteQueue("finitequeue", finiteQueue);
 const Offer kTimers("timers", timers);

@@ -35,6 +35,8 @@ def hops(bench: Bench) -> None:
     blocked = bench.interleaved("blockers", ["10", "1000"])
     table(["Stages that block", "another waits, ms", "once they are known to"],
           ([count, figures["new"], figures["known"]] for count, figures in blocked.items()))
+    table(["Behind a cheap chain that turns slow, another waits at most, ms"],
+          [[bench.interleaved("turningslow", [""])[""]["ms"]]])
     targets(*((f"{way}: plain hops", max(ratio(taken, "ns", way, "nothing") for taken in runs.values()), "<=", 2.5)
               for way in CONTROLLERS),
             ("making a stage, us", max(figures["ns"] for figures in made.values()) / 1000, "<=", 1.5),

@@ -16,13 +16,12 @@ class Pace {
 
   // While it works
 
-  /// The worker has spent `spent` more, and handled `events` in its life.
   void sliceEnded(Nanos spent, std::uint64_t events) {
-    Nanos each = spent / std::max<std::uint64_t>(events - events_, 1);
+    Nanos each = spent / std::max<std::uint64_t>(events, 1);
     trivial_ = each < kTrivialEvent;
     if (slicesSinceInput_ < kSlicesOfInput) each /= kInputDiscount;
     slicesSinceInput_ = std::min(slicesSinceInput_ + 1, kSlicesOfInput);
-    events_ = events;
+
     ++busySlices_;
     // One slice can look costly because the thread was interrupted, or met a cold stage.
     if (each < kCheapEvent) cheap_ = true;
@@ -108,7 +107,6 @@ class Pace {
   static constexpr int kArrivalsWorthANap = 16;
   static constexpr int kMostNapsSkipped = 1000;
 
-  std::uint64_t events_ = 0;
   std::uint64_t busySlices_ = 0;  ///< Since it last slept.
   int slicesSinceInput_ = kSlicesOfInput;
   int napBackoff_ = 0;

@@ -46,7 +46,7 @@ void PoolMonitor::run() {
       quiet = status.seated == 0 && status.seatings == seatings;
       tuneWidth(now, status);
       // Nobody is woken for the shared queue while a cheap worker is expected, so that must not be late.
-      steppedIn |= tuner_.isMeasuring() || status.crowded;
+      steppedIn |= tuner_.isMeasuring() || status.cheap > 0;
     }
     if (steppedIn || now - lastChange >= kSlowDownAfter) {
       tick = steppedIn ? kFastestTick : std::min<Nanos>(2 * tick, kSlowestTick);
@@ -85,8 +85,12 @@ bool PoolMonitor::inspect(Worker& worker, Sighting& sighting, TimePoint now) {
   const Worker::State state = worker.state();
   if (state != Worker::State::Active && state != Worker::State::SetAside) return false;
   if (const std::uint64_t turn = worker.turns.get(); turn != sighting.turn) {
-    sighting = {.turn = turn, .since = now, .cpuTime = std::nullopt};
-    return false;
+    const std::uint64_t lastRound = sighting.round;
+    sighting = {.turn = turn, .round = worker.rounds.get(), .since = now, .cpuTime = std::nullopt};
+    if (sighting.round != lastRound || scheduler_.tasksFor(worker) == 0) return false;
+    // A time slice is counted in what turns are expected to take, so its turns have turned slow.
+    worker.overran.store(true, std::memory_order_relaxed);
+    return scheduler_.relieve(worker);
   }
 
   // Thousands may be set aside, so a lock is taken only for one that holds a task.

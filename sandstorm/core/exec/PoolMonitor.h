@@ -22,6 +22,7 @@ class PoolMonitor {
   /// The turn in which a worker was last seen.
   struct Sighting {
     std::uint64_t turn = 0;
+    std::uint64_t round = 0;
     TimePoint since;
     std::optional<Nanos> cpuTime;
   };

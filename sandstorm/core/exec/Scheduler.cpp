@@ -256,10 +256,14 @@ Task* Scheduler::keepAllButFirst(Worker& worker, RunQueue& tasks) noexcept {
 
 /// What the worker has made runnable goes behind what has been waiting, in its own queue and the shared one.
 Task* Scheduler::endSlice(Worker& worker, Task* again) noexcept {
-  const bool tookBatches = worker.events.get() - std::exchange(worker.eventsAtSlice_, worker.events.get()) >
-                           worker.turns.get() - std::exchange(worker.turnsAtSlice_, worker.turns.get());
-  if (worker.spent >= kTimeSlice)
-    worker.pace.sliceEnded(std::exchange(worker.spent, {}), worker.events.get());
+  worker.rounds += 1;
+  bool tookBatches = false;
+  if (worker.spent >= kTimeSlice) {
+    const std::uint64_t events =
+        worker.events.get() - std::exchange(worker.eventsAtSlice_, worker.events.get());
+    tookBatches = events > worker.turns.get() - std::exchange(worker.turnsAtSlice_, worker.turns.get());
+    worker.pace.sliceEnded(std::exchange(worker.spent, {}), events);
+  }
   RunQueue own;
   takeAll(worker, own);
   if (again != nullptr) own.push(*again);
@@ -322,6 +326,7 @@ Task* Scheduler::steal(Worker& worker) noexcept {
 }
 
 Task* Scheduler::search(Worker& worker) noexcept {
+  worker.rounds += 1;
   worker.turns += 1;
   if (std::exchange(worker.isExtra_, false)) {
     Task* const task = takeShared(worker);

@@ -55,6 +55,8 @@ class Scheduler {
     }
     Published<std::uint64_t> turns;  ///< It also moves whenever the worker looks for one.
 
+    Published<std::uint64_t> rounds;  ///< How often it has looked beyond its own chain of stages.
+
     Pace pace;
 
    private:
@@ -140,7 +142,7 @@ class Scheduler {
   enum class Wait { Spin, Nap, Rest };
   Wait chooseWait(Worker& worker, Nanos span) noexcept;
 
-  /// Tasks that wait for this worker or for any.
+  /// Tasks that wait for this worker or for any. Any thread may ask.
   [[nodiscard]] int tasksFor(const Worker& worker) const { return worker.queue_.size() + shared_.size(); }
 
   /// Returns false if the worker should search again instead. Otherwise it is Idle until Driver::wake().
