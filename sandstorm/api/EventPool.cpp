@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <boost/intrusive/list.hpp>
+#include <cstdlib>
 #include <mutex>
 #include <new>
 #include <span>
@@ -32,7 +33,6 @@ struct Shelf {
 struct alignas(64) Chunk : boost::intrusive::list_base_hook<> {
   /// Without malloc's own header, so that chunks can lie side by side.
   static constexpr std::size_t kBytes = kChunkSize - 16;
-  static constexpr std::align_val_t kAlignment{kChunkSize};
 
   static Chunk& of(void* block) {
     return *reinterpret_cast<Chunk*>(static_cast<char*>(block) -
@@ -83,13 +83,15 @@ class Depot {
       if (chunk.freeBlocks < blocksInChunk_ || ++unusedChunks_ <= kUnusedChunksKept) continue;
       --unusedChunks_;
       withRoom_.erase(withRoom_.iterator_to(chunk));
-      ::operator delete(&chunk, Chunk::kAlignment);
+      std::free(&chunk);
     }
   }
 
  private:
   void addChunk(std::size_t sizeClass) {
-    Chunk& chunk = *new (::operator new(Chunk::kBytes, Chunk::kAlignment)) Chunk;
+    void* memory = nullptr;  // an aligned `new` would round the size up
+    if (posix_memalign(&memory, kChunkSize, Chunk::kBytes) != 0) throw std::bad_alloc();
+    Chunk& chunk = *new (memory) Chunk;
     const std::size_t granules = sizeClass + 1;
     for (std::size_t at = sizeof(Chunk) / kPoolGranule; at + granules <= Chunk::kBytes / kPoolGranule;
          at += granules)
