@@ -29,7 +29,9 @@ class Delivery {
   [[nodiscard]] bool takesBatches() const { return takesBatches_; }
 
   /// The next few calls have a HandlerCall::event. A stage that sets timers mostly shows that in its first.
-  void trackFirstEvents() { trackedCalls_.set(kFirstCalls); }
+  void trackFirstEvents(bool timersExist) {
+    trackedCalls_.set(timersExist ? kFirstCalls : kFirstCallsWithNoTimer);
+  }
 
   /// From now on each call has a HandlerCall::event.
   void trackEvents() { trackedCalls_.set(kAlways); }
@@ -61,6 +63,7 @@ class Delivery {
   class Observer;
 
   static constexpr std::uint8_t kFirstCalls = 64;
+  static constexpr std::uint8_t kFirstCallsWithNoTimer = 4;
   static constexpr std::uint8_t kAlways = UINT8_MAX;
 
   [[nodiscard]] bool isPlain(const Batch& batch) const {

@@ -75,7 +75,7 @@ void Stage::start() {
     host_.beforeInit(*this);
     handler_->init(config_);
     reached = State::Started;
-    if (TimerTable::hasAnyBeenMade()) delivery().trackFirstEvents();
+    delivery().trackFirstEvents(TimerTable::hasAnyBeenMade());
     threadManager_->registerOwn(*this);
   } catch (...) {
     failure = std::current_exception();

@@ -37,7 +37,7 @@ class TimerTable : public std::enable_shared_from_this<TimerTable> {
 
   TimerTable() { anyMade_.store(true, std::memory_order_relaxed); }
 
-  /// In this process. If not, stages need not prepare for timers.
+  /// In this process. If not, stages are unlikely to set timers.
   static bool hasAnyBeenMade() { return anyMade_.load(std::memory_order_relaxed); }
 
   Handle add(TimePoint deadline, api::EventPtr event, api::SinkPtr sink);
