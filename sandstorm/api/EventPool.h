@@ -22,7 +22,8 @@
 namespace seda::sandstorm::api {
 namespace detail {
 
-inline constexpr std::size_t kPoolGranule = 16;
+/// A cache line. Each thread reuses the same few blocks, so two in one line could slow two cores for good.
+inline constexpr std::size_t kPoolGranule = 64;
 inline constexpr std::size_t kPoolLargestBlock = 512;
 
 /// `size` is between 1 and kPoolLargestBlock. Any thread may free a block.

@@ -66,10 +66,10 @@ TEST(EventPool, BurstThatIsFreedInAnyOrderGoesBackToTheHeap) {
   std::vector<void*> blocks(500'000);
   const std::size_t before = mallinfo2().uordblks;
   std::jthread([&] {
-    for (void*& block : blocks) block = detail::poolAllocate(80);
-    EXPECT_LT(mallinfo2().uordblks - before, blocks.size() * 84);
+    for (void*& block : blocks) block = detail::poolAllocate(64);
+    EXPECT_LT(mallinfo2().uordblks - before, blocks.size() * 66);
     std::ranges::shuffle(blocks, std::mt19937(1));
-    for (void* block : blocks) detail::poolFree(block, 80);
+    for (void* block : blocks) detail::poolFree(block, 64);
   }).join();
   EXPECT_LT(mallinfo2().uordblks, before + (2U << 20));
 }

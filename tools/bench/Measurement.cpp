@@ -20,7 +20,9 @@ namespace {
   }
 }
 
+/// Runs that are compared are given one rate, so that they do exactly the same work.
 double stepsPerNano() {
+  if (const char* given = std::getenv("BENCH_STEPS_PER_NANO")) return std::stod(given);
   constexpr std::uint64_t kSteps = 500'000;
   Nanos best = Nanos::max();
   for (int round = 0; round < 20; ++round) {
@@ -30,6 +32,10 @@ double stepsPerNano() {
   }
   return kSteps / static_cast<double>(best.count());
 }
+
+const Offer kCalibrate("calibrate", [](const Arguments& /*arguments*/) {
+  return Figures{{"steps", stepsPerNano()}};
+});
 
 }  // namespace
 

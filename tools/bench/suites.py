@@ -1,6 +1,7 @@
 """Run the benchmark's suites. docs/performance.md describes the method."""
 
 import argparse
+import os
 from pathlib import Path
 
 from broker import nats
@@ -38,6 +39,7 @@ def main() -> None:
     if "regression" in options.suites and not options.against:
         parser.error("the suite regression needs --against")
     plots = options.plots or options.programs.parent / "plots"
+    os.environ["BENCH_STEPS_PER_NANO"] = str(Bench(options.programs, 1, plots).once("calibrate")["steps"])
     for name in options.suites or DEFAULT:
         print(f"\n## {name}", flush=True)
         SUITES[name](Bench(options.programs, options.rounds, plots, options.against, options.seed))

@@ -100,6 +100,7 @@ class Task {
 
   /// Takes a ticket, and puts it in the calling thread's run-next slot if it can.
   void turnDue() noexcept {
+    __builtin_prefetch(this, 1);
     Turn* turn = Turn::current;
     if (turn != nullptr && turn->slotOpenTo.load(std::memory_order_relaxed) == &executor_ &&
         turn->next.load(std::memory_order_relaxed) == nullptr) [[likely]] {

@@ -7,7 +7,8 @@ namespace seda::sandstorm::core {
 
 namespace {
 
-constexpr std::size_t kFirstCapacity = 4;
+/// Enough that the first places of two buffers never share a cache line.
+constexpr std::size_t kFirstCapacity = 8;
 
 template <class Range, class T>
 void moveToEnd(Range&& from, std::vector<T>& to) {

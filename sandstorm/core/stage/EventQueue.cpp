@@ -7,8 +7,8 @@ namespace seda::sandstorm::core {
 
 EventQueue::EventQueue(Options options)
     : consumer_(options.consumer),
-      mailbox_(options.threshold, options.capacity),
       stage_(options.stage),
+      mailbox_(options.threshold, options.capacity),
       options_(std::move(options)),
       alarmArmed_(consumer_ != nullptr && options_.threshold < 0) {
   updateQuickPath();

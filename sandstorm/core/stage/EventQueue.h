@@ -254,20 +254,22 @@ class alignas(64) EventQueue final : public api::QueueIF {
   void setHeldBySorter(std::size_t held, std::size_t declined);
   void updateQuickPath();
 
-  // With the vtable pointer, the two cache lines that a hop touches end inside mailbox_.
-  mutable BiasedLock lock_;
+  // A hop reads the vtable pointer first, so nothing that changes shares its cache line.
+  QueueConsumer* const consumer_;
+  Stage* const stage_;
+
+  // The two cache lines that a hop writes end inside mailbox_.
+  alignas(64) mutable BiasedLock lock_;
   std::uint32_t quickLimit_ = 0;  ///< From this size on, a push needs more checks.
   Published<std::uint32_t>
       pauseLimit_;  ///< And from this, a push by another stage or a thread that would wait.
   bool hasWaiters_ = false;
   bool honoursPasses_ = false;  ///< Only the gate keeps pushes from being quick.
-  QueueConsumer* const consumer_;
   Dispatcher dispatcher_;
   Mailbox mailbox_;
 
   std::uint32_t passes_ = 0;
   std::uint32_t passLimit_ = 0;
-  Stage* const stage_;
   const Options options_;
   Phase phase_ = Phase::Open;
   bool asks_ = false;  ///< There is a predicate or a gate.

@@ -62,6 +62,9 @@ Verdict EventQueue::checkRoom(std::size_t count, Manners manners) const {
 /// It calls nothing, so its callers need no stack frame.
 [[gnu::always_inline]] inline EventQueue::Push EventQueue::pushQuickly(api::EventPtr& event,
                                                                        Call call) noexcept {
+  // If the stage last ran on another core, its cache lines then come together, not one after another.
+  __builtin_prefetch(&lock_, 1);
+  __builtin_prefetch(&mailbox_, 1);
   if (!event) [[unlikely]]
     return Push::Undecided;
   const Stage* sender = StageScope::currentStage();
