@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sandstorm/core/base/SpinLock.h>
 #include <sandstorm/core/stage/ManagedStage.h>
 
 #include <functional>
@@ -42,7 +43,7 @@ class StageTable {
   void clear();
 
  private:
-  mutable std::mutex mutex_;
+  mutable SpinLock mutex_;  ///< Sleeping for it would take far longer than making a stage does.
   std::unordered_map<std::string, ManagedPtr> byName_;
   std::list<ManagedPtr> inOrder_;
   std::size_t spareSuffix_ = 0;

@@ -46,7 +46,7 @@ class ThreadManager final : public api::ThreadManagerIF {
   const std::weak_ptr<StageHost> host_;
   const std::shared_ptr<Executor> pool_;
   const Logger log_;
-  mutable std::mutex mutex_;
+  mutable SpinLock mutex_;
   boost::intrusive::list<Stage> own_;
   std::unordered_map<const api::StageWrapperIF*, Registration> foreign_;
 };
