@@ -11,6 +11,7 @@ constexpr core::Millis kReadBurst{10};
 /// Any number of workers can do a loop's work, but only one at a time can gather it. More loops than that
 /// needs would only wake more workers under a light load.
 constexpr int kCpusForEachShard = 8;
+constexpr int kMostShards = 16;  ///< Each has four descriptors.
 
 }  // namespace
 
@@ -30,7 +31,7 @@ Reactor::Reactor(core::Host& host)
     : host_(host),
       settings_(host.getConfig()),
       log_(host.log().named("aSocket")),
-      shards_((host.cpus() + kCpusForEachShard - 1) / kCpusForEachShard) {
+      shards_(std::min((host.cpus() + kCpusForEachShard - 1) / kCpusForEachShard, kMostShards)) {
   for (Shard& shard : shards_) {
     shard.loop = std::make_shared<EventLoop>(log_);
     shard.polling = host.startPolling(shard.loop);
