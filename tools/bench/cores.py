@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,8 +10,10 @@ from measure import Bench, Figures, medians, ratio, table
 from servers import Server, serving
 from web import site
 
+Graph = tuple[str, int, int, int]
+
 # A name, and for a number of cores the arguments of sandstorm-simulate after that number.
-GRAPHS = {
+GRAPHS: dict[str, Callable[[int], Graph]] = {
     "a chain for each core, 0.1 us a step": lambda cpus: ("chains", cpus, 100, cpus),
     "a chain for each core, 2 us": lambda cpus: ("chains", cpus, 2000, cpus),
     "random, 1 us, 2 events a core": lambda cpus: ("random", 8 * cpus, 1000, 2 * cpus),
@@ -20,7 +23,7 @@ GRAPHS = {
 }
 
 
-def run_graph(bench: Bench, cpus: int, graph: tuple[str, int, int, int], *costs: float) -> Figures:
+def run_graph(bench: Bench, cpus: int, graph: Graph, *costs: float) -> Figures:
     """Simulated, if there are costs."""
     command = [bench.programs / "sandstorm-simulate", cpus, *graph, *(round(cost) for cost in costs)]
     figures: Figures = json.loads(subprocess.run([str(word) for word in command], check=True,

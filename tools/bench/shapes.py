@@ -56,8 +56,8 @@ def sweep(bench: Bench) -> None:
         ours = medians(runs["sandstorm"])
         lead, best = min((ratio(runs, "millions", "sandstorm", name), name) for name in POOLS)
         rows.append(["two chains" if shape == "chains" else f"{ours['stages']:.0f} stages", f"{work / 1000:g}",
-                     f"{events:,}", ours["millions"], ours["share"] if work else "", ours["millions"] / alone["millions"],
-                     POOLS[best], lead])
+                     f"{events:,}", ours["millions"], ours["share"] if work else "",
+                     ours["millions"] / alone["millions"], POOLS[best], lead])
         leads.append(lead)
         if work >= 1000 and events > 1:
             shares.append(ours["share"])

@@ -107,14 +107,16 @@ def webmix(bench: Bench) -> None:
         megabytes = write_mix(folder)
         results = {
             f"{megabytes} MB of files, 50 MB of cache": compare(
-                bench, folder, lambda server: server.wrk(SECONDS, 64, "mix", str(folder / "mix")), "maxCacheSize=51200"),
+                bench, folder, lambda server: server.wrk(SECONDS, 64, "mix", str(folder / "mix")),
+                "maxCacheSize=51200"),
             "TLS, 8 KB": compare(bench, folder, lambda server: server.wrk(SECONDS, 64, secure=True)),
             "TLS, a handshake each": compare(bench, folder,
                                              lambda server: server.wrk(SECONDS, 64, "close", secure=True))}
         show(results)
         table(["Server", "fairness"],
               ([name, f"{medians(runs)['index']:.4f}"] for name, runs in compare(bench, folder, fairness).items()))
-    targets(*((f"{load}: our CPU / the best peer's", over_peers(runs, "cpu"), "<=", 1) for load, runs in results.items()))
+    targets(*((f"{load}: our CPU / the best peer's", over_peers(runs, "cpu"), "<=", 1)
+              for load, runs in results.items()))
 
 
 def among_idle(bench: Bench, folder: Path, count: str) -> Figures:

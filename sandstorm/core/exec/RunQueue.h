@@ -6,11 +6,12 @@
 
 namespace seda::sandstorm::core {
 
-/// Tasks that hold a ticket, first in first out, chained through the tasks. Only size() needs no lock.
+/// Tasks that hold a ticket, first in first out, chained through the tasks. Only size() and empty() need no
+/// lock.
 class RunQueue {
  public:
   [[nodiscard]] int size() const { return size_.get(); }
-  [[nodiscard]] bool empty() const { return first_ == nullptr; }
+  [[nodiscard]] bool empty() const { return size_.get() == 0; }
 
   void push(Task& task) {
     task.nextInLine_ = nullptr;

@@ -168,7 +168,7 @@ void Scheduler::takeAll(Worker& worker, RunQueue& into) noexcept {
 void Scheduler::expectLongTurn(Worker& worker, LongTurn kind) noexcept {
   if (kind == LongTurn::OfShortCalls) {
     worker.pace.longTurnBegins();
-    if (worker.queue_.size() > 0) askForHelp(worker);
+    if (!worker.queue_.empty()) askForHelp(worker);
     return;
   }
   worker.slotOpenTo.store(nullptr, std::memory_order_relaxed);
@@ -190,7 +190,7 @@ bool Scheduler::relieve(Worker& worker) noexcept {
   worker.slotOpenTo.store(nullptr, std::memory_order_relaxed);
   RunQueue tasks;
   takeAll(worker, tasks);
-  if (tasks.empty() && shared_.size() == 0) return false;
+  if (tasks.empty() && shared_.empty()) return false;
   Locked locked(*this);
   setCheap(worker, false);
   shared_.append(tasks);
@@ -269,7 +269,7 @@ Task* Scheduler::endSlice(Worker& worker, Task* again) noexcept {
   if (again != nullptr) own.push(*again);
 
   RunQueue tasks;
-  if (shared_.size() > 0 || worker.state() != State::Active || worker.cheap_.get() != worker.pace.isCheap() ||
+  if (!shared_.empty() || worker.state() != State::Active || worker.cheap_.get() != worker.pace.isCheap() ||
       isTooWide(worker)) {
     Locked locked(*this);
     if (worker.state() != State::Active && !freeSeats_.empty()) seat(locked, worker, State::Active);
@@ -298,7 +298,7 @@ Task* Scheduler::endSlice(Worker& worker, Task* again) noexcept {
 
 /// Costly tasks are taken one at a time, so that each of the others can get a worker of its own.
 Task* Scheduler::takeShared(Worker& worker) noexcept {
-  if (shared_.size() == 0) return nullptr;
+  if (shared_.empty()) return nullptr;
   RunQueue tasks;
   {
     Locked locked(*this);
@@ -314,7 +314,7 @@ Task* Scheduler::steal(Worker& worker) noexcept {
   for (std::size_t left = seats_.size(); left > 0; --left) {
     if (++worker.nextVictim_ >= seats_.size()) worker.nextVictim_ = 0;
     Worker* const victim = seats_[worker.nextVictim_].load(std::memory_order_acquire);
-    if (victim == nullptr || victim->queue_.size() == 0 || (victim->cheap_.get() && !mayTakeCheap)) continue;
+    if (victim == nullptr || victim->queue_.empty() || (victim->cheap_.get() && !mayTakeCheap)) continue;
     RunQueue tasks;
     {
       const std::lock_guard lock(victim->lock_);
@@ -340,7 +340,7 @@ Task* Scheduler::search(Worker& worker) noexcept {
   if (task == nullptr) return nullptr;
   openSlot(worker);
   endSearch(worker);
-  if (worker.queue_.size() > 0 && worker.helps_) askForHelp(worker);
+  if (!worker.queue_.empty() && worker.helps_) askForHelp(worker);
   worker.helps_ = false;
   return task;
 }
@@ -349,7 +349,7 @@ Task* Scheduler::search(Worker& worker) noexcept {
 void Scheduler::endSearch(Worker& worker) noexcept {
   if (!std::exchange(worker.searching_, false)) return;
   --searching_;
-  if (shared_.size() == 0) return;
+  if (shared_.empty()) return;
   Locked locked(*this);
   recruit(locked);
 }

@@ -48,7 +48,7 @@ class Scheduler {
     /// Any thread may read these.
     [[nodiscard]] State state() const { return state_.get(); }
     [[nodiscard]] bool holdsTasks() const {
-      return next.load(std::memory_order_relaxed) != nullptr || queue_.size() > 0;
+      return next.load(std::memory_order_relaxed) != nullptr || !queue_.empty();
     }
     [[nodiscard]] bool isInExtraTurn() const {
       return state() == State::SetAside && turns.get() == extraTurn_.get();

@@ -65,8 +65,8 @@ Result Stream::writeFromFile(Guard& guard) {
     cachedUpTo_ = position + count;
   }
   if (loadsFile_ || position == range.size) return {.status = Result::Blocked, .needs = Cue::Writable};
-  const Result result = transport_->writeFile(
-      range.file.get(), range.start + static_cast<std::int64_t>(position), cachedUpTo_ - position);
+  Result result = transport_->writeFile(range.file.get(), range.start + static_cast<std::int64_t>(position),
+                                        cachedUpTo_ - position);
   if (result.status != Result::Done || result.bytes > 0) return result;
   return {.status = Result::Failed, .error = "a file has become shorter while it was being sent"};
 }
