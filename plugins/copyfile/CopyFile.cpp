@@ -21,7 +21,8 @@ class CopyFile final : public EventHandlerIF, public SingleThreadedEventHandlerI
     if (std::filesystem::is_regular_file(out_->getFilename())) {
       if (std::filesystem::equivalent(in_->getFilename(), out_->getFilename()))
         throw ConfigException("infile and outfile are the same file");
-      std::filesystem::resize_file(out_->getFilename(), 0);
+      // Once a file has been cut to nothing, ext4 starts to write all of it to the disk at its close.
+      if (out_->stat().length > 0) std::filesystem::resize_file(out_->getFilename(), 0);
     }
     for (int buffer = 0; buffer < 2; ++buffer) in_->read(makeEvent<BufferElement>(std::size_t{1} << 20));
   }
