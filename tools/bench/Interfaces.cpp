@@ -116,7 +116,7 @@ Figures finiteQueue(const Arguments& arguments) {
 Figures timers(const Arguments& arguments) {
   const int count = std::stoi(arguments.at(0));
   const bool cancels = arguments.at(1) == "cancel";
-  const int laps = cancels ? 10'000 / count + 1 : 1;
+  const int laps = 10'000 / count + 1;
   const Nanos delay = cancels ? 1h : 0h;
   if (arguments.size() > 2) {
     asio::io_context context(1);
@@ -134,20 +134,23 @@ Figures timers(const Arguments& arguments) {
   core::ssTimer timer;
   std::binary_semaphore done(0);
   int due = 0;
+  int lapsLeft = 0;
   api::SinkPtr self;
   std::vector<core::ssTimer::Handle> set;
   const core::Sandstorm sandstorm;
   const auto handler = std::make_shared<Calling>([&](const api::EventPtr& /*event*/) {
-    if (due > 0) return --due == 0 ? done.release() : void();
-    for (int lap = 0; lap < laps; ++lap, set.clear()) {
+    if (due > 0 && --due > 0) return;
+    for (; due == 0 && lapsLeft > 0; --lapsLeft, set.clear()) {
       while (std::ssize(set) < count)
         set.push_back(timer.registerEvent(delay, api::makeEvent<core::NullElement>(), self));
       for (std::size_t i = 0; cancels && i < set.size(); ++i) timer.cancelEvent(set[i]);
+      due = cancels ? 0 : count;
     }
-    cancels ? done.release() : void(due = count);
+    if (due == 0) done.release();
   });
   self = sandstorm.getManager().createStage("s", handler)->getSink();
   return nanosEach(std::int64_t{laps} * count, [&] {
+    lapsLeft = laps;
     self->enqueue(api::makeEvent<core::NullElement>());
     done.acquire();
   });
