@@ -210,6 +210,25 @@ TEST(CostModel, LongCallsKeepTheirOutputOnlyIfTheyHaveAllSentLast) {
   EXPECT_EQ(cost.kindOfLongTurn(false), LongTurn::SendsEarly);
 }
 
+TEST(CostModel, SamplesTheUsageOfSteadyComputationAndReadsThatOfAnyOtherLongTurn) {
+  CostModel cost(false);
+  const auto readingsIn = [&](int turns, std::chrono::microseconds length, long sleeps) {
+    int readings = 0;
+    for (; turns > 0; --turns) {
+      const bool reads = cost.wantsUsage();
+      cost.record(1, length);
+      if (reads) cost.recordUsage(length, sleeps > 0 ? 0us : length, sleeps);
+      readings += reads ? 1 : 0;
+    }
+    return readings;
+  };
+  EXPECT_EQ(readingsIn(65, 200us, 0), 5);
+  EXPECT_EQ(readingsIn(10, 5ms, 1), 9);
+  EXPECT_TRUE(cost.blocks());
+  EXPECT_EQ(readingsIn(10, 5ms, 0), 10);
+  EXPECT_EQ(readingsIn(20, 200us, 1), 20);
+}
+
 TEST(CostModel, SizesTurnsByMeasuredCostAndTimesFewCheapOnes) {
   CostModel cost(false);
   EXPECT_EQ(cost.batchLimit(), 1U);

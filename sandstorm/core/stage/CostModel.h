@@ -59,11 +59,17 @@ class CostModel {
     const bool settled = sample <= 2 * known + kNoise.count() && known <= 2 * sample + kNoise.count();
     untimedLeft_.set(known != 0 && settled ? kSampleEvery - 1 : 0);
     if (elapsed < kLongTurn) blocks_.set(false);
+    usageSkips_.set(settled && usageSkips_.get() > 0 ? usageSkips_.get() - 1 : 0);
   }
+
+  /// Whether to read the thread's usage around a long turn. That adds 1% to the shortest, so a stage that
+  /// keeps computing for about as long is only sampled.
+  [[nodiscard]] bool wantsUsage() const { return usageSkips_.get() == 0; }
 
   /// A long turn used `cpuTime` of `elapsed`, and went to sleep `sleeps` times.
   void recordUsage(Nanos elapsed, Nanos cpuTime, long sleeps) {
     blocks_.set(sleeps > 0 && elapsed >= kLongTurn && 2 * cpuTime < elapsed);
+    usageSkips_.set(sleeps > 0 || elapsed > 2 * kTurnBudget ? 0 : kMostUsageSkips);
   }
 
   /// A long turn went on for `span` after it first sent. If even a few do for long, all are taken to.
@@ -93,10 +99,12 @@ class CostModel {
   static constexpr Nanos kNoise{500};
   static constexpr std::uint8_t kSampleEvery = 128;
   static constexpr std::uint8_t kEarlySendMemory = 8;
+  static constexpr std::uint8_t kMostUsageSkips = 15;
 
   Published<std::int32_t> perEvent_;  ///< Nanoseconds, or 0 before the first sample.
   Published<std::uint32_t> batchLimit_{1};
   Published<std::uint8_t> untimedLeft_;
+  Published<std::uint8_t> usageSkips_;
   Published<bool> blocks_;
   Published<std::uint8_t> earlySends_{1};
   const std::uint16_t alwaysTimed_;  ///< Nanoseconds.

@@ -81,7 +81,8 @@ Outcome TurnRunner::runTimed(Batch& batch, StageScope& scope, Turn& turn, bool w
     turn.firstSent = kNever;
   }
   if (sizesPool_) controls_->turnBegan();
-  const ThreadUsage before = isLong ? ThreadUsage::now() : ThreadUsage();
+  const bool readsUsage = isLong && cost_.wantsUsage();
+  const ThreadUsage before = readsUsage ? ThreadUsage::now() : ThreadUsage();
   const TimePoint start = Clock::now();
 
   const Outcome outcome = delivery_.run(batch, scope, turn, whole);
@@ -91,11 +92,11 @@ Outcome TurnRunner::runTimed(Batch& batch, StageScope& scope, Turn& turn, bool w
   if (controls_) controls_->turnEnded(start + elapsed, begun, elapsed);
   cost_.record(begun, elapsed);
   if (begun < batch.events.size() / 16) cost_.expectCutAfter(begun);
-  if (isLong) {
+  if (readsUsage) {
     const ThreadUsage after = ThreadUsage::now();
     cost_.recordUsage(elapsed, after.cpuTime - before.cpuTime, after.sleeps - before.sleeps);
-    if (turn.firstSent != kNever) cost_.recordTimeAfterSending(start + elapsed - turn.firstSent);
   }
+  if (isLong && turn.firstSent != kNever) cost_.recordTimeAfterSending(start + elapsed - turn.firstSent);
   stats_.sampleTurn(begun, toMillis(elapsed));
   if (meter_) meter_->turnWasTimed(begun, elapsed);
   turn.spent += elapsed;
