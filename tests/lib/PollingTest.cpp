@@ -72,6 +72,32 @@ TEST_P(PollingStress, SinkThatBlocksOneReaderHoldsUpNoLaterInput) {
   EXPECT_EQ(sandstorm.stop(), 0);
 }
 
+TEST(Polling, CrowdOfNewClientsDoesNotWaitBehindAllInput) {
+  constexpr int kOld = 300;
+  constexpr int kNew = 40;
+  Gate gate;
+  const Sandstorm sandstorm{
+      SandstormConfig(Strings{kLoopbackOnly, "global.TPPTM.numCpus=1", "global.TPPTM.maxThreads=1"})};
+  const auto events = std::make_shared<FiniteQueue>();
+  const int port = ATcpServerSocket::create(0, events)->getLocalPort();
+  next<ATcpListenSuccessEvent>(*events);
+  std::vector<Peer> peers;
+  while (peers.size() < kOld) {
+    peers.emplace_back(port);
+    next<ATcpConnection>(*events)->startReader(events);
+  }
+
+  sandstorm.getManager()
+      .createStage("s", onEvent([&](const EventPtr& /*event*/) { gate.pass(); }))
+      ->getSink()
+      ->enqueue(makeEvent<NullElement>());
+  gate.awaitArrivals(1);
+  while (peers.size() < kOld + kNew) peers.emplace_back(port);
+  for (const Peer& peer : std::span(peers).first(kOld)) peer.send("x");
+  gate.open();
+  EXPECT_NE(event_cast<ATcpInPacket>(receive(*events, kOld + kNew).back()), nullptr);
+}
+
 using HttpWrites = HttpFixture;
 
 TEST_F(HttpWrites, PipelinedRepliesLeaveTogether) {

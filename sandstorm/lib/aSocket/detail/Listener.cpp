@@ -88,7 +88,9 @@ void Listener::settle(io::Guard& guard) {
   if (port_.isHeld()) return wakeBy(guard.now() + io::BoundPort::kHoldCheck);
   const bool resting = guard.now() < restUntil_;
   wakeBy(resting ? restUntil_ : guard.now() + kSinkCheck);
-  if (!resting && !accepting_ && mayAccept()) await(io::Cue::Readable);
+  if (resting || accepting_ || !mayAccept()) return;
+  // Waiting for the kernel's cue would put each batch of a crowd behind every connection that has input.
+  moreMayWait_ ? wakeSoon() : await(io::Cue::Readable);
 }
 
 void Listener::count(Census& census) const {
@@ -100,7 +102,7 @@ void Listener::onCue(io::Guard& guard, io::Cue cue) {
     guard.later([this, sink = sink_.held()] {
       if (sink && sink->isClosed()) close();
     });
-  } else if (mayAccept()) {
+  } else if (!accepting_ && mayAccept()) {
     guard.later([this] { acceptSome(); });
     accepting_ = true;
   }
@@ -110,8 +112,10 @@ void Listener::onCue(io::Guard& guard, io::Cue cue) {
 void Listener::acceptSome() {
   for (int accepted = 1;; ++accepted) {
     io::Guard guard(*this);
-    accepting_ = false;  // also if this throws
-    if (!mayAccept() || !acceptOne(guard) || accepted == kAcceptBatch) return;
+    accepting_ = moreMayWait_ = false;  // also if this throws
+    if (!mayAccept() || !acceptOne(guard)) return;
+    moreMayWait_ = accepted == kAcceptBatch;
+    if (moreMayWait_) return;
     accepting_ = true;
   }
 }

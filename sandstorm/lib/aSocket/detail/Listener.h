@@ -72,7 +72,8 @@ class Listener final : public io::Endpoint {
   int unannounced_ = 0;
   core::TimePoint lastAccept_;
   bool suspended_ = false;
-  bool accepting_ = false;  ///< A thread is in acceptSome(), and will wait for more when it has done.
+  bool accepting_ = false;    ///< A thread is in acceptSome(), and will wait for more when it has done.
+  bool moreMayWait_ = false;  ///< The last batch was a full one.
   core::TimePoint restUntil_;
 };
 
