@@ -44,7 +44,10 @@ def over_peers(runs: Rounds, figure: str) -> float:
 
 
 def errors(load: str, runs: list[Figures]) -> float:
-    return sum(run["errors"] + (run["requests"] - run["bad"] if load == MISSING else run["bad"]) for run in runs)
+    """wrk counts each bad status as an error. For a missing file, only the other statuses are."""
+    if load != MISSING:
+        return sum(run["errors"] for run in runs)
+    return sum((run["errors"] - run["bad"]) + (run["requests"] - run["bad"]) for run in runs)
 
 
 def show(results: dict[str, Rounds]) -> None:

@@ -1,6 +1,6 @@
 -- For wrk. With no argument it asks for the URL again and again. With "close" each request has a connection of its
 -- own. With "pipeline N" it sends N at once. With "mix FILE" it asks for the paths that FILE lists, and one request in
--- five closes its connection. 
+-- five closes its connection.
 function init(args)
   if args[1] == "close" then
     local closing = wrk.format(nil, nil, {Connection = "close"})
@@ -24,5 +24,6 @@ function done(summary, latency)
   local errors = summary.errors
   io.write(string.format('{"requests": %d, "rate": %f, "megabytes": %f, "p99": %f, "errors": %d, "bad": %d}\n',
     summary.requests, 1e6 * summary.requests / summary.duration, summary.bytes / summary.duration,
-    latency:percentile(99) / 1000, errors.connect + errors.read + errors.write + errors.timeout, errors.status))
+    latency:percentile(99) / 1000, errors.connect + errors.read + errors.write + errors.status + errors.timeout,
+    errors.status))
 end
