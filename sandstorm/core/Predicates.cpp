@@ -1,9 +1,5 @@
 #include <sandstorm/core/Predicates.h>
-#include <sandstorm/core/base/SpinLock.h>
-#include <sandstorm/core/base/TokenBucket.h>
-
-#include <mutex>
-#include <vector>
+#include <sandstorm/core/control/RateLimit.h>
 
 namespace seda::sandstorm::core {
 
@@ -20,41 +16,23 @@ int requestClassOf(const api::QueueElementIF& event, int classes) {
   return requestClass >= 0 && requestClass < classes ? requestClass : 0;
 }
 
-struct MulticlassRateLimitingPredicate::Buckets {
-  SpinLock lock;
-  std::vector<TokenBucket> byClass;
-
-  template <class Action>
-  auto with(int requestClass, Action action) {
-    TokenBucket& bucket = byClass.at(static_cast<std::size_t>(requestClass));
-    const TimePoint now = Clock::now();
-    const std::lock_guard guard(lock);
-    return action(bucket, now);
-  }
-
-  [[nodiscard]] int classOf(const api::QueueElementIF& event) const {
-    return requestClassOf(event, static_cast<int>(byClass.size()));
-  }
-};
+struct MulticlassRateLimitingPredicate::Buckets : RateLimit {};
 
 MulticlassRateLimitingPredicate::MulticlassRateLimitingPredicate(const api::SinkPtr& /*sink*/, int classes,
                                                                  double rate, int depth)
     : buckets_(std::make_unique<Buckets>()) {
   if (classes < 1) throw std::invalid_argument("a rate-limiting predicate needs at least one class");
-  buckets_->byClass.assign(static_cast<std::size_t>(classes), TokenBucket(rate, depth, Clock::now()));
+  while (buckets_->classes() < classes) buckets_->addClass(rate, depth);
 }
 
 MulticlassRateLimitingPredicate::~MulticlassRateLimitingPredicate() = default;
 
 bool MulticlassRateLimitingPredicate::accept(const api::QueueElementIF& event) {
-  return hintsOf(event).isNotice ||
-         buckets_->with(buckets_->classOf(event),
-                        [](TokenBucket& bucket, TimePoint now) { return bucket.take(now); });
+  return buckets_->take(event);
 }
 
 void MulticlassRateLimitingPredicate::refund(const api::QueueElementIF& event) noexcept {
-  if (hintsOf(event).isNotice) return;
-  buckets_->with(buckets_->classOf(event), [](TokenBucket& bucket, TimePoint) { bucket.giveBack(); });
+  buckets_->giveBack(event);
 }
 
 double MulticlassRateLimitingPredicate::getTargetRate(int requestClass) const {

@@ -15,15 +15,6 @@ constexpr double kFullBucket = 0.99;
 
 }  // namespace
 
-/// A notice counts against no limit.
-template <class Action>
-bool StageControls::withBucket(const api::QueueElementIF& event, Action action) {
-  if (hintsOf(event).isNotice) return true;
-  TokenBucket& bucket = buckets_[requestClassOf(event, static_cast<int>(buckets_.size()))];
-  const std::lock_guard lock(mutex_);
-  return action(bucket);
-}
-
 StageControls::StageControls(const StageSettings& settings, EventQueue& queue, Executor& executor,
                              api::StageStatsIF& stats, AlarmClock& clock, std::weak_ptr<void> owner)
     : settings_(settings),
@@ -32,10 +23,10 @@ StageControls::StageControls(const StageSettings& settings, EventQueue& queue, E
       stats_(stats),
       clock_(clock),
       owner_(std::move(owner)) {
-  for (const auto& [rate, depth] : settings.rateLimits) buckets_.emplace_back(rate, depth, Clock::now());
+  for (const auto& [rate, depth] : settings.rateLimits) rateLimit_.addClass(rate, depth);
   if (settings.responseTime)
     responseTime_ = std::make_shared<ResponseTimeController>(*settings.responseTime, queue, stats);
-  if (!buckets_.empty() || responseTime_) queue.setGate(*this);
+  if (rateLimit_.classes() > 0 || responseTime_) queue.setGate(*this);
   if (settings.batchSize) batchSizer_.emplace(*settings.batchSize, Clock::now());
   if (settings.poolSize) {
     poolSizer_.emplace(*settings.poolSize, Clock::now());
@@ -53,10 +44,8 @@ bool StageControls::admit(Outgoing& outgoing) {
 void StageControls::settlePasses() {
   passesUsed_ = passes_ > 0 ? std::exchange(passes_, 0) - queue_.exchangePasses(0, 0) : 0;
   if (passesUsed_ == 0) return;
-  if (!buckets_.empty()) {
-    const std::lock_guard lock(mutex_);
-    for (TokenBucket& bucket : buckets_) bucket.charge(Clock::now(), passesUsed_);
-  }
+  for (int i = 0; i < rateLimit_.classes(); ++i)
+    rateLimit_.with(i, [&](TokenBucket& bucket, TimePoint now) { bucket.charge(now, passesUsed_); });
   if (responseTime_) responseTime_->countUnmeasured(passesUsed_);
 }
 
@@ -69,11 +58,10 @@ void StageControls::grantPasses(std::size_t admitted) {
   double passes =
       std::min({lately * toSeconds(kPassPeriod) / toSeconds(gap + Nanos(1)), 2 * lately, kMostPasses});
   double below = UINT32_MAX;
-  if (!buckets_.empty()) {
-    const std::lock_guard lock(mutex_);
-    for (TokenBucket& bucket : buckets_) {
-      if (bucket.rate() >= 0) passes = std::min(passes, bucket.tokens(now) - kFullBucket * bucket.depth());
-    }
+  for (int i = 0; i < rateLimit_.classes(); ++i) {
+    rateLimit_.with(i, [&](TokenBucket& bucket, TimePoint time) {
+      if (bucket.rate() >= 0) passes = std::min(passes, bucket.tokens(time) - kFullBucket * bucket.depth());
+    });
   }
   if (responseTime_) {
     below = std::min(responseTime_->unmeasuredAllowed(), kMostPasses);
@@ -86,8 +74,8 @@ void StageControls::grantPasses(std::size_t admitted) {
 
 bool StageControls::admitEach(Outgoing& outgoing) {
   const api::EventBatch events = outgoing.events();
-  for (std::size_t paid = 0; !buckets_.empty() && paid < events.size(); ++paid) {
-    if (withBucket(*events[paid], [](TokenBucket& bucket) { return bucket.take(Clock::now()); })) continue;
+  for (std::size_t paid = 0; rateLimit_.classes() > 0 && paid < events.size(); ++paid) {
+    if (rateLimit_.take(*events[paid])) continue;
     refund(events.first(paid));
     return false;
   }
@@ -97,13 +85,8 @@ bool StageControls::admitEach(Outgoing& outgoing) {
 }
 
 void StageControls::refund(api::EventBatch events) noexcept {
-  if (buckets_.empty()) return;
-  for (const api::EventPtr& event : events) {
-    withBucket(*event, [](TokenBucket& bucket) {
-      bucket.giveBack();
-      return true;
-    });
-  }
+  if (rateLimit_.classes() == 0) return;
+  for (const api::EventPtr& event : events) rateLimit_.giveBack(*event);
 }
 
 void StageControls::turnBegan() {
@@ -200,14 +183,14 @@ std::vector<Figure> StageControls::figures() const {
       add("rt_controller_limit", "What it admits while shedding: a backlog or a rate, by its type.",
           *state.limit);
   }
-  const std::lock_guard lock(mutex_);
-  for (std::size_t i = 0; i < buckets_.size(); ++i) {
-    TokenBucket bucket = buckets_[i];
-    if (bucket.rate() < 0) continue;
+  for (int i = 0; i < rateLimit_.classes(); ++i) {
+    if (settings_.rateLimits[i].rate < 0) continue;
     add("rate_limit_tokens", "Events that the rate limit would admit at once.",
-        std::floor(bucket.tokens(Clock::now())));
+        rateLimit_.with(i,
+                        [](TokenBucket& bucket, TimePoint now) { return std::floor(bucket.tokens(now)); }));
     all.back().labels = {{"class", std::to_string(i)}};
   }
+  const std::lock_guard lock(mutex_);
   if (poolSizer_) {
     add("pool_controller_threads", "The concurrency that the controller has chosen.", poolSizer_->size());
     add("pool_controller_throughput", "The events a second that it last measured.", poolSizer_->throughput());

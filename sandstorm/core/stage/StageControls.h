@@ -1,7 +1,6 @@
 #pragma once
 
-#include <sandstorm/core/Predicates.h>
-#include <sandstorm/core/base/TokenBucket.h>
+#include <sandstorm/core/control/RateLimit.h>
 #include <sandstorm/core/spi/Report.h>
 #include <sandstorm/core/stage/EventQueue.h>
 #include <sandstorm/core/stage/ResponseTimeController.h>
@@ -48,8 +47,6 @@ class StageControls final : public AdmissionGate {
   [[nodiscard]] std::vector<Figure> figures() const;
 
  private:
-  template <class Action>
-  bool withBucket(const api::QueueElementIF& event, Action action);
   bool admitEach(Outgoing& outgoing);
   void settlePasses();
   void grantPasses(std::size_t admitted);
@@ -63,6 +60,7 @@ class StageControls final : public AdmissionGate {
   AlarmClock& clock_;
   const std::weak_ptr<void> owner_;
 
+  RateLimit rateLimit_;                                   ///< It has no classes if there is no limit.
   std::shared_ptr<ResponseTimeController> responseTime_;  ///< Its permits share it.
 
   // Under the mutex of the queue's Admission.
@@ -71,7 +69,6 @@ class StageControls final : public AdmissionGate {
   TimePoint grantedAt_;
 
   mutable std::mutex mutex_;
-  std::vector<TokenBucket> buckets_;  ///< Of the rate limit, by request class.
   std::optional<PoolSizer> poolSizer_;
   std::optional<BatchSizer> batchSizer_;
   std::atomic<bool> resizeAlarmSet_{false};  ///< An idle stage at its least size sets no alarm.
