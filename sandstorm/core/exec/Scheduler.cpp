@@ -84,6 +84,10 @@ void Scheduler::setCheap(Worker& worker, bool cheap) noexcept {
   cheap_ += cheap ? 1 : -1;
 }
 
+void Scheduler::setSearching(Worker& worker, bool searching) noexcept {
+  if (std::exchange(worker.searching_, searching) != searching) searching_ += searching ? 1 : -1;
+}
+
 // Waking
 
 bool Scheduler::sharedQueueNeedsWorker() noexcept {
@@ -109,8 +113,7 @@ bool Scheduler::wakeOne(Locked& locked, bool helps, bool cheap) noexcept {
   resting.pop_back();
   locked.wake(worker);
   worker.helps_ = helps;
-  worker.searching_ = true;
-  ++searching_;
+  setSearching(worker, true);
   seat(locked, worker, State::Woken);
   setCheap(worker, helps ? cheap : worker.pace.isCheap());
   return true;
@@ -215,7 +218,7 @@ void Scheduler::rejoin(Worker& worker) noexcept {
 
 bool Scheduler::beginPolling(Worker& worker) noexcept {
   const Locked locked(*this);
-  if (std::exchange(worker.searching_, false)) --searching_;
+  setSearching(worker, false);
   if (!shared_.empty() || worker.state() != State::Active) return false;
   unseat(worker, State::Polling);
   polling_.push_back(&worker);
@@ -303,7 +306,7 @@ Task* Scheduler::takeShared(Worker& worker) noexcept {
   {
     Locked locked(*this);
     tasks.append(shared_, worker.cheap_.get() ? std::min(shared_.size() / cheap_.get() + 1, kMostMoved) : 1);
-    if (!tasks.empty() && std::exchange(worker.searching_, false)) --searching_;
+    if (!tasks.empty()) setSearching(worker, false);
     recruit(locked);
   }
   return keepAllButFirst(worker, tasks);
@@ -347,8 +350,8 @@ Task* Scheduler::search(Worker& worker) noexcept {
 
 /// A sender may have woken nobody because this worker was searching.
 void Scheduler::endSearch(Worker& worker) noexcept {
-  if (!std::exchange(worker.searching_, false)) return;
-  --searching_;
+  if (!worker.searching_) return;
+  setSearching(worker, false);
   if (shared_.empty()) return;
   Locked locked(*this);
   recruit(locked);
@@ -366,7 +369,7 @@ Scheduler::Wait Scheduler::chooseWait(Worker& worker, Nanos span) noexcept {
   } else if (span == Nanos() && seated_.get() == 1 && worker.pace.shouldNap()) {
     wait = Wait::Nap;
   }
-  if (wait != Wait::Rest && !std::exchange(worker.searching_, true)) ++searching_;
+  if (wait != Wait::Rest) setSearching(worker, true);
   return wait;
 }
 
@@ -374,7 +377,7 @@ Scheduler::Wait Scheduler::chooseWait(Worker& worker, Nanos span) noexcept {
 
 bool Scheduler::rest(Worker& worker) noexcept {
   Locked locked(*this);
-  if (std::exchange(worker.searching_, false)) --searching_;
+  setSearching(worker, false);
   if (worker.state() == State::Active && !shared_.empty() && !isTooWide(worker)) return false;
   unseat(worker, State::Idle);
   idle_.push_back(&worker);
@@ -421,14 +424,13 @@ void Scheduler::admit(Worker& worker, bool seated) {
   worker.pace = {};
   worker.helps_ = false;
   if (!seated || freeSeats_.empty()) return makeExtra(worker);
-  worker.searching_ = true;
-  ++searching_;
+  setSearching(worker, true);
   seat(locked, worker, State::Woken);
 }
 
 void Scheduler::expel(Worker& worker) noexcept {
   const Locked locked(*this);
-  if (std::exchange(worker.searching_, false)) --searching_;
+  setSearching(worker, false);
   if (std::exchange(worker.isExtra_, false)) --extrasComing_;
   unseat(worker, State::Absent);
   --present_;

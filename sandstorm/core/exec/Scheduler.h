@@ -203,6 +203,7 @@ class Scheduler {
   /// Returns false if a seat is free, and there is no worker for it.
   bool askForHelp(Worker& worker) noexcept;
   void openSlot(Worker& worker) noexcept;
+  void setSearching(Worker& worker, bool searching) noexcept;
   [[nodiscard]] bool isTooWide(const Worker& worker) const {
     return worker.cheap_.get() && cheap_.get() > width_.get();
   }
