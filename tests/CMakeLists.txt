@@ -9,7 +9,6 @@ target_link_libraries(simulation PUBLIC Sandstorm::sandstorm Boost::headers)
 if(SANDSTORM_BENCHMARKS)
   add_executable(sandstorm-simulate simulation/main.cpp)
   target_link_libraries(sandstorm-simulate PRIVATE simulation nlohmann_json::nlohmann_json)
-  
 endif()
 
 # Tests are built for checking, not for speed, and this shortens their compile time.

@@ -130,9 +130,8 @@ class PageCache : public api::EventHandlerIF, public CacheStatistics {
   }
 
   void finish(const Lookup& lookup) {
-    decltype(lookups_)::node_type waiters;
     std::unique_lock lock(mutex_);
-    waiters = lookups_.extract(lookup.name);
+    const auto waiters = lookups_.extract(lookup.name);
     const PagePtr& page = lookup.found.page;
     if (page && page != lookup.known) ++fileReads;
     if (page && page->bytes) {

@@ -136,9 +136,7 @@ void awaitOverlap(const Sandstorm& sandstorm, std::chrono::nanoseconds work) {
       ManagerIF& manager = sandstorm.getManager();
       manager.createStage(name, onEvent([&manager, inside, work, next = next](EventPtr event) {
                             inside->enter();
-                            for (const auto end = std::chrono::steady_clock::now() + work;
-                                 std::chrono::steady_clock::now() < end;) {
-                            }
+                            spinFor(work);
                             inside->leave();
                             if (inside->most() < 2)
                               manager.getStage(next)->getSink()->enqueue(std::move(event));

@@ -102,9 +102,7 @@ TEST_P(Stress, NoWakeUpIsLostAtAnyGapBetweenEvents) {
     const std::size_t count = 1 + random() % 3;
     for (std::size_t i = 0; i < count; ++i) sinks.at(random() % sinks.size())->enqueue(number(round));
     ASSERT_EQ(valuesOf(receive(*out, count)), std::vector(count, round));
-    for (const auto end = std::chrono::steady_clock::now() + 1us * (random() % 70);
-         std::chrono::steady_clock::now() < end;) {
-    }
+    spinFor(1us * (random() % 70));
   }
   EXPECT_EQ(sandstorm.stop(), 0);
 }

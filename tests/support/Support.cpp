@@ -166,6 +166,11 @@ std::string TempDir::write(const std::string& name, const std::string& contents)
   return path(name);
 }
 
+void spinFor(std::chrono::nanoseconds span) {
+  for (const auto end = std::chrono::steady_clock::now() + span; std::chrono::steady_clock::now() < end;) {
+  }
+}
+
 std::string readFile(const std::string& path) {
   std::ostringstream contents;
   contents << std::ifstream(path, std::ios::binary).rdbuf();

@@ -109,6 +109,9 @@ class TempDir {
   std::filesystem::path path_;
 };
 
+/// Keeps the thread busy, where a sleep would free its core.
+void spinFor(std::chrono::nanoseconds span);
+
 std::string readFile(const std::string& path);
 
 /// Has the kernel forget that part of the file, where the file system allows it. A length of 0 is all the

@@ -138,7 +138,7 @@ Figures timers(const Arguments& arguments) {
   api::SinkPtr self;
   std::vector<core::ssTimer::Handle> set;
   const core::Sandstorm sandstorm;
-  const auto handler = std::make_shared<Calling>([&](const api::EventPtr& /*event*/) {
+  self = sinkOf(sandstorm, [&](const api::EventPtr& /*event*/) {
     if (due > 0 && --due > 0) return;
     for (; due == 0 && lapsLeft > 0; --lapsLeft, set.clear()) {
       while (std::ssize(set) < count)
@@ -148,7 +148,6 @@ Figures timers(const Arguments& arguments) {
     }
     if (due == 0) done.release();
   });
-  self = sandstorm.getManager().createStage("s", handler)->getSink();
   return nanosEach(std::int64_t{laps} * count, [&] {
     lapsLeft = laps;
     self->enqueue(api::makeEvent<core::NullElement>());

@@ -21,7 +21,6 @@ class Stage final : public api::StageIF,
                     public api::StageWrapperIF,
                     public ManagedStage,
                     public boost::intrusive::list_base_hook<>,  // for its thread manager
-
                     public std::enable_shared_from_this<Stage> {
  public:
   struct Parts {

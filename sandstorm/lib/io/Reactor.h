@@ -5,7 +5,6 @@
 #include <sandstorm/lib/io/EventLoop.h>
 
 #include <atomic>
-#include <span>
 #include <unordered_map>
 
 namespace seda::sandstorm::lib::io {

@@ -88,7 +88,6 @@ class Session final : public io::StreamReader {
   Exchanges exchanges_;
   std::int64_t requests_ = 0;
   bool accepting_ = true;  ///< Otherwise it closes after the last exchange.
-
   std::atomic<bool> peerEnded_{false};
   bool inputEnded_ = false;  ///< All that came before the peer's end has been parsed.
 
