@@ -6,7 +6,6 @@ namespace {
 /// A calm stage holds this many events, which random arrivals at 70% of capacity exceed less than once in a
 /// million times, if that is no more than twice the target's worth. It also rides out a pause of the machine.
 constexpr double kChanceBurst = 40;
-constexpr double kPause = 0.1;
 
 /// What may be admitted on trust, before the first event has been timed, and for each of the first few.
 constexpr double kColdBacklog = 128;
@@ -36,6 +35,7 @@ AdmissionControl::AdmissionControl(Settings settings) : type_(std::move(settings
 bool AdmissionControl::admit(TimePoint now, int requestClass, int count) {
   const bool idle = load_.outstanding == 0;
   if (idle && load_.completed == 0) firstAdmission_ = window_.began = now;
+  if (idle) lastProgress_ = now;
   review(now);
   window_.offered += count;
   load_.lastOffered[requestClass] = now;
@@ -43,7 +43,11 @@ bool AdmissionControl::admit(TimePoint now, int requestClass, int count) {
   const double cap = backlogCap(now);
   bool admitted = load_.outstanding + count <= cap;
   if (!admitted && !idle && !policy_ && load_.completed > 0) beginShedding(now);
-  if (policy_) admitted = policy_->admit(now, requestClass, count, cap);
+  if (hangs(now)) {
+    admitted = false;
+  } else if (policy_) {
+    admitted = policy_->admit(now, requestClass, count, cap);
+  }
 
   if (!admitted && !idle) {
     window_.refused += count;
@@ -52,6 +56,13 @@ bool AdmissionControl::admit(TimePoint now, int requestClass, int count) {
   }
   load_.outstanding += count;
   return true;
+}
+
+/// The service time is learnt only from calls that end, so one that does not would leave every limit as it
+/// was.
+bool AdmissionControl::hangs(TimePoint now) const {
+  const double patience = *std::max_element(load_.targets.begin(), load_.targets.end()) + Load::kPause;
+  return load_.outstanding >= load_.threads && toSeconds(now - lastProgress_) > patience;
 }
 
 double AdmissionControl::unmeasuredAllowed() const {
@@ -65,7 +76,7 @@ double AdmissionControl::backlogCap(TimePoint now) const {
   // Until an event is done, the time that the first has taken so far is all that is known.
   const double gap =
       load_.completed > 0 ? load_.gap() : std::max(toSeconds(now - firstAdmission_), 1e-8) / load_.threads;
-  const double wait = std::max(Load::kAim * target + kPause, std::min(kChanceBurst * gap, 2 * target));
+  const double wait = std::max(Load::kAim * target + Load::kPause, std::min(kChanceBurst * gap, 2 * target));
   const double trusted = kColdBacklog * static_cast<double>(load_.completed + 1);
   return load_.threads + std::min(wait / gap, trusted);
 }
@@ -104,6 +115,7 @@ void AdmissionControl::workBegan() {
 
 std::optional<double> AdmissionControl::completed(TimePoint now, const Completion& done) {
   --load_.outstanding;
+  lastProgress_ = now;
   load_.record(done);
   ++window_.completed;
   if (done.response > load_.targets[done.requestClass]) ++window_.late;

@@ -62,6 +62,7 @@ class AdmissionControl {
 
   void review(TimePoint now);
   void beginShedding(TimePoint now);
+  [[nodiscard]] bool hangs(TimePoint now) const;
   [[nodiscard]] double backlogCap(TimePoint now) const;
 
   const std::string type_;
@@ -69,6 +70,7 @@ class AdmissionControl {
   int running_ = 0;
   Window window_;
   TimePoint firstAdmission_;
+  TimePoint lastProgress_;
   TimePoint lastRefusal_;
   TimePoint sheddingSince_;
   std::unique_ptr<SheddingPolicy> policy_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sandstorm/core/base/Clock.h>
+#include <sandstorm/core/control/SlowdownDetector.h>
 
 #include <algorithm>
 #include <cstdint>
@@ -22,6 +23,9 @@ struct Load {
   /// The share of a target to steer for, so that noise stays below the target too.
   static constexpr double kAim = 0.85;
 
+  /// The machine itself may stand still for this long.
+  static constexpr double kPause = 0.1;
+
   /// By request class, lowest first.
   std::vector<double> targets;
   std::vector<TimePoint> lastOffered;
@@ -35,6 +39,8 @@ struct Load {
   std::uint64_t completed = 0;
   double meanService = 0;
   double meanPriorAge = 0;
+  double serviceSamples = 0;  ///< Since service last became slower.
+  SlowdownDetector slowdown;
 
   /// The time between completions while every thread is busy.
   [[nodiscard]] double gap() const { return std::max(meanService, 1e-8) / threads; }
@@ -52,10 +58,13 @@ struct Load {
 
   /// The means remember a backlog or a quarter of a second, so one pause of the machine barely moves them.
   void record(const Completion& done) {
-    const double memory =
-        std::min(static_cast<double>(++completed), std::max(64.0, eventsIn(std::max(0.25, targets[0]))));
-    meanService += (done.service - meanService) / memory;
-    meanPriorAge += (done.priorAge - meanPriorAge) / memory;
+    const double memory = std::max(64.0, eventsIn(std::max(0.25, targets[0])));
+    meanPriorAge += (done.priorAge - meanPriorAge) / std::min(static_cast<double>(++completed), memory);
+    const double alarming = std::max(kPause, targets[0]);
+    const auto slower = serviceSamples > 0 ? slowdown.add(done.service, meanService, alarming) : std::nullopt;
+    serviceSamples = slower ? slower->samples : serviceSamples + 1;
+    meanService =
+        slower ? slower->mean : meanService + (done.service - meanService) / std::min(serviceSamples, memory);
   }
 };
 

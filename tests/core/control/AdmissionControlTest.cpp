@@ -74,6 +74,33 @@ TEST_P(EachType, FollowsAChangeInServiceTime) {
   }
 }
 
+TEST_P(EachType, HoldsTheTargetHalfASecondAfterItsHandlerTurnsSlow) {
+  for (const double slow : {0.001, 0.005}) {
+    SimulatedStage stage({GetParam(), {0.1}}, {20e-6});
+    stage.offer({2000 * 20e-6}, 1);
+    stage.handler.service = slow;
+    EXPECT_LE(stage.offer({2000 * slow}, 0.5).mostOutstanding, 0.35 / slow) << slow;
+    const SimulatedStage::Result after = stage.offer({2000 * slow}, 1);
+    EXPECT_LE(after.top().p90, 0.1) << slow;
+    EXPECT_GE(after.goodput, 0.8) << slow;
+  }
+}
+
+TEST_P(EachType, RefusesSoonWhenAQuickHandlerHangs) {
+  SimulatedStage stage({GetParam(), {0.1}}, {20e-6});
+  stage.offer({2000 * 20e-6}, 1);
+  stage.handler.service = 10;
+  EXPECT_LE(stage.offer({2000 * 10}, 5).mostOutstanding, 500);
+}
+
+TEST_P(EachType, RefusesNothingForOnePauseOfTheMachine) {
+  SimulatedStage stage({GetParam(), {0.1}}, {100e-6, true});
+  stage.offer({0.5}, 1);
+  ASSERT_TRUE(stage.control.admit(stage.now(), 0, 1));
+  stage.control.completed(stage.now(), {.admittedAt = stage.now(), .response = 0.05, .service = 0.05});
+  EXPECT_EQ(stage.offer({0.5}, 1).top().refused, 0);
+}
+
 TEST_P(EachType, UsesEveryThread) {
   SimulatedStage stage({GetParam(), {0.2}}, {0.01, true, 8});
   stage.offer({4}, 3);

@@ -73,6 +73,7 @@ class SimulatedStage {
     return result;
   }
 
+  [[nodiscard]] TimePoint now() const { return at(now_); }
   void rest(double span) { advanceTo(now_ + span); }
 
   Handler handler;
