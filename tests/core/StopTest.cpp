@@ -252,10 +252,10 @@ TEST(Carrier, EventThatGoesRoundThroughASorterGainsNoLayers) {
   const EventPtr original = number(0);
   EventPtr event = original;
   for (int round = 0; round < 5; ++round) {
-    auto context = std::make_unique<EventContext>();
-    context->sampledAt = {};
+    EventContext context;
+    context.makeNotes().sampledAt = {};
     event = Carrier::pack(std::move(event), std::move(context));
-    EXPECT_NE(Carrier::unpack(event), nullptr);
+    EXPECT_NE(Carrier::unpack(event).notes, nullptr);
   }
   EXPECT_FALSE(std::get_deleter<Carrier>(std::get_deleter<Carrier>(event)->event));
 }

@@ -9,11 +9,12 @@ namespace {
 constinit thread_local int discarding = 0;
 }
 
-api::EventPtr Carrier::pack(api::EventPtr event, ContextPtr context) {
-  if (!context || (!context->permit.issuer && !context->timerChain && context->sampledAt == kNever))
+api::EventPtr Carrier::pack(api::EventPtr event, EventContext context) {
+  EventNotes* const notes = context.notes.get();
+  if (notes == nullptr || (!notes->permit.issuer && !notes->timerChain && notes->sampledAt == kNever))
     return event;
-  context->receipt = nullptr;
-  context->urgency = nullptr;
+  notes->receipt = nullptr;
+  notes->urgency = nullptr;
   api::QueueElementIF* const object = event.get();
   // An event that goes round and round must not gain a layer each time.
   const auto* spent = std::get_deleter<Carrier>(event);
@@ -22,12 +23,10 @@ api::EventPtr Carrier::pack(api::EventPtr event, ContextPtr context) {
   return {object, Carrier{std::move(event), std::move(context)}};
 }
 
-ContextPtr Carrier::unpack(const api::EventPtr& event) {
+EventContext Carrier::unpack(const api::EventPtr& event) {
   auto* carrier = std::get_deleter<Carrier>(event);
-  ContextPtr context = carrier != nullptr ? std::move(carrier->context) : nullptr;
-  if (!hasReceipt(event)) return context;
-  if (!context) context = std::make_unique<EventContext>();
-  context->receipt = event;
+  EventContext context = carrier != nullptr ? std::move(carrier->context) : EventContext();
+  if (hasReceipt(event)) context.makeNotes().receipt = event;
   return context;
 }
 
@@ -37,7 +36,7 @@ bool Carrier::hasReceipt(const api::EventPtr& event) noexcept {
 }
 
 void Carrier::operator()(api::QueueElementIF* /*object*/) {
-  context.reset();
+  context = {};
   event.reset();
   if (!onRelease) return;
   if (discarding > 0) fate = std::max(fate, Receipt::Fate::Discarded);

@@ -10,10 +10,10 @@ namespace seda::sandstorm::core {
 struct Carrier {
   /// Returns a pointer to the same event that carries what a batch sorter's events need of `context`, if
   /// anything.
-  static api::EventPtr pack(api::EventPtr event, ContextPtr context);
+  static api::EventPtr pack(api::EventPtr event, EventContext context);
 
-  /// The context for an event that has come back from the application, or null if it needs none.
-  static ContextPtr unpack(const api::EventPtr& event);
+  /// The context for an event that has come back from the application.
+  static EventContext unpack(const api::EventPtr& event);
 
   static bool hasReceipt(const api::EventPtr& event) noexcept;
 
@@ -29,7 +29,7 @@ struct Carrier {
   void operator()(api::QueueElementIF* object);
 
   api::EventPtr event;
-  ContextPtr context{};
+  EventContext context{};
   std::function<void(Receipt::Fate)> onRelease{};
   Receipt::Fate fate = Receipt::Fate::Handled;
 };

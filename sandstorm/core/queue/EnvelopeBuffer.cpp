@@ -72,12 +72,10 @@ void EnvelopeBuffer::prepend(Envelopes envelopes) {
   std::ranges::move(envelopes.contexts, contexts_.begin() + head_);
 }
 
-EventContext& EnvelopeBuffer::context(std::size_t index) {
+EventNotes& EnvelopeBuffer::notes(std::size_t index) {
   mayHaveContexts_ = true;
   contexts_.resize(std::max(contexts_.size(), head_ + index + 1));
-  ContextPtr& context = contexts_[head_ + index];
-  if (!context) context = std::make_unique<EventContext>();
-  return *context;
+  return contexts_[head_ + index].makeNotes();
 }
 
 void EnvelopeBuffer::takeSome(Batch& out, std::size_t count) {

@@ -22,7 +22,7 @@ struct Batch {
   void unpack(api::EventBatch packed);
 
   std::vector<api::EventPtr> events;
-  std::vector<ContextPtr> contexts;
+  std::vector<EventContext> contexts;
 };
 
 /// Envelopes in arrival order. Taking all of them, the usual case, swaps two vectors. Not synchronised.
@@ -52,8 +52,8 @@ class EnvelopeBuffer {
   void append(Envelopes envelopes);
   void prepend(Envelopes envelopes);
 
-  /// The context of the envelope at `index`, made if there is none.
-  EventContext& context(std::size_t index);
+  /// The notes of the envelope at `index`, made if there are none.
+  EventNotes& notes(std::size_t index);
 
   /// Whether it holds just one event, which has no context.
   [[nodiscard]] bool hasLoneEvent() const { return events_.size() == 1 && !mayHaveContexts_; }
@@ -84,7 +84,7 @@ class EnvelopeBuffer {
   std::vector<api::EventPtr> events_;
   std::uint32_t head_ = 0;        ///< The places before it are empty.
   bool mayHaveContexts_ = false;  ///< So that a hop need not look at the vector.
-  std::vector<ContextPtr> contexts_;
+  std::vector<EventContext> contexts_;
   std::size_t bytes_ = 0;
 };
 

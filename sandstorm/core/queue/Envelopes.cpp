@@ -6,13 +6,13 @@ namespace seda::sandstorm::core {
 
 std::size_t Envelopes::bytes() const {
   std::size_t total = 0;
-  for (const ContextPtr& context : contexts) total += context ? context->bytes : 0;
+  for (const EventContext& context : contexts) total += context.notes ? context.notes->bytes : 0;
   return total;
 }
 
 void Envelopes::markReceipts(Receipt::Fate fate) const noexcept {
-  for (const ContextPtr& context : contexts) {
-    if (context) Receipt::mark(context->receipt, fate);
+  for (const EventContext& context : contexts) {
+    if (context.notes) Receipt::mark(context.notes->receipt, fate);
   }
 }
 
@@ -21,15 +21,14 @@ Outgoing::Outgoing(api::EventBatch events) : events_(events) {
     const api::EventPtr& event = events[i];
     if (!event) throw api::BadQueueElementException("a null event cannot be enqueued; was it moved from?");
     if (!needsContext(*event)) continue;
-    context(i).bytes = event->getHeldBytes();
-    if (Carrier::hasReceipt(event)) context(i).receipt = event;
+    notes(i).bytes = event->getHeldBytes();
+    if (Carrier::hasReceipt(event)) notes(i).receipt = event;
   }
 }
 
 EventContext& Outgoing::context(std::size_t index) {
   contexts_.resize(events_.size());
-  if (!contexts_[index]) contexts_[index] = std::make_unique<EventContext>();
-  return *contexts_[index];
+  return contexts_[index];
 }
 
 void Outgoing::keepIn(std::vector<api::EventPtr>& storage) {

@@ -1,4 +1,4 @@
-// An envelope is an event and its context, which is usually null. Events and contexts are kept in two arrays
+// An envelope is an event and its context, which is usually empty. Events and contexts are kept in two arrays
 // side by side, so that a handler gets its events as one span, and events with no context never touch the
 // second array.
 #pragma once
@@ -22,7 +22,7 @@ struct Envelopes {
   void markReceipts(Receipt::Fate fate) const noexcept;
 
   api::EventBatch events;
-  std::span<ContextPtr> contexts;
+  std::span<EventContext> contexts;
 };
 
 /// Below this size the capacity in events bounds memory well enough, so the bytes are not counted.
@@ -44,15 +44,15 @@ class Outgoing {
   [[nodiscard]] std::size_t size() const { return events_.size(); }
   Envelopes envelopes() { return {events_, {contexts_.data(), contexts_.size()}}; }
 
-  /// Makes it, if there is none.
   EventContext& context(std::size_t index);
+  EventNotes& notes(std::size_t index) { return context(index).makeNotes(); }
 
   /// Moves the events into `storage`, which must outlive this object.
   void keepIn(std::vector<api::EventPtr>& storage);
 
  private:
   api::EventBatch events_;
-  boost::container::small_vector<ContextPtr, 1> contexts_;
+  boost::container::small_vector<EventContext, 1> contexts_;
 };
 
 }  // namespace seda::sandstorm::core

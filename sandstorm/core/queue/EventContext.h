@@ -32,12 +32,11 @@ class Permit {
   TimePoint bornAt;
 };
 
-/// Whatever the runtime knows about one event in one queue. Most events have none. Never destroy one under a
-/// mailbox's lock.
-struct EventContext {
+/// The rarer parts of a context.
+struct EventNotes {
 #ifndef SANDSTORM_SANITIZED
   static void* operator new(std::size_t size) { return api::detail::poolAllocate(size); }
-  static void operator delete(void* block) noexcept { api::detail::poolFree(block, sizeof(EventContext)); }
+  static void operator delete(void* block) noexcept { api::detail::poolFree(block, sizeof(EventNotes)); }
 #endif
 
   std::size_t bytes = 0;         ///< What it counts against the capacity in bytes.
@@ -54,6 +53,12 @@ struct EventContext {
   bool isSignal = false;  ///< An api::SignalIF.
 };
 
-using ContextPtr = std::unique_ptr<EventContext>;
+/// Whatever the runtime knows about one event in one queue. For most events it is empty. Never destroy one
+/// under a mailbox's lock.
+struct EventContext {
+  EventNotes& makeNotes() { return *(notes ? notes : notes = std::make_unique<EventNotes>()); }
+
+  std::unique_ptr<EventNotes> notes;
+};
 
 }  // namespace seda::sandstorm::core

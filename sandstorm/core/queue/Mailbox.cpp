@@ -86,7 +86,7 @@ void Mailbox::meterArrivals(std::size_t count, Stage* sender) noexcept try {
   lastSender_ = sender;
   std::size_t index = sampleGap();
   for (; index < count; index += 1 + meter_->drawGap())
-    buffer_.context(buffer_.size() - count + index).sampledAt = Clock::now();
+    buffer_.notes(buffer_.size() - count + index).sampledAt = Clock::now();
   nextSample_ = static_cast<std::uint16_t>(accepted_ + index);
 } catch (const std::bad_alloc&) {  // the events are in, and only a measurement is lost
 }

@@ -111,11 +111,11 @@ Outcome Delivery::callInContext(Envelopes envelopes, StageScope& scope, TimePoin
     call.event = envelopes.events.front();
     if (left != kAlways) trackedCalls_.set(left - 1);
   }
-  for (const ContextPtr& context : envelopes.contexts) {
-    if (!context) continue;
-    context->urgency = nullptr;
-    if (context->sampledAt != kNever && meter_ != nullptr)
-      meter_->sampleWaited(Clock::now() - context->sampledAt);
+  for (const EventContext& context : envelopes.contexts) {
+    if (!context.notes) continue;
+    context.notes->urgency = nullptr;
+    if (context.notes->sampledAt != kNever && meter_ != nullptr)
+      meter_->sampleWaited(Clock::now() - context.notes->sampledAt);
   }
   if (controller_ != nullptr) controller_->callBegan();
 
@@ -130,7 +130,7 @@ Outcome Delivery::callInContext(Envelopes envelopes, StageScope& scope, TimePoin
   }
   if (outcome.failed + outcome.discarded > 0)
     envelopes.markReceipts(outcome.failed > 0 ? Receipt::Fate::Failed : Receipt::Fate::Discarded);
-  for (ContextPtr& context : envelopes.contexts) context.reset();
+  for (EventContext& context : envelopes.contexts) context = {};
   return outcome;
 }
 

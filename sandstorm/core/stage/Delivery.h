@@ -11,7 +11,7 @@ class StageMeter;
 
 /// What is known of the call of a handler that is running. ssTimer tells work from heartbeats by it.
 struct HandlerCall {
-  std::span<const ContextPtr> contexts;
+  std::span<const EventContext> contexts;
 
   /// Its event, or the first of them. Nullopt if the stage has not been seen to set timers.
   std::optional<std::weak_ptr<api::QueueElementIF>> event;

@@ -283,7 +283,7 @@ class alignas(64) EventQueue final : public api::QueueIF {
   WaitingLine line_;
   std::size_t heldBySorter_ = 0;
   std::size_t declined_ = 0;
-  std::shared_ptr<void> urgency_;  ///< See EventContext.
+  std::shared_ptr<void> urgency_;  ///< See EventNotes.
   std::uint64_t keptOutByStop_ = 0;
   std::weak_ptr<void> owner_;
   Admission admission_;

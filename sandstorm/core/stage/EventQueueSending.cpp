@@ -157,7 +157,7 @@ void EventQueue::enqueue_many(api::EventBatch events) {
 
 void EventQueue::enqueueFromOwnTimer(api::EventPtr& event, std::shared_ptr<const TimerChain> chain) {
   Outgoing outgoing({&event, 1});
-  outgoing.context(0).timerChain = std::move(chain);
+  outgoing.notes(0).timerChain = std::move(chain);
   if (const Verdict verdict = offer(outgoing, {}); verdict != Verdict::Admitted) refuse(verdict);
 }
 
@@ -294,14 +294,14 @@ bool EventQueue::enqueue_signal(api::EventPtr&& event) {
   // A stage that feeds itself this way, to get past its own threshold, must still be held back.
   if (sender == stage_ && !isSignal) return force(outgoing);
 
-  EventContext& context = outgoing.context(0);
-  context.isSignal = isSignal;
+  EventNotes& notes = outgoing.notes(0);
+  notes.isSignal = isSignal;
   bool paused = false;
   {
     const Change change(*this);
     if (phase_ >= Phase::Closed) return false;
     if (!urgency_) urgency_ = std::make_shared<bool>();
-    context.urgency = urgency_;
+    notes.urgency = urgency_;
     mailbox_.reserve(1);
     store(outgoing);
     paused = dispatcher_.isPaused();

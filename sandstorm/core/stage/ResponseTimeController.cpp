@@ -39,7 +39,7 @@ bool ResponseTimeController::admit(Outgoing& outgoing) {
   for (std::size_t i = 0, counted = 0; i < events.size(); ++i) {
     if (hintsOf(*events[i]).isNotice) continue;
     const auto* stamped = api::event_cast<TimeStampedEvent>(events[i]);
-    Permit& permit = outgoing.context(i).permit;
+    Permit& permit = outgoing.notes(i).permit;
     permit.issuer = shared_from_this();
     permit.series = series_;
     permit.requestClass = classes[counted++];
@@ -71,9 +71,9 @@ void ResponseTimeController::callBegan() {
 
 void ResponseTimeController::callEnded(Envelopes envelopes, TimePoint now, Nanos service) {
   const std::lock_guard lock(mutex_);
-  for (const ContextPtr& context : envelopes.contexts) {
-    if (!context || context->permit.issuer.get() != this) continue;
-    Permit& permit = context->permit;
+  for (const EventContext& context : envelopes.contexts) {
+    if (!context.notes || context.notes->permit.issuer.get() != this) continue;
+    Permit& permit = context.notes->permit;
     permit.issuer = nullptr;
     if (permit.series != series_) continue;
     const Completion done{.admittedAt = permit.admittedAt,

@@ -26,8 +26,8 @@ bool couldBeWork(const api::QueueElementIF& event) {
 
 const TimerChain* findParent(const HandlerCall& call, const api::QueueElementIF& event, bool accepted) {
   const TimerChain* ofSameType = nullptr;
-  for (const ContextPtr& context : call.contexts) {
-    const TimerChain* chain = context ? context->timerChain.get() : nullptr;
+  for (const EventContext& context : call.contexts) {
+    const TimerChain* chain = context.notes ? context.notes->timerChain.get() : nullptr;
     if (chain == nullptr || *chain->type != typeid(event)) continue;
     if (chain->address == &event) return chain;
     ofSameType = chain;
@@ -36,8 +36,8 @@ const TimerChain* findParent(const HandlerCall& call, const api::QueueElementIF&
 }
 
 bool isForSignal(const HandlerCall& call) {
-  return std::ranges::any_of(call.contexts,
-                             [](const ContextPtr& context) { return context && context->isSignal; });
+  return std::ranges::any_of(
+      call.contexts, [](const EventContext& context) { return context.notes && context.notes->isSignal; });
 }
 
 }  // namespace
