@@ -16,6 +16,16 @@ namespace detail {
 
 /// What a queue must learn about an event with no call and no cast.
 struct EventHints {
+  // The bits of `carries`: what may ride with the event itself.
+  static constexpr std::uint8_t kReceipt = 1;
+  static constexpr std::uint8_t kRequest = 2;
+
+  // The bits of `traits`.
+  static constexpr std::uint8_t kAnswerable = 1;    ///< It is an AnswerableIF.
+  static constexpr std::uint8_t kNeverExpires = 2;  ///< Its loss would harm more than its own request.
+  static constexpr std::uint8_t kReply = 4;         ///< It answers a call that this process has made.
+  static constexpr std::uint8_t kKeepsOrder = 8;    ///< A notice that must not overtake input.
+
   EventHints() = default;
 
   /// A copy is a new event of the same size.
@@ -27,9 +37,10 @@ struct EventHints {
   ~EventHints() = default;
 
   std::uint32_t heldBytes = 0;
-  std::atomic<bool> mayHaveReceipt{false};
+  std::atomic<std::uint8_t> carries{0};
   std::atomic<bool> sentToAnother{false};  ///< A stage has accepted it from someone other than itself.
   bool isNotice = false;  ///< A library's news of a connection or of finished work, not a request for more.
+  std::uint8_t traits = 0;
 };
 
 }  // namespace detail

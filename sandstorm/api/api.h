@@ -14,6 +14,7 @@
 #include <sandstorm/api/ProfilerIF.h>
 #include <sandstorm/api/QueueElementIF.h>
 #include <sandstorm/api/QueueIF.h>
+#include <sandstorm/api/RequestContext.h>
 #include <sandstorm/api/SandstormConfigIF.h>
 #include <sandstorm/api/SignalIF.h>
 #include <sandstorm/api/SignalMgrIF.h>

@@ -7,7 +7,7 @@ namespace seda::sandstorm::core {
 api::EventPtr Receipt::attach(api::EventPtr event, std::function<void(Fate)> onRelease) {
   if (!event || !onRelease) throw std::invalid_argument("a receipt needs an event and a function");
   api::QueueElementIF* const object = event.get();
-  hintsOf(*object).mayHaveReceipt.store(true, std::memory_order_relaxed);
+  hintsOf(*object).carries.fetch_or(api::detail::EventHints::kReceipt, std::memory_order_relaxed);
   return {object, Carrier{.event = std::move(event), .onRelease = std::move(onRelease)}};
 }
 

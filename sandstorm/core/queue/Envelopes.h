@@ -29,8 +29,8 @@ struct Envelopes {
 inline constexpr std::size_t kLeastCountedBytes = 4096;
 
 inline bool needsContext(api::QueueElementIF& event) {
-  const std::size_t receipt = hintsOf(event).mayHaveReceipt.load(std::memory_order_relaxed) ? 1 : 0;
-  return (event.getHeldBytes() / kLeastCountedBytes | receipt) != 0;
+  return (event.getHeldBytes() / kLeastCountedBytes |
+          hintsOf(event).carries.load(std::memory_order_relaxed)) != 0;
 }
 
 /// A sender's events, in the envelopes that they will have. The events stay the sender's until a mailbox

@@ -126,17 +126,17 @@ bool EventQueue::blocking_enqueue(api::EventPtr&& event, int timeoutMillis) {
 bool EventQueue::pushManyQuickly(api::EventBatch events) {
   // One pass with one branch an event, since it is most of the cost of a batch.
   std::uint32_t bytes = 0;
-  unsigned receipts = 0;
+  unsigned carried = 0;
   unsigned allSent = 1;
   for (const api::EventPtr& event : events) {
     if (!event) return false;
     const api::detail::EventHints& hints = hintsOf(*event);
     bytes |= hints.heldBytes;
-    receipts |= static_cast<unsigned>(hints.mayHaveReceipt.load(std::memory_order_relaxed));
+    carried |= hints.carries.load(std::memory_order_relaxed);
     allSent &= static_cast<unsigned>(hints.sentToAnother.load(std::memory_order_relaxed));
   }
   if (allSent == 0) noteSender(events, StageScope::currentStage());
-  if (events.empty() || bytes >= kLeastCountedBytes || receipts != 0) return false;
+  if (events.empty() || bytes >= kLeastCountedBytes || carried != 0) return false;
   std::unique_lock lock(lock_);
   const std::size_t size = mailbox_.size() + events.size();
   if (size > pauseLimit_.get() || (size > quickLimit_ && !hasPasses(events))) return false;
