@@ -18,8 +18,10 @@ SingleThreadedEventHandlerIF::~SingleThreadedEventHandlerIF() = default;
 void EventHandlerIF::handleEvents(EventBatch events) {
   BatchObserver* const observer = currentObserver;
   std::exception_ptr unreported;
+  const bool hasRequests = observer != nullptr && observer->hasRequests();
   for (EventPtr& event : events) {
     if (observer != nullptr && observer->skipEvent()) continue;
+    if (hasRequests && event) observer->eventBegins(*event);
     try {
       handleEvent(std::move(event));
     } catch (...) {
@@ -29,6 +31,7 @@ void EventHandlerIF::handleEvents(EventBatch events) {
         unreported = std::current_exception();
       }
     }
+    if (hasRequests) observer->eventEnded();
   }
   if (unreported) std::rethrow_exception(unreported);
 }

@@ -33,6 +33,10 @@ class EventHandlerIF {
   /// events come, it is called again. Like destroy(), it never runs beside another method, and what it throws
   /// makes the exit status 1. It is not called unless there have been events since the last call.
   virtual void finishWork() {}
+
+  /// Called in place of handleEvent() for an event whose deadline has passed, or that can no longer meet it
+  /// while others wait. What it sends belongs to the same request, but has no deadline.
+  virtual void handleExpired(EventPtr /*event*/) {}  // NOLINT(performance-unnecessary-value-param)
 };
 
 /// Marks a handler that must never run on two threads at once, whatever the config says. Derive from it

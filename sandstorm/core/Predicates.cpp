@@ -1,3 +1,4 @@
+#include <sandstorm/api/RequestContext.h>
 #include <sandstorm/core/Predicates.h>
 #include <sandstorm/core/control/RateLimit.h>
 
@@ -11,8 +12,10 @@ bool QueueThresholdPredicate::accept(const api::QueueElementIF& /*event*/) {
 }
 
 int requestClassOf(const api::QueueElementIF& event, int classes) {
-  const auto* classed = classes > 1 ? api::event_cast<api::ClassQueueElementIF>(event) : nullptr;
-  const int requestClass = classed != nullptr ? classed->getRequestClass() : 0;
+  if (classes <= 1) return 0;
+  const auto* classed = api::event_cast<api::ClassQueueElementIF>(event);
+  int requestClass = classed != nullptr ? classed->getRequestClass() : -1;
+  if (requestClass < 0) requestClass = api::RequestContext::of(event).getRequestClass();
   return requestClass >= 0 && requestClass < classes ? requestClass : 0;
 }
 

@@ -15,6 +15,7 @@ class Receipt {
     Handled,    ///< Nothing went wrong.
     Discarded,  ///< A stop found it in a queue, a timer, a sorter or a handler, or kept it out of a queue.
     Failed,     ///< A handler threw for it, or for its batch.
+    Expired,    ///< Its deadline passed before a stage could handle it.
   };
 
   /// Returns a pointer to the same event. When that and all its copies and casts have gone, `onRelease` is

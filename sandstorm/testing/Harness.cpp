@@ -96,7 +96,8 @@ void Harness::add(const std::string& name, api::HandlerPtr handler,
   // For a configured stage, an initarg without a dot is not a setting.
   for (const std::string& text : initargs) {
     const std::string key = text.substr(0, text.find('='));
-    if (key != text && (key == "queueThreshold" || key == "queueCapacity" || key == "queueCapacityBytes"))
+    if (key != text && (key == "queueThreshold" || key == "queueCapacity" || key == "queueCapacityBytes" ||
+                        key == "deadline" || key == "maxInFlight"))
       state_->config.putString("stages." + name + "." + key, text.substr(key.size() + 1));
   }
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sandstorm/api/Types.h>
+
 namespace seda::sandstorm::api {
 
 /// How the default EventHandlerIF::handleEvents reports to the stage that it runs in. An observer is in
@@ -13,6 +15,13 @@ class BatchObserver {
 
   /// Asked before each event. True means that the stage has given up, and has counted it as discarded.
   virtual bool skipEvent() noexcept = 0;
+
+  /// Whether any event of the batch has a request.
+  [[nodiscard]] virtual bool hasRequests() const noexcept = 0;
+
+  /// If so, these are called around each event, so that its own request is the running one.
+  virtual void eventBegins(const QueueElementIF& event) noexcept = 0;
+  virtual void eventEnded() noexcept = 0;
 
   /// Called in the catch block of an event's exception.
   virtual void eventFailed() noexcept = 0;

@@ -4,13 +4,16 @@
 
 namespace seda::sandstorm::api {
 
-/// What became of the events offered to a stage. Once it is idle, accepted = handled + failed + discarded.
+/// What became of the events offered to a stage. Once it is idle, accepted = finished().
 struct EventCounts {
   std::uint64_t accepted = 0;
   std::uint64_t refused = 0;    ///< The queue was full or closed, and the sender was told.
   std::uint64_t handled = 0;    ///< The handler returned.
   std::uint64_t failed = 0;     ///< The handler threw.
   std::uint64_t discarded = 0;  ///< The stage was destroyed first, and the log says so.
+  std::uint64_t expired = 0;    ///< It went to handleExpired().
+
+  [[nodiscard]] std::uint64_t finished() const { return handled + failed + discarded + expired; }
 };
 
 /// A stage's statistics. Any thread may use them.

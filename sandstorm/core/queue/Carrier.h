@@ -15,6 +15,14 @@ struct Carrier {
   /// The context for an event that has come back from the application.
   static EventContext unpack(const api::EventPtr& event);
 
+  /// Returns a pointer to the same event that carries `request`, until it is delivered to a stage or has
+  /// gone.
+  static api::EventPtr keep(api::EventPtr event, RequestRef request);
+
+  /// For the only holder of `event`.
+  static RequestRef keptRequest(const api::EventPtr& event) noexcept;
+  static RequestRef takeKeptRequest(const api::EventPtr& event) noexcept;
+
   static bool hasReceipt(const api::EventPtr& event) noexcept;
 
   /// While one exists, whatever this thread lets go of last has been discarded.
@@ -29,7 +37,8 @@ struct Carrier {
   void operator()(api::QueueElementIF* object);
 
   api::EventPtr event;
-  EventContext context{};
+  std::unique_ptr<EventNotes> notes{};
+  Request* kept = nullptr;  ///< A hold. Stages that share the event may take it at once, so it is exchanged.
   std::function<void(Receipt::Fate)> onRelease{};
   Receipt::Fate fate = Receipt::Fate::Handled;
 };

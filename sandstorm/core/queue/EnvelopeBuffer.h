@@ -48,6 +48,17 @@ class EnvelopeBuffer {
     events_.push_back(std::move(event));
   }
 
+  /// Whether pushInPlace() can take a request too.
+  [[nodiscard]] bool hasRoomForRequest() const {
+    return contexts_.size() == events_.size() && contexts_.size() < contexts_.capacity();
+  }
+  void pushInPlace(api::EventPtr&& event, RequestRef&& request) noexcept {
+    if (contexts_.size() == contexts_.capacity()) __builtin_unreachable();
+    contexts_.push_back({std::move(request), nullptr});
+    mayHaveContexts_ = true;
+    pushInPlace(std::move(event));
+  }
+
   // These two move from `envelopes`.
   void append(Envelopes envelopes);
   void prepend(Envelopes envelopes);
@@ -61,6 +72,20 @@ class EnvelopeBuffer {
     api::EventPtr event = std::move(events_.back());
     events_.pop_back();
     return event;
+  }
+
+  /// Null unless it holds just one event, whose context is just a request.
+  [[nodiscard]] const Request* loneRequest() const {
+    return events_.size() == 1 && contexts_.size() == 1 && !contexts_.back().notes
+               ? contexts_.back().request.get()
+               : nullptr;
+  }
+  RequestRef takeLoneRequest() noexcept {
+    RequestRef request = std::move(contexts_.back().request);
+    if (contexts_.back().notes) __builtin_unreachable();
+    contexts_.pop_back();
+    mayHaveContexts_ = false;
+    return request;
   }
 
   /// Null if it is empty, or if the oldest may have a context.

@@ -1,4 +1,5 @@
 #include <sandstorm/api/Exceptions.h>
+#include <sandstorm/api/internal/AnswerableIF.h>
 #include <sandstorm/core/queue/Carrier.h>
 #include <sandstorm/core/queue/Envelopes.h>
 
@@ -29,6 +30,14 @@ Outgoing::Outgoing(api::EventBatch events) : events_(events) {
 EventContext& Outgoing::context(std::size_t index) {
   contexts_.resize(events_.size());
   return contexts_[index];
+}
+
+void Outgoing::setRequest(std::size_t index, RequestRef request) {
+  api::QueueElementIF& event = *events_[index];
+  if ((hintsOf(event).traits & api::detail::EventHints::kAnswerable) != 0 &&
+      !(running.isChosen && running.request == nullptr) && !running.isExpired)
+    dynamic_cast<api::AnswerableIF&>(event).setContext(api::RequestContext(request.get()));
+  context(index).request = std::move(request);
 }
 
 void Outgoing::keepIn(std::vector<api::EventPtr>& storage) {

@@ -19,6 +19,10 @@ struct Envelopes {
   }
 
   [[nodiscard]] std::size_t bytes() const;
+  [[nodiscard]] bool hasRequests() const {
+    return std::ranges::any_of(contexts,
+                               [](const EventContext& context) { return context.request != nullptr; });
+  }
   void markReceipts(Receipt::Fate fate) const noexcept;
 
   api::EventBatch events;
@@ -45,6 +49,12 @@ class Outgoing {
   Envelopes envelopes() { return {events_, {contexts_.data(), contexts_.size()}}; }
 
   EventContext& context(std::size_t index);
+  [[nodiscard]] Request* request(std::size_t index) const {
+    return index < contexts_.size() ? contexts_[index].request.get() : nullptr;
+  }
+
+  /// Also tells an api::AnswerableIF.
+  void setRequest(std::size_t index, RequestRef request);
   EventNotes& notes(std::size_t index) { return context(index).makeNotes(); }
 
   /// Moves the events into `storage`, which must outlive this object.

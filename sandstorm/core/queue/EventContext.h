@@ -1,7 +1,7 @@
 #pragma once
 
 #include <sandstorm/api/EventPool.h>
-#include <sandstorm/core/spi/Time.h>
+#include <sandstorm/core/request/Request.h>
 
 #include <memory>
 
@@ -51,6 +51,10 @@ struct EventNotes {
   /// For an event that came by enqueue_signal, until its call begins. Its queue counts the copies.
   std::shared_ptr<void> urgency;
   bool isSignal = false;  ///< An api::SignalIF.
+  bool neverExpires = false;
+
+  /// How often in a row the stage has sent itself an event of this request.
+  std::uint8_t selfSends = 0;
 };
 
 /// Whatever the runtime knows about one event in one queue. For most events it is empty. Never destroy one
@@ -58,6 +62,7 @@ struct EventNotes {
 struct EventContext {
   EventNotes& makeNotes() { return *(notes ? notes : notes = std::make_unique<EventNotes>()); }
 
+  RequestRef request;
   std::unique_ptr<EventNotes> notes;
 };
 

@@ -63,6 +63,7 @@ class Mailbox {
   void countHandled(std::size_t events) { handled_ += events; }
   void countFailed(std::size_t events) { rareCounts_.failed += events; }
   void countDiscarded(std::size_t events) { rareCounts_.discarded += events; }
+  void countExpired(std::size_t events) { rareCounts_.expired += events; }
   void countRefused(std::size_t events) { rareCounts_.refused += events; }
 
   /// Events that had reserved room, and came when nothing is stored any more.
@@ -133,6 +134,13 @@ class Mailbox {
     size_ += 1;
   }
 
+  [[nodiscard]] bool hasRoomForRequest() const { return buffer_.hasRoomForRequest(); }
+  void pushQuickly(api::EventPtr&& event, RequestRef&& request) noexcept {
+    buffer_.pushInPlace(std::move(event), std::move(request));
+    ++accepted_;
+    size_ += 1;
+  }
+
   /// The same for many, whatever allowsQuickPush() says.
   void pushQuickly(api::EventBatch events, Stage* sender) {
     fill({events, {}}, sender);
@@ -149,6 +157,10 @@ class Mailbox {
     size_ -= 1;
     return buffer_.takeLoneEvent();
   }
+
+  /// Take the request first, and then the event.
+  [[nodiscard]] const Request* loneRequest() const { return buffer_.loneRequest(); }
+  RequestRef takeLoneRequest() noexcept { return buffer_.takeLoneRequest(); }
 
   api::EventPtr takeFirstIfPlain() {
     api::EventPtr event = buffer_.takeFirstIfPlain();

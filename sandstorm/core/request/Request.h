@@ -33,6 +33,7 @@ class Request {
     int requestClass = -1;
     bool awaitsSampling = false;  ///< It began outside any queue, and no tracer has seen it.
     std::uint8_t joins = 0;       ///< How many batches it has been merged in.
+    std::uint8_t probes = 0;      ///< How many stages measure how long it takes: see Expiry.
   };
 
   /// A null parent makes a root.

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <sandstorm/api/ManagerIF.h>
+#include <sandstorm/api/RequestContext.h>
 #include <sandstorm/core/spi/Log.h>
 #include <sandstorm/core/spi/PollSource.h>
 #include <sandstorm/core/spi/Service.h>
@@ -57,7 +58,7 @@ class Host : public api::ManagerIF {
 /// oldest in the process. If there is none, it is one with default settings that lasts until the exit.
 std::shared_ptr<Host> findHost(api::ManagerIF* manager = nullptr);
 
-/// While one exists the thread works for the same runtime, but for none of its stages.
+/// While one exists the thread works for the same runtime, but for none of its stages and for no request.
 class OutsideStage {
  public:
   OutsideStage() noexcept;
@@ -67,6 +68,7 @@ class OutsideStage {
 
  private:
   Stage* stage_;
+  api::detail::RunningRequest request_;
 };
 
 }  // namespace seda::sandstorm::core

@@ -1,7 +1,10 @@
 #include <sandstorm/api/internal/BatchObserver.h>
+#include <sandstorm/core/queue/Carrier.h>
 #include <sandstorm/core/stage/Delivery.h>
 #include <sandstorm/core/stage/HandlerTraits.h>
+#include <sandstorm/core/stage/Inheritance.h>
 #include <sandstorm/core/stage/Stage.h>
+#include <sandstorm/core/stage/TimerChain.h>
 
 namespace seda::sandstorm::core {
 
@@ -25,6 +28,18 @@ class Delivery::Observer final : public api::BatchObserver {
     return true;
   }
 
+  [[nodiscard]] bool hasRequests() const noexcept override { return running.request != nullptr; }
+
+  void eventBegins(const api::QueueElementIF& event) noexcept override {
+    own_ = inheritedBy(event);
+    batch_ = std::exchange(running.request, own_.get());
+  }
+
+  void eventEnded() noexcept override {
+    if (batch_ != nullptr) running.request = std::exchange(batch_, nullptr);
+    own_ = nullptr;
+  }
+
   void eventFailed() noexcept override {
     ++failed;
     delivery_.reportException("the handler");
@@ -35,6 +50,8 @@ class Delivery::Observer final : public api::BatchObserver {
 
  private:
   Delivery& delivery_;
+  RequestRef own_;
+  Request* batch_ = nullptr;
 };
 
 Delivery::Delivery(Stage& stage, api::EventHandlerIF& handler, Executor& executor, const Logger& log)
@@ -65,8 +82,9 @@ Outcome Delivery::loop(Batch& batch, StageScope& scope, Turn& turn, bool whole) 
     // on keeps the processor from running ahead to the next.
     if (begun + kLookAhead < count) [[likely]]
       __builtin_prefetch(envelopes.events[begun + kLookAhead].get(), 1);
-    outcome += kPlain ? callPlainly(std::move(envelopes.events[begun]))
-                      : callInContext(envelopes.slice(begun, step), scope, callStart);
+    outcome += kPlain
+                   ? callPlainly(std::move(envelopes.events[begun]))
+                   : callWithAnyContext(envelopes.slice(begun, step), begun + step < count, scope, callStart);
     begun += step;
     if (begun == count) [[unlikely]]
       return outcome;
@@ -105,14 +123,71 @@ Outcome Delivery::callWithBatch(api::EventBatch events) noexcept {
 }
 
 /// For a controller, `start` is when the last call ended, and becomes when this one does.
+[[gnu::always_inline]] inline Outcome Delivery::callWithAnyContext(Envelopes envelopes, bool moreFollow,
+                                                                   StageScope& scope,
+                                                                   TimePoint& start) noexcept {
+  if (!envelopes.hasRequests()) return callInContext(envelopes, scope, start);
+  if (EventContext& only = envelopes.contexts.front();
+      takesPlainCalls() && !only.notes && controller_ == nullptr && isQuick(*only.request)) {
+    const RequestRef request = std::move(only.request);
+    return callInRequest(std::move(envelopes.events.front()), *request);
+  }
+  const std::size_t left = removeExpired(envelopes, moreFollow);
+  Outcome outcome = left > 0 ? callInContext(envelopes.slice(0, left), scope, start) : Outcome();
+  outcome.expired = static_cast<std::uint32_t>(envelopes.size() - left);
+  return outcome;
+}
+
+/// Moves the others to the front, and returns how many those are.
+std::size_t Delivery::removeExpired(Envelopes envelopes, bool moreFollow) noexcept {
+  std::size_t left = 0;
+  for (std::size_t i = 0; i < envelopes.size(); ++i) {
+    EventContext context = i < envelopes.contexts.size() ? std::move(envelopes.contexts[i]) : EventContext();
+    api::EventPtr event = std::move(envelopes.events[i]);
+    const bool othersWait = moreFollow || i + 1 < envelopes.size() || stage_.queue().size() > 0;
+    if (context.request && !expiry_.isFarOff(*context.request) &&
+        expiry_.hasExpired(*event, context, othersWait, stage_.weak_from_this())) {
+      callExpired(std::move(event), std::move(context));
+      continue;
+    }
+    if (left < envelopes.contexts.size()) envelopes.contexts[left] = std::move(context);
+    envelopes.events[left++] = std::move(event);
+  }
+  return left;
+}
+
+void Delivery::callExpired(api::EventPtr event, EventContext context) noexcept {
+  Carrier::takeKeptRequest(event);
+  Receipt::mark(event, Receipt::Fate::Expired);
+  if (context.notes) context.notes->receipt = nullptr;
+  const RequestRef request = Request::make(std::move(context.request));
+  request->facts.deadline = kNever;
+  request->facts.budget = Nanos::max();
+  const RunningScope scope({.request = request.get(), .isExpired = true});
+  try {
+    const TimerChain* timer = context.notes ? context.notes->timerChain.get() : nullptr;
+    if (timer != nullptr && !timer->holdsAccepted && !toldOfExpiredTimer_.exchange(true)) {
+      log_.info("a timer's ", api::typeName(typeid(*event)),
+                " has expired with the request that set it; if it ",
+                "serves other requests too, set it in a DetachedScope");
+    }
+    handler_.handleExpired(std::move(event));
+  } catch (...) {
+    reportException("handleExpired");
+  }
+  event = nullptr;
+}
+
 Outcome Delivery::callInContext(Envelopes envelopes, StageScope& scope, TimePoint& start) noexcept {
-  HandlerCall call{envelopes.contexts, std::nullopt};
+  HandlerCall call(envelopes.contexts);
   if (const std::uint8_t left = trackedCalls_.get(); left > 0) {
     call.event = envelopes.events.front();
     if (left != kAlways) trackedCalls_.set(left - 1);
   }
-  for (const EventContext& context : envelopes.contexts) {
+  for (std::size_t i = 0; i < envelopes.contexts.size(); ++i) {
+    const EventContext& context = envelopes.contexts[i];
     if (!context.notes) continue;
+    Carrier::takeKeptRequest(envelopes.events[i]);
     context.notes->urgency = nullptr;
     if (context.notes->sampledAt != kNever && meter_ != nullptr)
       meter_->sampleWaited(Clock::now() - context.notes->sampledAt);
@@ -121,7 +196,7 @@ Outcome Delivery::callInContext(Envelopes envelopes, StageScope& scope, TimePoin
 
   scope.setCall(&call);
   const Outcome outcome =
-      takesBatches_ ? callWithBatch(envelopes.events) : callPlainly(std::move(envelopes.events.front()));
+      envelopes.hasRequests() ? callWithRequests(envelopes, call) : callHandler(envelopes.events);
   scope.setCall(nullptr);
 
   if (controller_ != nullptr) {
@@ -131,6 +206,23 @@ Outcome Delivery::callInContext(Envelopes envelopes, StageScope& scope, TimePoin
   if (outcome.failed + outcome.discarded > 0)
     envelopes.markReceipts(outcome.failed > 0 ? Receipt::Fate::Failed : Receipt::Fate::Discarded);
   for (EventContext& context : envelopes.contexts) context = {};
+  return outcome;
+}
+
+Outcome Delivery::callHandler(api::EventBatch events) noexcept {
+  return takesBatches_ ? callWithBatch(events) : callPlainly(std::move(events.front()));
+}
+
+Outcome Delivery::callWithRequests(Envelopes envelopes, HandlerCall& call) noexcept {
+  const bool keeps = keeping_.isWanted();
+  if (!takesBatches_ && !keeps && !call.event)
+    return callInRequest(std::move(envelopes.events.front()), *envelopes.contexts.front().request);
+  const RequestRef request = call.noteRequests(envelopes);
+  const auto watched = keeps ? keeping_.prepare(envelopes) : std::weak_ptr<api::QueueElementIF>();
+  const RunningScope scope({.request = request.get(), .watchesSends = true});
+  const Outcome outcome = callHandler(envelopes.events);
+  std::ranges::fill(envelopes.events, nullptr);
+  if (keeps) keeping_.conclude(watched, call.hasPassedOn());
   return outcome;
 }
 

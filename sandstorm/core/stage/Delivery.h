@@ -3,19 +3,14 @@
 #include <sandstorm/api/EventHandlerIF.h>
 #include <sandstorm/core/spi/Log.h>
 #include <sandstorm/core/stage/EventQueue.h>
+#include <sandstorm/core/stage/Expiry.h>
+#include <sandstorm/core/stage/HandlerCall.h>
+#include <sandstorm/core/stage/Keeping.h>
 
 namespace seda::sandstorm::core {
 
 class ResponseTimeController;
 class StageMeter;
-
-/// What is known of the call of a handler that is running. ssTimer tells work from heartbeats by it.
-struct HandlerCall {
-  std::span<const EventContext> contexts;
-
-  /// Its event, or the first of them. Nullopt if the stage has not been seen to set timers.
-  std::optional<std::weak_ptr<api::QueueElementIF>> event;
-};
 
 /// Gives a turn's events to the handler, and deals with what that throws.
 class Delivery {
@@ -27,6 +22,8 @@ class Delivery {
 
   [[nodiscard]] Stage& stage() const { return stage_; }
   [[nodiscard]] bool takesBatches() const { return takesBatches_; }
+
+  Keeping& keeping() { return keeping_; }
 
   /// The next few calls have a HandlerCall::event. A stage that sets timers mostly shows that in its first.
   void trackFirstEvents(bool timersExist) {
@@ -54,6 +51,20 @@ class Delivery {
     }
   }
 
+  /// If it takes plain calls: whether an event whose context is just this request needs only callInRequest().
+  [[nodiscard]] bool isQuick(const Request& request) const {
+    return !keeping_.isWanted() && expiry_.isFarOff(request);
+  }
+
+  [[gnu::always_inline]] Outcome callInRequest(api::EventPtr&& event, Request& request) noexcept {
+    running.request = &request;
+    running.event = event.get();
+    const Outcome outcome = callPlainly(std::move(event));
+    running.request = nullptr;
+    running.event = nullptr;
+    return outcome;
+  }
+
   void finishWork() noexcept;
 
   /// Call it in a catch block.
@@ -74,6 +85,12 @@ class Delivery {
   template <bool kPlain>
   Outcome loop(Batch& batch, StageScope& scope, Turn& turn, bool whole) noexcept;
 
+  Outcome callWithAnyContext(Envelopes envelopes, bool moreFollow, StageScope& scope,
+                             TimePoint& start) noexcept;
+  std::size_t removeExpired(Envelopes envelopes, bool moreFollow) noexcept;
+  void callExpired(api::EventPtr event, EventContext context) noexcept;
+  Outcome callWithRequests(Envelopes envelopes, HandlerCall& call) noexcept;
+  Outcome callHandler(api::EventBatch events) noexcept;
   Outcome callWithBatch(api::EventBatch events) noexcept;
   Outcome callInContext(Envelopes envelopes, StageScope& scope, TimePoint& start) noexcept;
 
@@ -81,11 +98,14 @@ class Delivery {
   api::EventHandlerIF& handler_;
   const bool takesBatches_;
   Published<std::uint8_t> trackedCalls_;
+  Keeping keeping_;
+  Expiry expiry_;
   Executor& executor_;
   const Logger& log_;
   ResponseTimeController* controller_ = nullptr;
   StageMeter* meter_ = nullptr;
   LogThrottle exceptions_;
+  std::atomic<bool> toldOfExpiredTimer_{false};
 };
 
 }  // namespace seda::sandstorm::core

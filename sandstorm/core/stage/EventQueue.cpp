@@ -9,6 +9,7 @@ EventQueue::EventQueue(Options options)
     : consumer_(options.consumer),
       stage_(options.stage),
       mailbox_(options.threshold, options.capacity),
+      entrance_(options.entrance),
       options_(std::move(options)),
       alarmArmed_(consumer_ != nullptr && options_.threshold < 0) {
   updateQuickPath();
@@ -48,8 +49,9 @@ void EventQueue::updateQuickPath() {
   congested_.set(line_.hasSources() || !mailbox_.hasRoomForSources(kNoLimit));
   const bool plain = phase_ == Phase::Open && !hasPredicate_ && !dispatcher_.isSorted() &&
                      !line_.hasThreads() && !line_.hasPromised() && !takers_.occupied();
-  honoursPasses_ = plain && asks_ && line_.empty();
-  quickLimit_ = !plain || asks_ ? 0 : alarmArmed_ ? kAlarmingSize - 1 : mailbox_.threshold();
+  honoursPasses_ = plain && asks_ && line_.empty() && !entrance_.beginsRequests();
+  inRequestLimit_ = !plain || asks_ ? 0 : alarmArmed_ ? kAlarmingSize - 1 : mailbox_.threshold();
+  quickLimit_ = entrance_.beginsRequests() ? 0 : inRequestLimit_;
 }
 
 std::vector<api::EventPtr> EventQueue::blocking_dequeue(int timeoutMillis, int most) {
@@ -74,7 +76,7 @@ std::vector<api::EventPtr> EventQueue::blocking_dequeue(int timeoutMillis, int m
     if (VirtualTime* time = VirtualTime::current) {
       time->wait(*deadline, *deadline, consumer_);
     } else if (std::unique_lock lock(lock_); mailbox_.empty() && phase_ < Phase::Closed) {
-      quickLimit_ = 0;
+      quickLimit_ = inRequestLimit_ = 0;
       honoursPasses_ = false;
       takers_.wait(lock, *deadline);
     }

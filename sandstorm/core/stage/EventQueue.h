@@ -1,9 +1,10 @@
-// The one queue, behind every stage and every FiniteQueue. It joins four parts under one lock:
+// The one queue, behind every stage and every FiniteQueue. It joins these parts under one lock:
 //
 //   Mailbox      the envelopes, their limits and their counts
 //   WaitingLine  those who wait for room
 //   Dispatcher   which turns may begin
 //   Admission    the predicate and the controllers, which are asked outside the lock
+//   Entrance     the request that each event belongs to, which is also settled outside it
 //
 // A hop between stages takes the lock three times: to push, to begin a turn and to end it. No code of the
 // application runs under it, and no event or context is destroyed under it.
@@ -15,6 +16,7 @@
 #include <sandstorm/core/queue/WaitingLine.h>
 #include <sandstorm/core/stage/Admission.h>
 #include <sandstorm/core/stage/Dispatcher.h>
+#include <sandstorm/core/stage/Entrance.h>
 #include <sandstorm/core/stage/StageScope.h>
 
 #include <optional>
@@ -47,12 +49,14 @@ struct Outcome {
   std::uint32_t handled = 0;
   std::uint32_t failed = 0;
   std::uint32_t discarded = 0;
+  std::uint32_t expired = 0;
 
-  [[nodiscard]] std::uint32_t total() const { return handled + failed + discarded; }
+  [[nodiscard]] std::uint32_t total() const { return handled + failed + discarded + expired; }
   void operator+=(const Outcome& more) {
     handled += more.handled;
     failed += more.failed;
     discarded += more.discarded;
+    expired += more.expired;
   }
 };
 
@@ -65,6 +69,7 @@ class alignas(64) EventQueue final : public api::QueueIF {
     std::string description;  ///< For exceptions, such as "stage Echo".
     int threshold = -1;
     Capacity capacity{};
+    Entrance::Settings entrance{};
     Stage* stage = nullptr;
     QueueConsumer* consumer = nullptr;
     BackPressure* backPressure = nullptr;
@@ -154,6 +159,10 @@ class alignas(64) EventQueue final : public api::QueueIF {
   /// a turn it returns null, and the ticket is not spent.
   api::EventPtr beginLoneTurn(Dispatcher::Epoch& epoch) noexcept;
 
+  /// The same for an event whose context is just a request, if `isQuick` says so of that, under the lock.
+  template <class Test>
+  api::EventPtr beginLoneTurn(Dispatcher::Epoch& epoch, RequestRef& request, Test isQuick) noexcept;
+
   /// Returns whether the caller has a new ticket. If not, the queue may be destroyed at once.
   bool endTurn(Outcome outcome, Dispatcher::Epoch epoch);
 
@@ -231,8 +240,14 @@ class alignas(64) EventQueue final : public api::QueueIF {
     bool heedsCapacity = false;
   };
 
+  template <bool kInRequest>
   Push pushQuickly(api::EventPtr& event, Call call) noexcept;
+  [[nodiscard]] bool inheritsPlainly(const api::QueueElementIF& event, const Stage* sender) const noexcept;
+  bool pushWithoutNotes(api::EventPtr& event, Call call);
+  Outgoing prepare(api::EventBatch events, Entrance::Sender sender = Entrance::Sender::Any);
   bool pushManyQuickly(api::EventBatch events);
+  bool enqueueOtherwise(api::EventPtr& event, Call call);
+  bool blockingEnqueueOtherwise(api::EventPtr& event, int timeoutMillis);
   bool enqueueSlowly(api::EventPtr& event, Call call);
   bool waitToEnqueue(api::EventPtr& event, int timeoutMillis);
   void noteSender(api::EventBatch events, const Stage* sender) const noexcept;
@@ -268,6 +283,8 @@ class alignas(64) EventQueue final : public api::QueueIF {
   Dispatcher dispatcher_;
   Mailbox mailbox_;
 
+  std::uint32_t inRequestLimit_ = 0;  ///< As quickLimit_, for an event that has a request.
+  Entrance entrance_;
   std::uint32_t passes_ = 0;
   std::uint32_t passLimit_ = 0;
   const Options options_;
@@ -313,13 +330,26 @@ class alignas(64) EventQueue final : public api::QueueIF {
   return mailbox_.takeLoneEvent();
 }
 
+template <class Test>
+[[gnu::always_inline]] inline api::EventPtr EventQueue::beginLoneTurn(Dispatcher::Epoch& epoch,
+                                                                      RequestRef& request,
+                                                                      Test isQuick) noexcept {
+  if (mailbox_.size() != 1 || !lock_.try_lock()) return nullptr;
+  const std::lock_guard lock(lock_, std::adopt_lock);
+  const Request* lone = mailbox_.loneRequest();
+  if (lone == nullptr || hasWaiters_ || !isQuick(*lone) || !dispatcher_.beginAlone(epoch)) return nullptr;
+  request = mailbox_.takeLoneRequest();
+  return mailbox_.takeLoneEvent();
+}
+
 [[gnu::always_inline]] inline bool EventQueue::endTurn(Outcome outcome, Dispatcher::Epoch epoch) {
   const std::lock_guard lock(lock_);
   dispatcher_.end(epoch);
   mailbox_.countHandled(outcome.handled);
-  if (outcome.failed + outcome.discarded != 0) [[unlikely]] {
+  if (outcome.failed + outcome.discarded + outcome.expired != 0) [[unlikely]] {
     mailbox_.countFailed(outcome.failed);
     mailbox_.countDiscarded(outcome.discarded);
+    mailbox_.countExpired(outcome.expired);
   }
   return dispatcher_.takeTicket(mailbox_);
 }

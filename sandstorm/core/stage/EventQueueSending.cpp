@@ -10,7 +10,7 @@ namespace seda::sandstorm::core {
 class EventQueue::Reservation final : public api::EnqueueKey::Reservation {
  public:
   Reservation(EventQueue& queue, api::EventBatch given)
-      : outgoing(given), owner_(queue.owner_.lock()), queue_(queue) {
+      : outgoing(queue.prepare(given)), owner_(queue.owner_.lock()), queue_(queue) {
     events.reserve(given.size());
   }
   ~Reservation() override {
@@ -59,7 +59,21 @@ Verdict EventQueue::checkRoom(std::size_t count, Manners manners) const {
          std::ranges::none_of(events, [](const api::EventPtr& event) { return hintsOf(*event).isNotice; });
 }
 
+/// Whether the event's context would be just the running request.
+[[gnu::always_inline]] inline bool EventQueue::inheritsPlainly(const api::QueueElementIF& event,
+                                                               const Stage* sender) const noexcept {
+  using Hints = api::detail::EventHints;
+  const Hints& hints = hintsOf(event);
+  const std::uint8_t carries = hints.carries.load(std::memory_order_relaxed);
+  const bool carriesMore = (hints.traits & Hints::kAnswerable) != 0
+                               ? &event != running.event || (carries & Hints::kReceipt) != 0
+                               : carries != 0;
+  return !carriesMore && hints.heldBytes < kLeastCountedBytes && !running.watchesSends && sender != stage_ &&
+         stage_ != nullptr && entrance_.addsNothingTo(*running.request);
+}
+
 /// It calls nothing, so its callers need no stack frame.
+template <bool kInRequest>
 [[gnu::always_inline]] inline EventQueue::Push EventQueue::pushQuickly(api::EventPtr& event,
                                                                        Call call) noexcept {
   // If the stage last ran on another core, its cache lines then come together, not one after another.
@@ -69,13 +83,15 @@ Verdict EventQueue::checkRoom(std::size_t count, Manners manners) const {
     return Push::Undecided;
   const Stage* sender = StageScope::currentStage();
   noteSender({&event, 1}, sender);
-  if (needsContext(*event)) [[unlikely]]
+  if (kInRequest ? !inheritsPlainly(*event, sender) : running.request != nullptr || needsContext(*event))
+      [[unlikely]]
     return Push::Undecided;
   if (!lock_.try_lock()) [[unlikely]]
     return Push::Undecided;
   const std::lock_guard lock(lock_, std::adopt_lock);
   const std::uint32_t size = mailbox_.size();
-  const bool needsPass = size >= quickLimit_;
+  const bool needsPass = size >= (kInRequest ? inRequestLimit_ : quickLimit_);
+  if (kInRequest && !mailbox_.hasRoomForRequest()) return Push::Undecided;
   if ((needsPass && !hasPasses({&event, 1})) || !mailbox_.allowsQuickPush(sender)) [[unlikely]] {
     if (call != Call::Lossy || size < mailbox_.threshold() || phase_ != Phase::Open) return Push::Undecided;
     mailbox_.countRefused(1);
@@ -89,34 +105,59 @@ Verdict EventQueue::checkRoom(std::size_t count, Manners manners) const {
   }
   if (needsPass) [[unlikely]]
     --passes_;
-  mailbox_.pushQuickly(std::move(event));
+  if constexpr (kInRequest) {
+    mailbox_.pushQuickly(std::move(event), running.request->share());
+  } else {
+    mailbox_.pushQuickly(std::move(event));
+  }
   return dispatcher_.takeTicketAfterPush() ? Push::DoneWithTicket : Push::Done;
 }
 
 void EventQueue::enqueue(api::EventPtr&& event) {
-  const Push push = pushQuickly(event, Call::Throwing);
+  const Push push = pushQuickly<false>(event, Call::Throwing);
   if (push == Push::Undecided) [[unlikely]]
-    return static_cast<void>(enqueueSlowly(event, Call::Throwing));
+    return static_cast<void>(enqueueOtherwise(event, Call::Throwing));
   if (push == Push::DoneWithTicket) consumer_->turnDue();
 }
 
 bool EventQueue::enqueue_lossy(api::EventPtr&& event) {
-  const Push push = pushQuickly(event, Call::Lossy);
-  if (push == Push::Undecided) return enqueueSlowly(event, Call::Lossy);
+  const Push push = pushQuickly<false>(event, Call::Lossy);
+  if (push == Push::Undecided) return enqueueOtherwise(event, Call::Lossy);
   if (push == Push::DoneWithTicket) consumer_->turnDue();
   return push != Push::Refused;
 }
 
 bool EventQueue::blocking_enqueue(api::EventPtr&& event, int timeoutMillis) {
-  const Push push = pushQuickly(event, Call::Blocking);
-  if (push == Push::Undecided) return waitToEnqueue(event, timeoutMillis);
+  const Push push = pushQuickly<false>(event, Call::Blocking);
+  if (push == Push::Undecided) return blockingEnqueueOtherwise(event, timeoutMillis);
   if (push == Push::DoneWithTicket) consumer_->turnDue();
   return true;
 }
 
+/// The second try, which may wait for the lock or take a request along. Returns whether the event went in.
+[[gnu::always_inline]] inline bool EventQueue::pushWithoutNotes(api::EventPtr& event, Call call) {
+  if (running.request == nullptr) return pushManyQuickly({&event, 1});
+  const Push push = pushQuickly<true>(event, call == Call::Blocking ? call : Call::Throwing);
+  if (push == Push::DoneWithTicket) consumer_->turnDue();
+  return push != Push::Undecided;
+}
+
+[[gnu::noinline]] bool EventQueue::enqueueOtherwise(api::EventPtr& event, Call call) {
+  return pushWithoutNotes(event, call) || enqueueSlowly(event, call);
+}
+
+[[gnu::noinline]] bool EventQueue::blockingEnqueueOtherwise(api::EventPtr& event, int timeoutMillis) {
+  return pushWithoutNotes(event, Call::Blocking) || waitToEnqueue(event, timeoutMillis);
+}
+
+Outgoing EventQueue::prepare(api::EventBatch events, Entrance::Sender sender) {
+  Outgoing outgoing(events);
+  entrance_.prepare(*this, outgoing, sender);
+  return outgoing;
+}
+
 [[gnu::noinline]] bool EventQueue::enqueueSlowly(api::EventPtr& event, Call call) {
-  if (pushManyQuickly({&event, 1})) return true;
-  Outgoing outgoing({&event, 1});
+  Outgoing outgoing = prepare({&event, 1});
   const Verdict verdict = offer(outgoing, {});
   if (verdict != Verdict::Admitted && call == Call::Throwing) refuse(verdict);
   return verdict == Verdict::Admitted;
@@ -136,7 +177,8 @@ bool EventQueue::pushManyQuickly(api::EventBatch events) {
     allSent &= static_cast<unsigned>(hints.sentToAnother.load(std::memory_order_relaxed));
   }
   if (allSent == 0) noteSender(events, StageScope::currentStage());
-  if (events.empty() || bytes >= kLeastCountedBytes || carried != 0) return false;
+  if (events.empty() || bytes >= kLeastCountedBytes || carried != 0 || running.request != nullptr)
+    return false;
   std::unique_lock lock(lock_);
   const std::size_t size = mailbox_.size() + events.size();
   if (size > pauseLimit_.get() || (size > quickLimit_ && !hasPasses(events))) return false;
@@ -151,12 +193,12 @@ bool EventQueue::pushManyQuickly(api::EventBatch events) {
 void EventQueue::enqueue_many(api::EventBatch events) {
   if (events.size() == 1) return enqueue(std::move(events.front()));
   if (pushManyQuickly(events)) return;
-  Outgoing outgoing(events);
+  Outgoing outgoing = prepare(events);
   if (const Verdict verdict = offer(outgoing, {}); verdict != Verdict::Admitted) refuse(verdict);
 }
 
 void EventQueue::enqueueFromOwnTimer(api::EventPtr& event, std::shared_ptr<const TimerChain> chain) {
-  Outgoing outgoing({&event, 1});
+  Outgoing outgoing = prepare({&event, 1}, Entrance::Sender::OwnTimer);
   outgoing.notes(0).timerChain = std::move(chain);
   if (const Verdict verdict = offer(outgoing, {}); verdict != Verdict::Admitted) refuse(verdict);
 }
@@ -286,7 +328,7 @@ void EventQueue::enqueue_commit(api::EnqueueKey&& key) {
 void EventQueue::enqueue_abort(api::EnqueueKey&& key) { key.redeem<Reservation>(this); }
 
 bool EventQueue::enqueue_signal(api::EventPtr&& event) {
-  Outgoing outgoing({&event, 1});
+  Outgoing outgoing = prepare({&event, 1}, Entrance::Sender::Signal);
   const Stage* sender = StageScope::currentStage();
   if (stage_ == nullptr) return force(outgoing);
   noteSender(outgoing.events(), sender);

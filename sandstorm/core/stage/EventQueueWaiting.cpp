@@ -68,8 +68,7 @@ class EventQueue::BlockedSender {
 };
 
 [[gnu::noinline]] bool EventQueue::waitToEnqueue(api::EventPtr& event, int timeoutMillis) {
-  if (pushManyQuickly({&event, 1})) return true;
-  Outgoing outgoing({&event, 1});
+  Outgoing outgoing = prepare({&event, 1});
   const TimePoint start = timeoutMillis > 0 ? Clock::now() : TimePoint();
   const TimePoint deadline = timeoutMillis < 0 ? kNever : start + Millis(timeoutMillis);
   BackPressure* const receiver = options_.backPressure;

@@ -72,6 +72,7 @@ void Stage::start() {
   waitGraph::setLife(backPressure().node(), WaitNode::Life::Starting);
   try {
     const StageScope scope(host_, this, StageScope::Step::Init);
+    const RunningScope noRequest;
     host_.beforeInit(*this);
     handler_->init(config_);
     reached = State::Started;
@@ -123,12 +124,12 @@ std::optional<std::uint64_t> Stage::restingCount() const {
 
 std::uint64_t Stage::backlog() const {
   const api::EventCounts counts = queue_.snapshot().counts;
-  return counts.accepted - std::min(counts.accepted, counts.handled + counts.failed + counts.discarded);
+  return counts.accepted - std::min(counts.accepted, counts.finished());
 }
 
 /// Returns whether a call is due, and counts it as made.
 bool Stage::takeFinishWork(const EventQueue::Snapshot& queue) {
-  const std::uint64_t events = queue.counts.handled + queue.counts.failed;
+  const std::uint64_t events = queue.counts.finished() - queue.counts.discarded;
   return eventsAtFinishWork_.exchange(events) != events;
 }
 
@@ -168,6 +169,7 @@ bool Stage::tryFinish() {
   queue_.discardAll();
   if (initialised && !queue_.isHalted() && takeFinishWork(queue_.snapshot())) {
     const StageScope scope(host_, this, StageScope::Step::Destroy);
+    const RunningScope noRequest;
     delivery().finishWork();
   }
   backPressure().resume();
@@ -186,6 +188,7 @@ bool Stage::tryFinish() {
 
 void Stage::destroyHandler(bool initialised) {
   const StageScope scope(host_, this, StageScope::Step::Destroy);
+  const RunningScope noRequest;
   host_.beforeDestroy(*this);
   try {
     if (initialised) handler_->destroy();

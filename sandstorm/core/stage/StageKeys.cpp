@@ -35,8 +35,8 @@ StageKeys::StageKeys(const SandstormConfig& config, const api::StageDescr& stage
 
 std::optional<std::string> StageKeys::getString(std::string_view key) const {
   if (const auto own = own_.find(key); own != own_.end()) return own->second;
-  // Of a stage's keys outside its subsections, only the capacities have a global form.
-  const bool shared = key.find('.') != std::string_view::npos || key.starts_with("queueCapacity");
+  // Of a stage's keys outside its subsections, these have no global form.
+  const bool shared = key != "queueThreshold" && key != "threadManager";
   return shared ? config_.getString("global." + std::string(key)) : std::nullopt;
 }
 

@@ -8,13 +8,15 @@ StageHost* StageScope::currentHost() noexcept {
   return current_->host_ != nullptr ? current_->host_ : &current_->stage_->host();
 }
 
-OutsideStage::OutsideStage() noexcept : stage_(StageScope::currentStage()) {
+OutsideStage::OutsideStage() noexcept
+    : stage_(StageScope::currentStage()), request_(std::exchange(running, {})) {
   if (stage_ == nullptr) return;
   StageScope::current_->host_ = &stage_->host();
   StageScope::current_->stage_ = nullptr;
 }
 
 OutsideStage::~OutsideStage() {
+  running = request_;
   if (stage_ != nullptr) StageScope::current_->stage_ = stage_;
 }
 

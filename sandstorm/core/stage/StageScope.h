@@ -6,7 +6,7 @@
 
 namespace seda::sandstorm::core {
 
-struct HandlerCall;
+class HandlerCall;
 class Stage;
 class StageHost;
 

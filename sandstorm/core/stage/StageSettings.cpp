@@ -95,6 +95,13 @@ Capacity readCapacity(const StageKeys& keys) {
           .mostEvents = keys.isSet("queueCapacity") ? 0 : kLargestDefaultCapacity};
 }
 
+std::optional<Nanos> readDeadline(const StageKeys& keys) {
+  const double millis = keys.getDouble("deadline");
+  if (millis == -1) return std::nullopt;
+  if (millis <= 0) keys.reject("deadline", "deadline must be more than 0, in milliseconds, or -1 for none");
+  return fromMillis(millis);
+}
+
 Allocation readAllocation(const StageKeys& keys) {
   const std::string name = keys.getString("threadPool.allocation", "");
   return name == "onDemand"  ? Allocation::OnDemand
@@ -107,6 +114,7 @@ Allocation readAllocation(const StageKeys& keys) {
 StageSettings::StageSettings(const api::SandstormConfigIF& config, const StageKeys& keys, bool singleThreaded)
     : queueThreshold(keys.getInt("queueThreshold")),
       capacity(readCapacity(keys)),
+      deadline(readDeadline(keys)),
       blockTime(keys.getInt("threadPool.blockTime")),
       crashOnException(config.getBoolean("global.crashOnException")),
       reported(Admin::isWanted(config)),

@@ -27,6 +27,7 @@ struct StageSettings {
   bool sharedPool;
   int queueThreshold;
   Capacity capacity;
+  std::optional<Nanos> deadline;
   DedicatedPool::Options threads;
   int concurrency;  ///< How many turns may run at once, until a controller says otherwise.
   Millis blockTime;

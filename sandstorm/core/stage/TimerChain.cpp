@@ -58,6 +58,7 @@ std::shared_ptr<const TimerChain> TimerChain::forCaller(api::QueueElementIF& eve
     chain->background = !StageScope::isInTurn() || (call != nullptr && isForSignal(*call));
     chain->holdsAccepted = accepted && StageScope::currentStep() != StageScope::Step::Init;
     if (call != nullptr) chain->cause = call->event;
+    if (call != nullptr && running.watchesSends) chain->causePassedOn = call->passedOn();
     const api::EventPtr cause = chain->cause ? chain->cause->lock() : nullptr;
     if (cause && !(isAccepted(*cause) && couldBeWork(*cause))) chain->cause->reset();
   }
@@ -66,6 +67,14 @@ std::shared_ptr<const TimerChain> TimerChain::forCaller(api::QueueElementIF& eve
   chain->delay = delay;
   chain->afterRefusal = StageScope::wasRefused();
   return chain;
+}
+
+bool TimerChain::servesRequest(const api::QueueElementIF& event, bool toOwnStage, bool beforeDeadline) const {
+  const TimerRole role = roleOf(event);
+  if (role == TimerRole::Work) return true;
+  if (rounds == 0) return !toOwnStage || delay < kShortDelay || beforeDeadline;
+  const bool holdsCause = cause && !cause->expired() && causePassedOn && !*causePassedOn;
+  return role == TimerRole::Doubtful && (backsOff || holdsCause);
 }
 
 bool TimerChain::isLong() const { return rounds >= kMostDoubtfulRounds; }

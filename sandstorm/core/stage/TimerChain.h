@@ -25,6 +25,10 @@ struct TimerChain {
 
   [[nodiscard]] TimerRole roleOf(const api::QueueElementIF& event) const;
 
+  /// Whether the request that is setting the timer waits for it, so that its event belongs to that.
+  [[nodiscard]] bool servesRequest(const api::QueueElementIF& event, bool toOwnStage,
+                                   bool beforeDeadline) const;
+
   /// Whether it has been re-armed more often than a retry would be.
   [[nodiscard]] bool isLong() const;
 
@@ -41,6 +45,7 @@ struct TimerChain {
 
   /// The event in whose call the chain began, unless that could not be work. Nullopt if it is not known.
   std::optional<std::weak_ptr<api::QueueElementIF>> cause;
+  std::shared_ptr<const std::atomic<bool>> causePassedOn;  ///< Null if it is not known.
 };
 
 }  // namespace seda::sandstorm::core

@@ -1,4 +1,5 @@
 #include <sandstorm/core/SandstormConfig.h>
+#include <sandstorm/core/stage/Inheritance.h>
 #include <sandstorm/core/stage/Stage.h>
 #include <sandstorm/core/stage/StageTimers.h>
 #include <sandstorm/core/stage/TimerTable.h>
@@ -18,12 +19,29 @@ void reportLoss(TimerTable::Entry entry) {
   if (owner && entry.chain->roleOf(*entry.event) == TimerRole::Work) owner->drop({std::move(entry)});
 }
 
+bool isForOwnStage(const TimerChain* chain, api::SinkIF& sink) {
+  const EventQueue* queue = EventQueue::of(sink);
+  return queue != nullptr && chain != nullptr && queue->options().stage == chain->stage.lock().get();
+}
+
+/// The request that waits for a timer which the calling thread is setting, or null.
+RequestRef waitingRequest(const api::EventPtr& event, api::SinkIF& sink, const TimerChain* chain,
+                          TimePoint due) {
+  RequestRef request = inheritOnSending(event);
+  if (!request || chain == nullptr || running.isChosen) return request;
+  const bool beforeDeadline = request->facts.deadline != kNever && due < request->facts.deadline;
+  return chain->servesRequest(*event, isForOwnStage(chain, sink), beforeDeadline) ? request : nullptr;
+}
+
 /// False if the sink is full.
 bool offer(TimerTable::Entry& entry) {
   const auto clock = entry.clock.lock();
   EventQueue* const queue = EventQueue::of(*entry.sink);
+  // What a heartbeat sets off may begin a request, and what any other timer does is not news.
+  const RunningScope scope({.request = entry.request.get(),
+                            .isChosen = entry.request || (entry.chain && !entry.chain->background)});
   try {
-    if (queue != nullptr && entry.chain && queue->options().stage == entry.chain->stage.lock().get()) {
+    if (isForOwnStage(entry.chain.get(), *entry.sink)) {
       queue->enqueueFromOwnTimer(entry.event, entry.chain);
     } else {
       entry.sink->enqueue(std::move(entry.event));
@@ -49,8 +67,9 @@ TimerTable::Handle TimerTable::add(TimePoint deadline, api::EventPtr event, api:
   const std::shared_ptr<StageTimers> owner = host != nullptr ? host->timers() : nullptr;
   const TimePoint now = Clock::now();
   auto chain = owner ? TimerChain::forCaller(*event, std::max(deadline, now) - now) : nullptr;
-  auto entry =
-      std::make_shared<Entry>(Entry{std::move(event), std::move(sink), {}, {}, owner, std::move(chain)});
+  RequestRef request = waitingRequest(event, *sink, chain.get(), deadline);
+  auto entry = std::make_shared<Entry>(
+      Entry{std::move(event), std::move(sink), std::move(request), {}, {}, owner, std::move(chain)});
 
   std::unique_lock lock(mutex_);
   if (done_) throw std::logic_error("ssTimer::registerEvent after doneWithTimer");

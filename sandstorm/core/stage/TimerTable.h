@@ -2,6 +2,7 @@
 
 #include <sandstorm/core/RoomWaiter.h>
 #include <sandstorm/core/exec/AlarmClock.h>
+#include <sandstorm/core/request/Request.h>
 #include <sandstorm/core/ssTimer.h>
 #include <sandstorm/core/stage/TimerChain.h>
 
@@ -20,6 +21,7 @@ class ssTimer::ssTimerEvent {
  public:
   api::EventPtr event;
   api::SinkPtr sink;
+  RequestRef request;
   std::weak_ptr<AlarmClock> clock;
   AlarmClock::Alarm alarm;
 

@@ -14,6 +14,7 @@ TurnRunner::TurnRunner(Stage& stage, const std::shared_ptr<StageHost>& host, api
               .threshold = settings.queueThreshold,
               // A handler with a fixed cost for each batch would only get slower with smaller ones.
               .capacity = delivery_.takesBatches() ? settings.capacity.neverShrinking() : settings.capacity,
+              .entrance = {.deadline = settings.deadline},
               .stage = &stage,
               .consumer = this,
               .backPressure = &backPressure_}),
@@ -83,15 +84,20 @@ Outcome TurnRunner::runTimed(Batch& batch, StageScope& scope, Turn& turn, bool w
   if (sizesPool_) controls_->turnBegan();
   const bool readsUsage = isLong && cost_.wantsUsage();
   const ThreadUsage before = readsUsage ? ThreadUsage::now() : ThreadUsage();
+  if (!batch.contexts.empty()) delivery_.keeping().takeSample();
   const TimePoint start = Clock::now();
 
   const Outcome outcome = delivery_.run(batch, scope, turn, whole);
 
   const Nanos elapsed = Clock::now() - start;
-  const std::size_t begun = outcome.total();
+  const std::size_t begun = outcome.total() - outcome.expired;
+  turn.spent += elapsed;
+  turn.events += outcome.total();
+  turn.overran.store(false, std::memory_order_relaxed);
+  if (begun == 0) return outcome;  // expired events say nothing of what the handler costs
   if (controls_) controls_->turnEnded(start + elapsed, begun, elapsed);
   cost_.record(begun, elapsed);
-  if (begun < batch.events.size() / 16) cost_.expectCutAfter(begun);
+  if (outcome.total() < batch.events.size() / 16) cost_.expectCutAfter(outcome.total());
   if (readsUsage) {
     const ThreadUsage after = ThreadUsage::now();
     cost_.recordUsage(elapsed, after.cpuTime - before.cpuTime, after.sleeps - before.sleeps);
@@ -99,9 +105,6 @@ Outcome TurnRunner::runTimed(Batch& batch, StageScope& scope, Turn& turn, bool w
   if (isLong && turn.firstSent != kNever) cost_.recordTimeAfterSending(start + elapsed - turn.firstSent);
   stats_.sampleTurn(begun, toMillis(elapsed));
   if (meter_) meter_->turnWasTimed(begun, elapsed);
-  turn.spent += elapsed;
-  turn.events += begun;
-  turn.overran.store(false, std::memory_order_relaxed);
   return outcome;
 }
 
@@ -132,9 +135,22 @@ bool TurnRunner::runTurn(Turn& turn) noexcept {
     return runAnyTurn(turn);
   Dispatcher::Epoch epoch = 0;
   api::EventPtr event = queue_.beginLoneTurn(epoch);
-  if (!event) return runAnyTurn(turn);
+  if (!event) return runTurnInRequest(turn);
   const StageScope scope(delivery_.stage());
   return queue_.endTurn(runUntimed(1, turn, [&] { return delivery_.callPlainly(std::move(event)); }), epoch);
+}
+
+[[gnu::noinline]] bool TurnRunner::runTurnInRequest(Turn& turn) noexcept {
+  Dispatcher::Epoch epoch = 0;
+  RequestRef request;
+  api::EventPtr event =
+      queue_.beginLoneTurn(epoch, request, [this](const Request& lone) { return delivery_.isQuick(lone); });
+  if (!event) return runAnyTurn(turn);
+  const StageScope scope(delivery_.stage());
+  const Outcome outcome =
+      runUntimed(1, turn, [&] { return delivery_.callInRequest(std::move(event), *request); });
+  request = nullptr;
+  return queue_.endTurn(outcome, epoch);
 }
 
 [[gnu::noinline]] bool TurnRunner::runAnyTurn(Turn& turn) noexcept {

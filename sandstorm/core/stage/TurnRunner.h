@@ -47,6 +47,7 @@ class alignas(64) TurnRunner final : public QueueConsumer {
   void backlogIsAlarming() noexcept override;
   void committedTooLate() noexcept override;
 
+  bool runTurnInRequest(Turn& turn) noexcept;
   bool runAnyTurn(Turn& turn) noexcept;
   template <class Deliver>
   Outcome runUntimed(std::size_t events, Turn& turn, Deliver deliver) noexcept;

@@ -5,7 +5,7 @@
 
 namespace seda::sandstorm {
 namespace api {
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EventCounts, accepted, refused, handled, failed, discarded)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EventCounts, accepted, refused, handled, failed, discarded, expired)
 }
 
 namespace core {

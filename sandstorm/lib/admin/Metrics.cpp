@@ -85,6 +85,8 @@ void addStage(Families& families, const core::StageReport& stage, Labels labels)
   add("events_handled_total", "Events for which the handler returned.", stage.counts.handled);
   add("events_failed_total", "Events for which the handler threw.", stage.counts.failed);
   add("events_discarded_total", "Accepted events that were given up in a stop.", stage.counts.discarded);
+  add("events_expired_total", "Events that were past their deadline, or could not meet it.",
+      stage.counts.expired);
   add("concurrency", "Threads that are in the handler.", stage.running);
   add("concurrency_limit", "How many may be.", stage.concurrency);
   add("busy_seconds_total", "Time in the handler, over all threads.", stage.busySeconds);

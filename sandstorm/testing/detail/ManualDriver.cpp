@@ -1,3 +1,4 @@
+#include <sandstorm/core/request/Request.h>
 #include <sandstorm/testing/detail/ManualDriver.h>
 
 #include <algorithm>
@@ -50,6 +51,7 @@ bool ManualDriver::step() {
 }
 
 bool ManualDriver::runOne(const void* preferred) {
+  const core::RunningScope noRequest;  // the caller may be a handler that waits, or a test in a RequestScope
   std::unique_lock lock(mutex_);
   if (ready_.empty()) {
     lock.unlock();

@@ -1,0 +1,63 @@
+#include <sandstorm/core/stage/Entrance.h>
+#include <sandstorm/core/stage/EventQueue.h>
+#include <sandstorm/core/stage/HandlerCall.h>
+#include <sandstorm/core/stage/Inheritance.h>
+
+namespace seda::sandstorm::core {
+namespace {
+
+/// A stage that has sent itself more events in a row is feeding itself, not doing a request's next step.
+constexpr int kMostSelfSends = 10;
+
+int selfSendsSoFar() {
+  int most = 0;
+  if (const HandlerCall* call = StageScope::currentCall()) {
+    for (const EventContext& context : call->contexts)
+      most = std::max<int>(most, context.notes ? context.notes->selfSends : 0);
+  }
+  return most;
+}
+
+/// An event that came from elsewhere may be a long job done in pieces, so its deadline stays.
+RequestRef afterSelfSend(RequestRef request, const api::QueueElementIF& event, EventNotes& notes) {
+  const int sends = selfSendsSoFar() + 1;
+  notes.selfSends = static_cast<std::uint8_t>(std::min(sends, kMostSelfSends + 1));
+  if (sends <= kMostSelfSends) return request;
+  if (!hintsOf(event).sentToAnother.load(std::memory_order_relaxed)) return nullptr;
+  return sends == kMostSelfSends + 1 ? request->loosened() : request;
+}
+
+/// An event's own class counts from where it enters a stage that adds something.
+RequestRef withClassOf(const api::QueueElementIF& event, RequestRef request) {
+  const auto* classed = api::event_cast<api::ClassQueueElementIF>(event);
+  const int own = classed != nullptr ? classed->getRequestClass() : -1;
+  if (own < 0 || (request && request->facts.requestClass == own)) return request;
+  request = Request::make(std::move(request));
+  request->facts.requestClass = own;
+  return request;
+}
+
+}  // namespace
+
+void Entrance::prepare(EventQueue& queue, Outgoing& outgoing, Sender sender) {
+  const Stage* const stage = queue.options().stage;
+  if (stage == nullptr) return;
+  const bool fromItself = StageScope::currentStage() == stage && StageScope::isInTurn();
+  for (std::size_t i = 0; i < outgoing.size(); ++i) {
+    const api::EventPtr& event = outgoing.events()[i];
+    const api::detail::EventHints& hints = hintsOf(*event);
+    RequestRef request = inheritOnSending(event);
+    if (request && fromItself && !running.isChosen)
+      request = afterSelfSend(std::move(request), *event, outgoing.notes(i));
+    if (request && sender == Sender::Signal) outgoing.notes(i).neverExpires = true;
+
+    const bool enters = sender == Sender::Any && !fromItself && !hints.isNotice &&
+                        (hints.traits & api::detail::EventHints::kReply) == 0;
+    if (enters && beginsRequests()) request = withClassOf(*event, std::move(request));
+    if (enters && settings_.deadline)
+      request = Request::tighten(std::move(request), Clock::now(), *settings_.deadline);
+    if (request) outgoing.setRequest(i, std::move(request));
+  }
+}
+
+}  // namespace seda::sandstorm::core
