@@ -10,6 +10,9 @@ constexpr double kChanceBurst = 40;
 /// What may be admitted on trust, before the first event has been timed, and for each of the first few.
 constexpr double kColdBacklog = 128;
 
+/// One call that is stuck says nothing of the stage's other threads. This many events with no progress do.
+constexpr int kSuspects = 16;
+
 constexpr double kCheapService = 2e-6;
 constexpr double kUnmeasuredShare = 0.01;  ///< Of the target.
 
@@ -35,7 +38,7 @@ AdmissionControl::AdmissionControl(Settings settings) : type_(std::move(settings
 bool AdmissionControl::admit(TimePoint now, int requestClass, int count) {
   const bool idle = load_.outstanding == 0;
   if (idle && load_.completed == 0) firstAdmission_ = window_.began = now;
-  if (idle) lastProgress_ = now;
+  if (idle) sinceProgress_ = 0;
   review(now);
   window_.offered += count;
   load_.lastOffered[requestClass] = now;
@@ -55,6 +58,8 @@ bool AdmissionControl::admit(TimePoint now, int requestClass, int count) {
     return false;
   }
   load_.outstanding += count;
+  if (sinceProgress_ < kSuspects) suspectSince_ = now;
+  sinceProgress_ = std::min(sinceProgress_ + count, kSuspects);
   return true;
 }
 
@@ -62,7 +67,7 @@ bool AdmissionControl::admit(TimePoint now, int requestClass, int count) {
 /// was.
 bool AdmissionControl::hangs(TimePoint now) const {
   const double patience = *std::max_element(load_.targets.begin(), load_.targets.end()) + Load::kPause;
-  return load_.outstanding >= load_.threads && toSeconds(now - lastProgress_) > patience;
+  return sinceProgress_ == kSuspects && toSeconds(now - suspectSince_) > patience;
 }
 
 double AdmissionControl::unmeasuredAllowed() const {
@@ -115,7 +120,7 @@ void AdmissionControl::workBegan() {
 
 std::optional<double> AdmissionControl::completed(TimePoint now, const Completion& done) {
   --load_.outstanding;
-  lastProgress_ = now;
+  sinceProgress_ = 0;
   load_.record(done);
   ++window_.completed;
   if (done.response > load_.targets[done.requestClass]) ++window_.late;

@@ -70,7 +70,8 @@ class AdmissionControl {
   int running_ = 0;
   Window window_;
   TimePoint firstAdmission_;
-  TimePoint lastProgress_;
+  int sinceProgress_ = 0;  ///< Events admitted since the last was completed.
+  TimePoint suspectSince_;
   TimePoint lastRefusal_;
   TimePoint sheddingSince_;
   std::unique_ptr<SheddingPolicy> policy_;

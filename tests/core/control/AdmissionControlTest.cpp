@@ -123,6 +123,14 @@ TEST(AdmissionControl, HandlerThatNeverReturnsBoundsTheBacklog) {
   EXPECT_LE(control.load().outstanding, 129);
 }
 
+TEST(AdmissionControl, OneCallThatIsStuckKeepsNothingFromTheOtherThreads) {
+  SimulatedStage stage({"direct", {0.1}}, {0.001, false, 4});
+  stage.offer({0.01}, 5);
+  ASSERT_TRUE(stage.control.admit(stage.now(), 0, 1));
+  stage.rest(5);
+  EXPECT_EQ(stage.offer({0.01}, 5).top().refused, 0);
+}
+
 // Alone, its p90 would be 11.5 service times.
 TEST(Multiclass, TopClassThatBarelyFitsMeetsItsTarget) {
   constexpr double kService = 50e-6;
