@@ -7,9 +7,6 @@ namespace {
 /// million times, if that is no more than twice the target's worth. It also rides out a pause of the machine.
 constexpr double kChanceBurst = 40;
 
-/// What may be admitted on trust, before the first event has been timed, and for each of the first few.
-constexpr double kColdBacklog = 128;
-
 /// One call that is stuck says nothing of the stage's other threads. This many events with no progress do.
 constexpr int kSuspects = 16;
 
@@ -35,7 +32,7 @@ AdmissionControl::AdmissionControl(Settings settings) : type_(std::move(settings
   load_.lastOffered.assign(load_.targets.size(), TimePoint::min());
 }
 
-bool AdmissionControl::admit(TimePoint now, int requestClass, int count) {
+bool AdmissionControl::admit(TimePoint now, int requestClass, int count, double cap) {
   const bool idle = load_.outstanding == 0;
   if (idle && load_.completed == 0) firstAdmission_ = window_.began = now;
   if (idle) sinceProgress_ = 0;
@@ -43,9 +40,8 @@ bool AdmissionControl::admit(TimePoint now, int requestClass, int count) {
   window_.offered += count;
   load_.lastOffered[requestClass] = now;
 
-  const double cap = backlogCap(now);
   bool admitted = load_.outstanding + count <= cap;
-  if (!admitted && !idle && !policy_ && load_.completed > 0) beginShedding(now);
+  if (!admitted && !idle && !policy_ && load_.serviceSamples > 0) beginShedding(now);
   if (hangs(now)) {
     admitted = false;
   } else if (policy_) {
@@ -76,14 +72,17 @@ double AdmissionControl::unmeasuredAllowed() const {
   return load_.eventsIn(kUnmeasuredShare * *std::min_element(load_.targets.begin(), load_.targets.end()));
 }
 
-double AdmissionControl::backlogCap(TimePoint now) const {
+double AdmissionControl::calmWait(double gap) const {
   const double target = *std::min_element(load_.targets.begin(), load_.targets.end());
+  return std::max(Load::kAim * target + Load::kPause, std::min(kChanceBurst * gap, 2 * target));
+}
+
+double AdmissionControl::backlogCap(TimePoint now) const {
   // Until an event is done, the time that the first has taken so far is all that is known.
   const double gap =
       load_.completed > 0 ? load_.gap() : std::max(toSeconds(now - firstAdmission_), 1e-8) / load_.threads;
-  const double wait = std::max(Load::kAim * target + Load::kPause, std::min(kChanceBurst * gap, 2 * target));
   const double trusted = kColdBacklog * static_cast<double>(load_.completed + 1);
-  return load_.threads + std::min(wait / gap, trusted);
+  return load_.threads + std::min(calmWait(gap) / gap, trusted);
 }
 
 void AdmissionControl::beginShedding(TimePoint now) {
@@ -91,6 +90,8 @@ void AdmissionControl::beginShedding(TimePoint now) {
     policy_ = makeMm1Policy(load_, now);
   } else if (type_ == "pid") {
     policy_ = makePidPolicy(load_, now);
+  } else if (type_ == "path") {
+    policy_ = makePathPolicy(load_);
   } else {
     policy_ = type_ == "multiclass" ? makeMulticlassPolicy(load_, now) : makeDirectPolicy(load_);
   }
@@ -98,14 +99,15 @@ void AdmissionControl::beginShedding(TimePoint now) {
 }
 
 void AdmissionControl::review(TimePoint now) {
-  const bool over = policy_ && now - lastRefusal_ >= kQuiet && load_.outstanding <= load_.threads;
+  const bool over = policy_ && now - lastRefusal_ >= kQuiet &&
+                    load_.outstanding <= load_.threads + load_.eventsIn(load_.leastResponse);
   const double span = toSeconds(now - window_.began);
   if (!over && span < std::max(kShortestWindow, kWindowEvents * load_.gap())) return;
 
   const bool busy = window_.offered > kBusy * load_.eventsIn(span);
   const double late = window_.completed > 0 ? window_.late / window_.completed : 0;
   if (!policy_) {
-    if (late > 0.5 || (busy && late > 0.1)) beginShedding(now);
+    if (load_.serviceSamples > 0 && (late > 0.5 || (busy && late > 0.1))) beginShedding(now);
   } else if (over || (!busy && late <= 0.5 && window_.refused < 0.1 * window_.offered)) {
     policy_.reset();
   }

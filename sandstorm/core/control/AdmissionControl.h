@@ -20,12 +20,23 @@ class AdmissionControl {
     std::vector<double> targets;  ///< In seconds, by request class. Only `multiclass` has several.
   };
 
+  /// What may be admitted on trust, before the first event has been timed, and for each of the first few.
+  static constexpr double kColdBacklog = 128;
+
   explicit AdmissionControl(Settings settings);
   AdmissionControl(const AdmissionControl&) = delete;
   AdmissionControl& operator=(const AdmissionControl&) = delete;
 
   /// All `count` events or none.
-  bool admit(TimePoint now, int requestClass, int count);
+  bool admit(TimePoint now, int requestClass, int count) {
+    return admit(now, requestClass, count, backlogCap(now));
+  }
+
+  /// For a caller that knows better how many a calm stage may hold.
+  bool admit(TimePoint now, int requestClass, int count, double cap);
+
+  /// For how long a calm stage lets an event wait, if it finishes one in each `gap`.
+  [[nodiscard]] double calmWait(double gap) const;
 
   /// How many events may be outstanding without its hearing of each: none, unless they are so cheap that it
   /// would be a large part of their cost and they are no threat to the target.
@@ -35,6 +46,9 @@ class AdmissionControl {
   /// Admitted events will not be completed after all.
   void forget(int count) { load_.outstanding -= count; }
 
+  /// Events are outstanding that admit() has not counted.
+  void remember(int count) { load_.outstanding += count; }
+
   /// The handler begins and ends some events. Between the two, report each with completed().
   void workBegan();
   void workEnded() { --running_; }
@@ -43,6 +57,7 @@ class AdmissionControl {
   std::optional<double> completed(TimePoint now, const Completion& done);
 
   void setTarget(int requestClass, double target) { load_.targets.at(requestClass) = target; }
+  void setLeastResponse(double least) { load_.leastResponse = least; }
   [[nodiscard]] const Load& load() const { return load_; }
   [[nodiscard]] bool isShedding() const { return policy_ != nullptr; }
 

@@ -1,4 +1,4 @@
-// The types that limit how many events are outstanding: `direct` and `multiclass`.
+// The types that limit how many events are outstanding: `direct`, `multiclass`, and that of a path.
 //
 // A limit on the backlog is self-clocking, as TCP's window is: an event enters when one leaves, so the stage
 // runs at exactly its capacity without knowing it. Feedback is left with the small job of setting the wait.
@@ -62,6 +62,62 @@ class DirectPolicy final : public SheddingPolicy {
  private:
   const Load& load_;
   double correction_ = 1;
+};
+
+/// A path that is not kept full seems slower than it is, so a limit that followed the model could shrink
+/// without end. Here the model gives only the start and the bounds. Feedback steers the mean response to
+/// where nearly all are in time: the wider they spread, the further below the target.
+class PathPolicy final : public SheddingPolicy {
+ public:
+  explicit PathPolicy(const Load& load) : load_(load), limit_(modelledLimit(load, 0)) {}
+
+  bool admit(TimePoint /*now*/, int /*requestClass*/, int count, double backlogCap) override {
+    return load_.outstanding + count <= std::min(limit(), backlogCap);
+  }
+
+  void completed(TimePoint /*now*/, const Completion& done) override {
+    const double target = load_.targets[0];
+    const double response = std::min(done.response, 2 * target);
+    const double memory = std::min(++responses_, std::max(kLeastMemory, 4 * limit()));
+    mean_ += (response - mean_) / memory;
+    variance_ += ((response - mean_) * (response - mean_) - variance_) / memory;
+
+    round_.quickest = std::min(round_.quickest, response);
+    if (++round_.responses >= std::max(kLeastMemory / 2, 2 * limit()))
+      quickest_ = std::exchange(round_, {}).quickest;
+
+    // A spread that comes from a change in the path, not from chance, must not aim below what it can do.
+    const double unqueued = load_.leastResponse + load_.meanPriorAge;
+    const double lowest =
+        std::max({target / 2, unqueued + (target - unqueued) / 3, kAboveQuickest * quickest_});
+    const double aim = std::min(load_.aim(0), std::max(lowest, target - kDeviations * std::sqrt(variance_)));
+    limit_ = limit() + kGain * (aim - response) / aim;
+  }
+
+  [[nodiscard]] double limit() const override {
+    const double least = leastLimit(load_, 0);
+    return std::clamp(limit_, least, std::max(least, load_.eventsIn(load_.targets[0])));
+  }
+
+ private:
+  static constexpr double kGain = 0.5;
+  static constexpr double kDeviations = 3;
+  static constexpr double kAboveQuickest = 1.1;
+  static constexpr double kLeastMemory = 128;
+
+  /// The responses of a few backlogs.
+  struct Round {
+    double responses = 0;
+    double quickest = INFINITY;
+  };
+
+  const Load& load_;
+  double limit_;
+  double responses_ = 0;
+  double mean_ = 0;
+  double variance_ = 0;
+  Round round_;
+  double quickest_ = 0;  ///< Of the last round.
 };
 
 /// All classes share one queue, and each may enter while the whole backlog is below its own limit. So the
@@ -179,6 +235,10 @@ class MulticlassPolicy final : public SheddingPolicy {
 
 std::unique_ptr<SheddingPolicy> makeDirectPolicy(const Load& load) {
   return std::make_unique<DirectPolicy>(load);
+}
+
+std::unique_ptr<SheddingPolicy> makePathPolicy(const Load& load) {
+  return std::make_unique<PathPolicy>(load);
 }
 
 std::unique_ptr<SheddingPolicy> makeMulticlassPolicy(const Load& load, TimePoint now) {

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 namespace seda::sandstorm::core {
@@ -13,9 +14,9 @@ namespace seda::sandstorm::core {
 /// An admitted event that the handler has finished with.
 struct Completion {
   TimePoint admittedAt;
-  double priorAge = 0;  ///< How old it was when it was admitted.
-  double response = 0;  ///< That, and its time in the stage.
-  double service = 0;   ///< Its share of the handler's time.
+  double priorAge = 0;                ///< How old it was when it was admitted.
+  double response = 0;                ///< That, and its time in the stage.
+  std::optional<double> service = 0;  ///< Its share of the handler's time, if that is known.
   int requestClass = 0;
 };
 
@@ -39,6 +40,7 @@ struct Load {
   std::uint64_t completed = 0;
   double meanService = 0;
   double meanPriorAge = 0;
+  double leastResponse = 0;   ///< On a path: the part of a response that is no wait in a queue.
   double serviceSamples = 0;  ///< Since service last became slower.
   SlowdownDetector slowdown;
 
@@ -60,11 +62,13 @@ struct Load {
   void record(const Completion& done) {
     const double memory = std::max(64.0, eventsIn(std::max(0.25, targets[0])));
     meanPriorAge += (done.priorAge - meanPriorAge) / std::min(static_cast<double>(++completed), memory);
+    if (!done.service) return;
     const double alarming = std::max(kPause, targets[0]);
-    const auto slower = serviceSamples > 0 ? slowdown.add(done.service, meanService, alarming) : std::nullopt;
+    const auto slower =
+        serviceSamples > 0 ? slowdown.add(*done.service, meanService, alarming) : std::nullopt;
     serviceSamples = slower ? slower->samples : serviceSamples + 1;
-    meanService =
-        slower ? slower->mean : meanService + (done.service - meanService) / std::min(serviceSamples, memory);
+    meanService = slower ? slower->mean
+                         : meanService + (*done.service - meanService) / std::min(serviceSamples, memory);
   }
 };
 

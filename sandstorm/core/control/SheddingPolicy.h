@@ -25,6 +25,7 @@ class SheddingPolicy {
 /// `load` must outlive the policy.
 std::unique_ptr<SheddingPolicy> makeDirectPolicy(const Load& load);
 std::unique_ptr<SheddingPolicy> makeMulticlassPolicy(const Load& load, TimePoint now);
+std::unique_ptr<SheddingPolicy> makePathPolicy(const Load& load);
 std::unique_ptr<SheddingPolicy> makeMm1Policy(const Load& load, TimePoint now);
 std::unique_ptr<SheddingPolicy> makePidPolicy(const Load& load, TimePoint now);
 
