@@ -36,6 +36,9 @@ struct EventHints {
   }
   ~EventHints() = default;
 
+  /// Whether it asks for work, and is not just news of work that was asked for.
+  [[nodiscard]] bool mayBeginRequest() const { return !isNotice && (traits & kReply) == 0; }
+
   std::uint32_t heldBytes = 0;
   std::atomic<std::uint8_t> carries{0};
   std::atomic<bool> sentToAnother{false};  ///< A stage has accepted it from someone other than itself.

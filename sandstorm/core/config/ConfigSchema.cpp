@@ -78,6 +78,7 @@ std::vector<KeySpec> makeKeys() {
 
       {Both, "rtController.enable", boolean, "false"},
       {Both, "rtController.type", oneOf({"direct", "mm1", "pid", "multiclass"}), "direct"},
+      {Both, "rtController.scope", oneOf({"stage", "path"}), "stage"},
       {Both, "rtController.targetResponseTime", positive, unset},
 
       {Both, "rateLimit.rate", {ValueType::Double, -1}, unset},

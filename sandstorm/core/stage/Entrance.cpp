@@ -51,8 +51,7 @@ void Entrance::prepare(EventQueue& queue, Outgoing& outgoing, Sender sender) {
       request = afterSelfSend(std::move(request), *event, outgoing.notes(i));
     if (request && sender == Sender::Signal) outgoing.notes(i).neverExpires = true;
 
-    const bool enters = sender == Sender::Any && !fromItself && !hints.isNotice &&
-                        (hints.traits & api::detail::EventHints::kReply) == 0;
+    const bool enters = sender == Sender::Any && !fromItself && hints.mayBeginRequest();
     if (enters && beginsRequests()) request = withClassOf(*event, std::move(request));
     if (enters && settings_.deadline)
       request = Request::tighten(std::move(request), Clock::now(), *settings_.deadline);

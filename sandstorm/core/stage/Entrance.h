@@ -14,6 +14,7 @@ class Entrance {
  public:
   struct Settings {
     std::optional<Nanos> deadline{};
+    bool controlsPath = false;
   };
 
   enum class Sender { Any, OwnTimer, Signal };
@@ -23,7 +24,7 @@ class Entrance {
   [[nodiscard]] const Settings& settings() const { return settings_; }
 
   /// Whether an event with no request may get one here.
-  [[nodiscard]] bool beginsRequests() const { return settings_.deadline.has_value(); }
+  [[nodiscard]] bool beginsRequests() const { return settings_.deadline || settings_.controlsPath; }
 
   /// Whether prepare() would leave a plain event from another stage with just this request.
   [[nodiscard]] bool addsNothingTo(const Request& request) const {

@@ -1,9 +1,7 @@
 #include <sandstorm/core/Predicates.h>
-#include <sandstorm/core/TimeStampedEvent.h>
 #include <sandstorm/core/stage/ResponseTimeController.h>
 
 #include <boost/container/small_vector.hpp>
-#include <cmath>
 
 namespace seda::sandstorm::core {
 
@@ -14,9 +12,8 @@ ResponseTimeController::ResponseTimeController(AdmissionControl::Settings settin
       classes_(static_cast<int>(settings.targets.size())),
       control_(std::move(settings)) {}
 
-bool ResponseTimeController::admit(Outgoing& outgoing) {
+bool ResponseTimeController::admitEnabled(Outgoing& outgoing) {
   const api::EventBatch events = outgoing.events();
-  if (!enabled_) return true;
   boost::container::small_vector<int, 4> classes;
   for (const api::EventPtr& event : events) {
     if (!hintsOf(*event).isNotice) classes.push_back(requestClassOf(*event, classes_));
@@ -38,13 +35,12 @@ bool ResponseTimeController::admit(Outgoing& outgoing) {
   if (refusing_) return false;
   for (std::size_t i = 0, counted = 0; i < events.size(); ++i) {
     if (hintsOf(*events[i]).isNotice) continue;
-    const auto* stamped = api::event_cast<TimeStampedEvent>(events[i]);
     Permit& permit = outgoing.notes(i).permit;
     permit.issuer = shared_from_this();
     permit.series = series_;
     permit.requestClass = classes[counted++];
     permit.admittedAt = now;
-    permit.bornAt = stamped != nullptr ? std::min(stamped->timestamp, now) : now;
+    permit.bornAt = birthOf(events[i], now);
   }
   return true;
 }
@@ -93,15 +89,14 @@ void ResponseTimeController::adjustThreshold(api::EventBatch events, double serv
   callEnded(batch.envelopes(), Clock::now(), fromMillis(serviceMillis));
 }
 
-ResponseTimeController::State ResponseTimeController::state() const {
+ResponseTimeController::State ResponseTimeController::stateEnabled() const {
   const std::lock_guard lock(mutex_);
-  return {control_.load().outstanding, enabled_ ? control_.limit() : std::nullopt};
+  return {control_.load().outstanding, control_.limit()};
 }
 
-void ResponseTimeController::setTarget(double millis) {
-  if (!std::isfinite(millis) || millis <= 0) throw std::invalid_argument("a target must be more than 0");
+void ResponseTimeController::setTargetSeconds(double target) {
   const std::lock_guard lock(mutex_);
-  control_.setTarget(classes_ - 1, millis / 1000);
+  control_.setTarget(classes_ - 1, target);
 }
 
 double ResponseTimeController::getTarget() const {

@@ -1,29 +1,22 @@
 #pragma once
 
-#include <sandstorm/api/internal/ResponseTimeControllerIF.h>
 #include <sandstorm/api/internal/StageStatsIF.h>
 #include <sandstorm/core/control/AdmissionControl.h>
 #include <sandstorm/core/stage/EventQueue.h>
+#include <sandstorm/core/stage/ResponseTimeGate.h>
 
 #include <mutex>
 
 namespace seda::sandstorm::core {
 
-/// Applies AdmissionControl to real events. Each that it admits gets a Permit, which follows it in whatever
-/// order a batch sorter releases them. Events without one, such as signals, are not measured.
-class ResponseTimeController final : public api::ResponseTimeControllerIF,
+/// Applies AdmissionControl to the events of one stage. Each that it admits gets a Permit, which follows it
+/// in whatever order a batch sorter releases them. Events without one, such as signals, are not measured.
+class ResponseTimeController final : public ResponseTimeGate,
                                      public Permit::Issuer,
                                      public std::enable_shared_from_this<ResponseTimeController> {
  public:
-  struct State {
-    int outstanding = 0;
-    std::optional<double> limit;
-  };
-
   ResponseTimeController(AdmissionControl::Settings settings, const EventQueue& queue,
                          api::StageStatsIF& stats);
-
-  bool admit(Outgoing& outgoing);
 
   /// How many events may be in the stage with no permit, and that some have entered so.
   [[nodiscard]] double unmeasuredAllowed() const;
@@ -33,24 +26,20 @@ class ResponseTimeController final : public api::ResponseTimeControllerIF,
   void callBegan();
   void callEnded(Envelopes envelopes, TimePoint now, Nanos service);
 
-  [[nodiscard]] State state() const;
-
-  /// For `multiclass`, these are about the top class.
-  void setTarget(double millis) override;
   [[nodiscard]] double getTarget() const override;
-
   void adjustThreshold(api::EventBatch events, double serviceMillis) override;
-  void enable() override { enabled_ = true; }
-  void disable() override { enabled_ = false; }
 
  private:
+  bool admitEnabled(Outgoing& outgoing) override;
+  [[nodiscard]] State stateEnabled() const override;
+  void setTargetSeconds(double target) override;
+
   /// It may be called when the stage has gone, so it touches neither the queue nor the statistics.
   void dropped(const Permit& permit) noexcept override;
 
   const EventQueue& queue_;
   api::StageStatsIF& stats_;
   const int classes_;
-  std::atomic<bool> enabled_{true};
 
   mutable std::mutex mutex_;
   AdmissionControl control_;

@@ -1,3 +1,4 @@
+#include <sandstorm/core/stage/PathController.h>
 #include <sandstorm/core/stage/StageControls.h>
 
 #include <climits>
@@ -24,8 +25,14 @@ StageControls::StageControls(const StageSettings& settings, EventQueue& queue, E
       clock_(clock),
       owner_(std::move(owner)) {
   for (const auto& [rate, depth] : settings.rateLimits) rateLimit_.addClass(rate, depth);
-  if (settings.responseTime)
-    responseTime_ = std::make_shared<ResponseTimeController>(*settings.responseTime, queue, stats);
+  if (settings.controlsPath) {
+    responseTime_ = std::make_shared<PathController>(
+        *settings.responseTime, std::shared_ptr<api::StageStatsIF>(owner_.lock(), &stats));
+  } else if (settings.responseTime) {
+    auto controller = std::make_shared<ResponseTimeController>(*settings.responseTime, queue, stats);
+    stageTime_ = controller.get();
+    responseTime_ = std::move(controller);
+  }
   if (rateLimit_.classes() > 0 || responseTime_) queue.setGate(*this);
   if (settings.batchSize) batchSizer_.emplace(*settings.batchSize, Clock::now());
   if (settings.poolSize) {
@@ -46,11 +53,12 @@ void StageControls::settlePasses() {
   if (passesUsed_ == 0) return;
   for (int i = 0; i < rateLimit_.classes(); ++i)
     rateLimit_.with(i, [&](TokenBucket& bucket, TimePoint now) { bucket.charge(now, passesUsed_); });
-  if (responseTime_) responseTime_->countUnmeasured(passesUsed_);
+  if (stageTime_ != nullptr) stageTime_->countUnmeasured(passesUsed_);
 }
 
 void StageControls::grantPasses(std::size_t admitted) {
   if (VirtualTime::current != nullptr) return;  // any number of events come in no time
+  if (settings_.controlsPath) return;
   const TimePoint now = Clock::now();
   const Nanos gap = now - std::exchange(grantedAt_, now);
   if (gap >= 2 * kPassPeriod) return;
@@ -63,8 +71,8 @@ void StageControls::grantPasses(std::size_t admitted) {
       if (bucket.rate() >= 0) passes = std::min(passes, bucket.tokens(time) - kFullBucket * bucket.depth());
     });
   }
-  if (responseTime_) {
-    below = std::min(responseTime_->unmeasuredAllowed(), kMostPasses);
+  if (stageTime_ != nullptr) {
+    below = std::min(stageTime_->unmeasuredAllowed(), kMostPasses);
     passes = std::min(passes, below);
   }
   if (passes < 1) return;
@@ -94,7 +102,7 @@ void StageControls::turnBegan() {
 }
 
 void StageControls::turnEnded(TimePoint now, std::size_t events, Nanos elapsed) {
-  if (responseTime_ && elapsed >= kPassPeriod) withdrawPasses();
+  if (stageTime_ != nullptr && elapsed >= kPassPeriod) withdrawPasses();
   if (!settings_.batchSize) return;
   const std::lock_guard lock(mutex_);
   const std::size_t limit = batchSizer_->record(now, events, elapsed);
@@ -172,12 +180,13 @@ std::vector<Figure> StageControls::figures() const {
     all.push_back({"sandstorm_" + name, help, static_cast<double>(value)});
   };
   if (responseTime_) {
-    const ResponseTimeController::State state = responseTime_->state();
+    const ResponseTimeGate::State state = responseTime_->state();
     add("rt_controller_target_seconds", "The target for the 90th percentile of response time.",
         responseTime_->getTarget() / 1000);
     add("rt_controller_p90_seconds", "The recent 90th percentile of response time.",
         std::max(stats_.get90thRT(), 0.0) / 1000);
-    add("rt_controller_outstanding", "Events admitted and not yet handled.", state.outstanding);
+    add("rt_controller_outstanding", "Events, or requests of a path, that are admitted and unfinished.",
+        state.outstanding);
     add("rt_controller_shedding", "1 while the controller limits admission.", state.limit.has_value());
     if (state.limit)
       add("rt_controller_limit", "What it admits while shedding: a backlog or a rate, by its type.",

@@ -34,8 +34,9 @@ class StageControls final : public AdmissionGate {
   void turnBegan();
   void turnEnded(TimePoint now, std::size_t events, Nanos elapsed);
 
-  /// Null if it is off.
-  ResponseTimeController* responseTime() { return responseTime_.get(); }
+  /// Each is null if it is off, and the second also if the scope is a path.
+  ResponseTimeGate* responseTime() { return responseTime_.get(); }
+  ResponseTimeController* stageTime() { return stageTime_; }
 
   /// How many turns may run at once now.
   [[nodiscard]] int concurrency() const;
@@ -60,8 +61,9 @@ class StageControls final : public AdmissionGate {
   AlarmClock& clock_;
   const std::weak_ptr<void> owner_;
 
-  RateLimit rateLimit_;                                   ///< It has no classes if there is no limit.
-  std::shared_ptr<ResponseTimeController> responseTime_;  ///< Its permits share it.
+  RateLimit rateLimit_;                             ///< It has no classes if there is no limit.
+  std::shared_ptr<ResponseTimeGate> responseTime_;  ///< Its permits share it.
+  ResponseTimeController* stageTime_ = nullptr;
 
   // Under the mutex of the queue's Admission.
   std::uint32_t passes_ = 0;  ///< As last granted.

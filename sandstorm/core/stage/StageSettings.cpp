@@ -44,13 +44,15 @@ std::vector<double> readByClass(const StageKeys& keys, const std::string& prefix
   return values;
 }
 
+bool hasPathScope(const StageKeys& keys) { return keys.getString("rtController.scope", "") == "path"; }
+
 std::optional<AdmissionControl::Settings> readResponseTime(const StageKeys& keys) {
   if (!keys.getBoolean("rtController.enable")) return std::nullopt;
   const std::string type = keys.getString("rtController.type", "");
   const bool multiclass = type == "multiclass";
   std::vector<double> targets;
   if (multiclass) targets = readByClass(keys, "rtController.multiclass.class", "Target");
-  if (targets.empty()) targets.assign(multiclass ? kRequestClasses : 1, -1);
+  if (targets.empty()) targets.assign(multiclass || hasPathScope(keys) ? kRequestClasses : 1, -1);
   for (std::size_t i = 0; i < targets.size(); ++i) {
     if (targets[i] < 0) targets[i] = keys.getDouble("rtController.targetResponseTime");
     if (targets[i] < 0) {
@@ -122,6 +124,7 @@ StageSettings::StageSettings(const api::SandstormConfigIF& config, const StageKe
       stuckAfter(keys.getInt("watchdog.timeout")),
       responseTime(readResponseTime(keys)),
       rateLimits(readRateLimits(keys)),
+      controlsPath(responseTime && hasPathScope(keys)),
       poolSizeDelay(keys.getInt("threadPool.sizeController.delay")) {
   blockTime = blockTime.count() < 0 ? Millis(1000) : std::max(blockTime, Millis(1));
 

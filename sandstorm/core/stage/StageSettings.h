@@ -43,6 +43,7 @@ struct StageSettings {
   std::optional<BatchSizer::Settings> batchSize;
   std::vector<RateLimit> rateLimits;
 
+  bool controlsPath;  ///< The scope of `responseTime`.
   Millis poolSizeDelay;
 };
 

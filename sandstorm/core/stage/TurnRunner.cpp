@@ -14,7 +14,7 @@ TurnRunner::TurnRunner(Stage& stage, const std::shared_ptr<StageHost>& host, api
               .threshold = settings.queueThreshold,
               // A handler with a fixed cost for each batch would only get slower with smaller ones.
               .capacity = delivery_.takesBatches() ? settings.capacity.neverShrinking() : settings.capacity,
-              .entrance = {.deadline = settings.deadline},
+              .entrance = {.deadline = settings.deadline, .controlsPath = settings.controlsPath},
               .stage = &stage,
               .consumer = this,
               .backPressure = &backPressure_}),
@@ -37,7 +37,7 @@ void TurnRunner::setOwner(const std::shared_ptr<void>& owner) {
         std::make_unique<StageControls>(settings_, queue_, executor_, stats_, host_.housekeeping(), owner);
   if (settings_.graphed || settings_.reported)
     meter_ = std::make_unique<StageMeter>(queue_, host_, settings_.graphed);
-  delivery_.setObservers(controls_ ? controls_->responseTime() : nullptr, meter_.get());
+  delivery_.setObservers(controls_ ? controls_->stageTime() : nullptr, meter_.get());
 }
 
 void TurnRunner::tickMeter(TimePoint now) {
