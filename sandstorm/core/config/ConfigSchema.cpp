@@ -33,6 +33,7 @@ std::vector<KeySpec> makeKeys() {
       {Both, "queueCapacity", intFrom(-1), "2048"},
       {Both, "queueCapacityBytes", intFrom(-1), "16777216"},
       {Both, "deadline", {ValueType::Double, -1}, "-1"},
+      {Both, "maxInFlight", intFrom(-1), "-1"},
 
       {Global, "defaultThreadManager", manager, "TPPTM"},
       {Global, "TPPTM.numCpus", {ValueType::Int, 1, 4096}, std::to_string(usableCpus())},

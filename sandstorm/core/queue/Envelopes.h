@@ -57,6 +57,9 @@ class Outgoing {
   void setRequest(std::size_t index, RequestRef request);
   EventNotes& notes(std::size_t index) { return context(index).makeNotes(); }
 
+  /// They belong to requests that have a place in the stage, or answer such a one's call.
+  bool areAwaited = false;
+
   /// Moves the events into `storage`, which must outlive this object.
   void keepIn(std::vector<api::EventPtr>& storage);
 

@@ -7,6 +7,7 @@
 
 namespace seda::sandstorm::core {
 
+class Place;
 struct TimerChain;
 
 /// A controller's record of an event that it has admitted. If it is dropped unspent, the controller is told.
@@ -55,12 +56,21 @@ struct EventNotes {
 
   /// How often in a row the stage has sent itself an event of this request.
   std::uint8_t selfSends = 0;
+
+  Place* place = nullptr;  ///< If it needs one under `maxInFlight`. It is a node of the event's request.
 };
 
 /// Whatever the runtime knows about one event in one queue. For most events it is empty. Never destroy one
 /// under a mailbox's lock.
 struct EventContext {
   EventNotes& makeNotes() { return *(notes ? notes : notes = std::make_unique<EventNotes>()); }
+
+  /// Signals and notices are always handled, and so is what only makes sense whole, such as a byte stream.
+  [[nodiscard]] bool mayExpire(const api::QueueElementIF& event) const {
+    const api::detail::EventHints& hints = hintsOf(event);
+    return !hints.isNotice && (hints.traits & api::detail::EventHints::kNeverExpires) == 0 &&
+           !(notes && notes->neverExpires);
+  }
 
   RequestRef request;
   std::unique_ptr<EventNotes> notes;

@@ -59,36 +59,49 @@ bool Mailbox::forgetOldPauses() {
 }
 
 std::size_t Mailbox::capacitiesFilled() const {
-  return std::max(backlog() / unshrunkEvents(), buffer_.bytes() / std::max<std::size_t>(capacity_.bytes, 1));
+  return std::max(backlog() / unshrunkEvents(), bytes() / std::max<std::size_t>(capacity_.bytes, 1));
 }
 
 bool Mailbox::isFarOverCapacity() const {
-  return backlog() > capacity_.events + kFarEvents || buffer_.bytes() > capacity_.bytes * kFarBytesFactor;
+  return backlog() > capacity_.events + kFarEvents || bytes() > capacity_.bytes * kFarBytesFactor;
 }
 
 bool Mailbox::hasRoomForSources(std::size_t limit) const {
-  return backlog() < std::min(limit, capacity_.events) && buffer_.bytes() < capacity_.bytes;
+  return backlog() < std::min(limit, capacity_.events) && bytes() < capacity_.bytes;
 }
 
 std::size_t Mailbox::roomToResume(std::size_t limit) const {
   limit = std::min(limit, capacity_.events);
-  return backlog() <= limit / 2 && buffer_.bytes() <= capacity_.bytes / 2 ? limit - backlog() : 0;
+  return backlog() <= limit / 2 && bytes() <= capacity_.bytes / 2 ? limit - backlog() : 0;
 }
 
-void Mailbox::fill(Envelopes envelopes, Stage* sender) {
-  buffer_.append(envelopes);
-  if (metered_) meterArrivals(envelopes.size(), sender);
-  accepted_ += envelopes.size();
-}
-
-void Mailbox::meterArrivals(std::size_t count, Stage* sender) noexcept try {
+/// `notesAt` gives the notes of one of them, or null if its wait cannot be measured.
+template <class Notes>
+void Mailbox::meterArrivals(std::size_t count, Stage* sender, Notes notesAt) noexcept try {
   if (sender != lastSender_) meter_->senderChanged(sender, accepted_);
   lastSender_ = sender;
   std::size_t index = sampleGap();
-  for (; index < count; index += 1 + meter_->drawGap())
-    buffer_.notes(buffer_.size() - count + index).sampledAt = Clock::now();
+  for (; index < count; index += 1 + meter_->drawGap()) {
+    if (EventNotes* notes = notesAt(index)) notes->sampledAt = Clock::now();
+  }
   nextSample_ = static_cast<std::uint16_t>(accepted_ + index);
-} catch (const std::bad_alloc&) {  // the events are in, and only a measurement is lost
+} catch (const std::bad_alloc&) {  // only a measurement is lost
+}
+
+void Mailbox::fill(Envelopes envelopes, Stage* sender) {
+  const std::size_t count = envelopes.size();
+  if (inFlight_) {
+    const auto notesAt = [&](std::size_t index) {
+      return index < envelopes.contexts.size() ? envelopes.contexts[index].notes.get() : nullptr;
+    };
+    if (metered_) meterArrivals(count, sender, notesAt);
+    inFlight_->add(envelopes, buffer_);
+  } else {
+    buffer_.append(envelopes);
+    const auto notesAt = [&](std::size_t index) { return &buffer_.notes(buffer_.size() - count + index); };
+    if (metered_) meterArrivals(count, sender, notesAt);
+  }
+  accepted_ += count;
 }
 
 void Mailbox::putBack(Envelopes envelopes) {

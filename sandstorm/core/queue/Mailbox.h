@@ -2,7 +2,7 @@
 
 #include <sandstorm/api/internal/StageStatsIF.h>
 #include <sandstorm/core/base/SpinLock.h>
-#include <sandstorm/core/queue/EnvelopeBuffer.h>
+#include <sandstorm/core/queue/InFlightLimit.h>
 
 #include <climits>
 
@@ -53,7 +53,19 @@ class Mailbox {
     metered_ = true;
   }
 
-  /// Envelopes that wait, and places that are reserved.
+  void setMaxInFlight(int places) { inFlight_ = std::make_unique<InFlightLimit>(places); }
+
+  /// Envelopes that wait for a place under that limit. They count in size(), and not in waiting().
+  [[nodiscard]] std::size_t awaitingPlace() const { return inFlight_ ? inFlight_->waiting() : 0; }
+  [[nodiscard]] int inFlight() const { return inFlight_ ? inFlight_->taken() : 0; }
+  [[nodiscard]] TimePoint nextExpiry() const { return inFlight_ ? inFlight_->nextExpiry() : kNever; }
+  void releaseExpired(TimePoint now) { inFlight_->releaseExpired(now, buffer_); }
+  void givePlaceBack() { inFlight_->giveBack(buffer_); }
+  void liftMaxInFlight() {
+    if (inFlight_) inFlight_->lift(buffer_);
+  }
+
+  /// Envelopes that wait, and room that is reserved.
   [[nodiscard]] std::uint32_t size() const { return size_.get(); }
   [[nodiscard]] std::size_t waiting() const { return buffer_.size(); }
   [[nodiscard]] bool empty() const { return buffer_.empty(); }
@@ -70,7 +82,9 @@ class Mailbox {
   void countTooLate(std::size_t events);
 
   /// How many of the accepted events are no longer part of the backlog.
-  [[nodiscard]] std::uint64_t departures() const { return accepted_ - waiting() - heldOutside_; }
+  [[nodiscard]] std::uint64_t departures() const {
+    return accepted_ - waiting() - awaitingPlace() - heldOutside_;
+  }
 
   [[nodiscard]] std::uint32_t threshold() const { return threshold_; }
   [[nodiscard]] std::size_t roomBelowThreshold() const { return threshold_ - std::min(threshold_, size()); }
@@ -80,10 +94,10 @@ class Mailbox {
   [[nodiscard]] std::size_t unshrunkEvents() const { return std::max(capacity_.events, usualEvents_); }
   void setStretch(std::size_t stretch);
   [[nodiscard]] bool isOverCapacity() const {
-    return backlog() > capacity_.events * stretch_ || buffer_.bytes() > capacity_.bytes * stretch_;
+    return backlog() > capacity_.events * stretch_ || bytes() > capacity_.bytes * stretch_;
   }
   [[nodiscard]] bool isBelowCapacity() const {
-    return backlog() < capacity_.events * stretch_ && buffer_.bytes() < capacity_.bytes * stretch_;
+    return backlog() < capacity_.events * stretch_ && bytes() < capacity_.bytes * stretch_;
   }
 
   [[nodiscard]] bool hasStretchedRoom() const { return stretch_ > 1 && isBelowCapacity(); }
@@ -118,7 +132,7 @@ class Mailbox {
   void reserve(std::size_t count) { size_ += count; }
   void unreserve(std::size_t count) { size_ -= count; }
 
-  /// Moves the envelopes into places that have been reserved.
+  /// Moves the envelopes into room that has been reserved.
   void fill(Envelopes envelopes, Stage* sender);
 
   /// Whether pushQuickly() would do all that is needed for one event with no context.
@@ -177,10 +191,13 @@ class Mailbox {
  private:
   [[nodiscard]] std::size_t backlog() const { return size() + heldOutside_; }
 
+  [[nodiscard]] std::size_t bytes() const { return buffer_.bytes() + (inFlight_ ? inFlight_->bytes() : 0); }
+
   [[nodiscard]] std::uint16_t sampleGap() const {
     return static_cast<std::uint16_t>(nextSample_ - accepted_);
   }
-  void meterArrivals(std::size_t count, Stage* sender) noexcept;
+  template <class Notes>
+  void meterArrivals(std::size_t count, Stage* sender, Notes notesAt) noexcept;
 
   // What a hop touches comes first.
   Published<std::uint32_t> size_;
@@ -199,6 +216,7 @@ class Mailbox {
   TimePoint lastPauseEnded_;
   std::size_t stretch_ = 1;
   std::size_t heldOutside_ = 0;
+  std::unique_ptr<InFlightLimit> inFlight_;
 };
 
 }  // namespace seda::sandstorm::core

@@ -50,6 +50,8 @@ struct StageReport {
   double pausedShare = 0;  ///< Of the last second or so.
   double pausedSeconds = 0;
   std::vector<std::string> waitsFor;  ///< Those for whom it is paused, or lately has been.
+  int inFlight = 0;
+  int maxInFlight = -1;
   int running = 0;
   int concurrency = 0;
   double busySeconds = 0;

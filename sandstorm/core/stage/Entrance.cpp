@@ -6,8 +6,23 @@
 namespace seda::sandstorm::core {
 namespace {
 
+using Hints = api::detail::EventHints;
+
 /// A stage that has sent itself more events in a row is feeding itself, not doing a request's next step.
 constexpr int kMostSelfSends = 10;
+
+class QueuePlace final : public Place {
+ public:
+  QueuePlace(RequestRef parent, EventQueue& queue)
+      : Place(std::move(parent), &queue), queue_(queue), owner_(queue.owner()) {}
+  ~QueuePlace() override {
+    if (const auto alive = isTaken() ? owner_.lock() : nullptr) queue_.givePlaceBack();
+  }
+
+ private:
+  EventQueue& queue_;
+  const std::weak_ptr<void> owner_;
+};
 
 int selfSendsSoFar() {
   int most = 0;
@@ -43,9 +58,10 @@ void Entrance::prepare(EventQueue& queue, Outgoing& outgoing, Sender sender) {
   const Stage* const stage = queue.options().stage;
   if (stage == nullptr) return;
   const bool fromItself = StageScope::currentStage() == stage && StageScope::isInTurn();
+  outgoing.areAwaited = limitsInFlight();
   for (std::size_t i = 0; i < outgoing.size(); ++i) {
     const api::EventPtr& event = outgoing.events()[i];
-    const api::detail::EventHints& hints = hintsOf(*event);
+    const Hints& hints = hintsOf(*event);
     RequestRef request = inheritOnSending(event);
     if (request && fromItself && !running.isChosen)
       request = afterSelfSend(std::move(request), *event, outgoing.notes(i));
@@ -55,6 +71,15 @@ void Entrance::prepare(EventQueue& queue, Outgoing& outgoing, Sender sender) {
     if (enters && beginsRequests()) request = withClassOf(*event, std::move(request));
     if (enters && settings_.deadline)
       request = Request::tighten(std::move(request), Clock::now(), *settings_.deadline);
+    if (limitsInFlight()) {
+      const bool hasPlace = request && request->hasPlaceIn(&queue);
+      outgoing.areAwaited &= hasPlace || (hints.traits & Hints::kReply) != 0;
+      if (!hasPlace && (enters || (hints.traits & Hints::kKeepsOrder) != 0)) {
+        auto place = Request::make<QueuePlace>(std::move(request), queue);
+        outgoing.notes(i).place = place.get();
+        request = std::move(place);
+      }
+    }
     if (request) outgoing.setRequest(i, std::move(request));
   }
 }

@@ -15,6 +15,7 @@ class Entrance {
   struct Settings {
     std::optional<Nanos> deadline{};
     bool controlsPath = false;
+    int maxInFlight = -1;
   };
 
   enum class Sender { Any, OwnTimer, Signal };
@@ -23,10 +24,15 @@ class Entrance {
 
   [[nodiscard]] const Settings& settings() const { return settings_; }
 
-  /// Whether an event with no request may get one here.
-  [[nodiscard]] bool beginsRequests() const { return settings_.deadline || settings_.controlsPath; }
+  [[nodiscard]] bool limitsInFlight() const { return settings_.maxInFlight > 0; }
 
-  /// Whether prepare() would leave a plain event from another stage with just this request.
+  /// Whether an event with no request may get one here.
+  [[nodiscard]] bool beginsRequests() const {
+    return settings_.deadline || settings_.controlsPath || limitsInFlight();
+  }
+
+  /// For a stage with no other setting: whether prepare() would leave a plain event from another stage with
+  /// just this request.
   [[nodiscard]] bool addsNothingTo(const Request& request) const {
     return !settings_.deadline || request.facts.budget <= *settings_.deadline;
   }

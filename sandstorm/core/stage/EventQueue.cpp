@@ -1,4 +1,5 @@
 // Taking events, and the life cycle of the queue.
+#include <sandstorm/core/exec/AlarmClock.h>
 #include <sandstorm/core/stage/EventQueue.h>
 
 #include <climits>
@@ -12,6 +13,7 @@ EventQueue::EventQueue(Options options)
       entrance_(options.entrance),
       options_(std::move(options)),
       alarmArmed_(consumer_ != nullptr && options_.threshold < 0) {
+  if (entrance_.limitsInFlight()) mailbox_.setMaxInFlight(entrance_.settings().maxInFlight);
   updateQuickPath();
 }
 
@@ -31,6 +33,7 @@ EventQueue::Change::~Change() {
   const bool alarm = queue.mailbox_.size() >= kAlarmingSize && std::exchange(queue.alarmArmed_, false);
   const bool ticket = queue.phase_ != Phase::Finished && queue.dispatcher_.takeTicket(queue.mailbox_);
   queue.updateQuickPath();
+  if (queue.mailbox_.nextExpiry() < queue.expiryAlarm_) queue.watchExpiry();
 
   // Whoever receives an event may destroy a FiniteQueue, so the queue is not touched after this.
   QueueConsumer* const consumer = queue.consumer_;
@@ -50,8 +53,29 @@ void EventQueue::updateQuickPath() {
   const bool plain = phase_ == Phase::Open && !hasPredicate_ && !dispatcher_.isSorted() &&
                      !line_.hasThreads() && !line_.hasPromised() && !takers_.occupied();
   honoursPasses_ = plain && asks_ && line_.empty() && !entrance_.beginsRequests();
-  inRequestLimit_ = !plain || asks_ ? 0 : alarmArmed_ ? kAlarmingSize - 1 : mailbox_.threshold();
+  inRequestLimit_ = !plain || asks_ || entrance_.limitsInFlight() ? 0
+                    : alarmArmed_                                 ? kAlarmingSize - 1
+                                                                  : mailbox_.threshold();
   quickLimit_ = entrance_.beginsRequests() ? 0 : inRequestLimit_;
+}
+
+/// If no place comes free, the events that wait for one must still reach handleExpired().
+void EventQueue::watchExpiry() {
+  expiryAlarm_ = mailbox_.nextExpiry();
+  options_.clock->set(expiryAlarm_, [this, owner = owner_](bool due) {
+    const auto alive = owner.lock();
+    if (!alive || !due) return;
+    const Change change(*this);
+    expiryAlarm_ = kNever;
+    mailbox_.releaseExpired(Clock::now());
+    dispatcher_.askSorter();
+  });
+}
+
+void EventQueue::givePlaceBack() {
+  const Change change(*this);
+  mailbox_.givePlaceBack();
+  dispatcher_.askSorter();
 }
 
 std::vector<api::EventPtr> EventQueue::blocking_dequeue(int timeoutMillis, int most) {
@@ -148,10 +172,17 @@ void EventQueue::withholdPasses() {
   passLimit_ = 0;
 }
 
+/// What still has the places may never finish, and what has been accepted is to be handled.
+void EventQueue::liftMaxInFlight() {
+  if (mailbox_.awaitingPlace() > 0) dispatcher_.askSorter();
+  mailbox_.liftMaxInFlight();
+}
+
 void EventQueue::seal() {
   Change change(*this);
   phase_ = std::max(phase_, Phase::Sealed);
   inStop_ = true;
+  liftMaxInFlight();
   line_.dismissAll(change.woken);
 }
 
@@ -159,6 +190,7 @@ void EventQueue::close() {
   {
     const Change change(*this);
     phase_ = std::max(phase_, Phase::Closed);
+    liftMaxInFlight();
   }
   setEnqueuePredicate(nullptr);
 }
@@ -198,6 +230,8 @@ EventQueue::Snapshot EventQueue::snapshot() const {
           .capacity = mailbox_.capacity().events,
           .capacitiesFilled = mailbox_.capacitiesFilled(),
           .waiting = mailbox_.waiting(),
+          .awaitingPlace = mailbox_.awaitingPlace(),
+          .inFlight = mailbox_.inFlight(),
           .heldBySorter = heldBySorter_,
           .declined = declined_,
           .keptOutByStop = keptOutByStop_,

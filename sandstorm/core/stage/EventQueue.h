@@ -24,6 +24,7 @@
 
 namespace seda::sandstorm::core {
 
+class AlarmClock;
 class BackPressure;
 
 /// The stage that a queue belongs to. Only callerIsInsider() is called with a lock held.
@@ -73,6 +74,7 @@ class alignas(64) EventQueue final : public api::QueueIF {
     Stage* stage = nullptr;
     QueueConsumer* consumer = nullptr;
     BackPressure* backPressure = nullptr;
+    AlarmClock* clock = nullptr;  ///< It lasts until the queue is closed.
   };
 
   struct TurnStart {
@@ -87,6 +89,8 @@ class alignas(64) EventQueue final : public api::QueueIF {
     std::size_t capacity = 0;
     std::size_t capacitiesFilled = 0;
     std::size_t waiting = 0;
+    std::size_t awaitingPlace = 0;  ///< Not among those.
+    int inFlight = 0;
     std::size_t heldBySorter = 0;  ///< Taken by the batch sorter, and not yet handled.
     std::size_t declined = 0;      ///< Those of them that it has declined to release, and may have dropped.
     std::uint64_t keptOutByStop = 0;  ///< Events that handlers sent when the stop had closed the queue.
@@ -103,6 +107,7 @@ class alignas(64) EventQueue final : public api::QueueIF {
 
   // Call these before the queue is shared. `owner` keeps the queue alive, and enqueue keys hold it.
   void setOwner(std::weak_ptr<void> owner) { owner_ = std::move(owner); }
+  [[nodiscard]] const std::weak_ptr<void>& owner() const { return owner_; }
   void setGate(AdmissionGate& gate);
   void setMeter(MailboxMeter& meter) { mailbox_.setMeter(meter); }
 
@@ -137,6 +142,12 @@ class alignas(64) EventQueue final : public api::QueueIF {
   TimePoint awaitRoom(const WaiterPtr& source, std::size_t limit, bool refused);
   TimePoint join(const WaiterPtr& waiter, Waiter::Kind kind);
   void leave(Waiter& waiter);
+
+  /// Whether its backlog waits for places, so that a reply gets in however long that is.
+  [[nodiscard]] bool awaitsReplies() const;
+
+  /// A request that had a place under `maxInFlight` has finished.
+  void givePlaceBack();
 
   /// For StallValve.
   void setStretch(std::size_t stretch);
@@ -268,6 +279,9 @@ class alignas(64) EventQueue final : public api::QueueIF {
   [[nodiscard]] bool hasPasses(api::EventBatch events) const;
   void setHeldBySorter(std::size_t held, std::size_t declined);
   void updateQuickPath();
+  [[nodiscard]] bool letsRepliesPass() const;
+  void watchExpiry();
+  void liftMaxInFlight();
 
   // A hop reads the vtable pointer first, so nothing that changes shares its cache line.
   QueueConsumer* const consumer_;
@@ -301,6 +315,7 @@ class alignas(64) EventQueue final : public api::QueueIF {
   std::size_t heldBySorter_ = 0;
   std::size_t declined_ = 0;
   std::shared_ptr<void> urgency_;  ///< See EventNotes.
+  TimePoint expiryAlarm_ = kNever;
   std::uint64_t keptOutByStop_ = 0;
   std::weak_ptr<void> owner_;
   Admission admission_;

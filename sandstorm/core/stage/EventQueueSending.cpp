@@ -93,7 +93,9 @@ template <bool kInRequest>
   const bool needsPass = size >= (kInRequest ? inRequestLimit_ : quickLimit_);
   if (kInRequest && !mailbox_.hasRoomForRequest()) return Push::Undecided;
   if ((needsPass && !hasPasses({&event, 1})) || !mailbox_.allowsQuickPush(sender)) [[unlikely]] {
-    if (call != Call::Lossy || size < mailbox_.threshold() || phase_ != Phase::Open) return Push::Undecided;
+    if (call != Call::Lossy || size < mailbox_.threshold() || phase_ != Phase::Open ||
+        entrance_.limitsInFlight())
+      return Push::Undecided;
     mailbox_.countRefused(1);
     StageScope::noteRefusal();
     return Push::Refused;
@@ -205,10 +207,16 @@ void EventQueue::enqueueFromOwnTimer(api::EventPtr& event, std::shared_ptr<const
 
 Verdict EventQueue::offer(Outgoing& outgoing, Manners manners) {
   std::optional<Verdict> verdict;
-  const bool mayPause = options_.backPressure != nullptr;
+  bool mayPause = options_.backPressure != nullptr;
   {
     const Change change(*this);
-    if (!asks_) verdict = checkRoom(outgoing.size(), manners);
+    if (outgoing.areAwaited &&
+        letsRepliesPass()) {  // the backlog waits for them, so it must not keep them out
+      verdict = Verdict::Admitted;
+      mayPause = false;
+    } else if (!asks_) {
+      verdict = checkRoom(outgoing.size(), manners);
+    }
     if (verdict == Verdict::Admitted) {
       mailbox_.reserve(outgoing.size());
       store(outgoing);

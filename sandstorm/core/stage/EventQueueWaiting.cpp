@@ -76,7 +76,8 @@ class EventQueue::BlockedSender {
   // A stage is paused rather than made to wait. But one that goes on sending in the same call waits for its
   // pause.
   const bool fromStage = StageScope::currentStage() != nullptr;
-  if (fromStage && receiver != nullptr && timeoutMillis != 0) receiver->awaitCallersPause(deadline);
+  if (fromStage && receiver != nullptr && timeoutMillis != 0 && !outgoing.areAwaited)
+    receiver->awaitCallersPause(deadline);
 
   std::optional<BlockedSender> blocked;
   TimePoint vetoedSince = kNever;
@@ -129,6 +130,17 @@ bool EventQueue::hasRoomForSources(std::size_t limit) const {
   const std::lock_guard lock(lock_);
   if (closedToCaller() || mailbox_.roomBelowThreshold() == 0) return true;  // it should hear the refusal
   return line_.hasSources() ? mailbox_.roomToResume(limit) > 0 : mailbox_.hasRoomForSources(limit);
+}
+
+bool EventQueue::letsRepliesPass() const {
+  return mailbox_.awaitingPlace() > 0 && mailbox_.waiting() < mailbox_.unshrunkEvents() && !hasPredicate_ &&
+         !closedToCaller();
+}
+
+bool EventQueue::awaitsReplies() const {
+  if (!entrance_.limitsInFlight()) return false;
+  const std::lock_guard lock(lock_);
+  return letsRepliesPass();
 }
 
 TimePoint EventQueue::awaitRoom(const WaiterPtr& source, std::size_t limit, bool refused) {

@@ -23,10 +23,7 @@ class Expiry::Probe final : public Request {
 
 bool Expiry::hasExpired(const api::QueueElementIF& event, EventContext& context, bool othersWait,
                         const std::weak_ptr<void>& owner) {
-  const api::detail::EventHints& hints = hintsOf(event);
-  if (hints.isNotice || (hints.traits & api::detail::EventHints::kNeverExpires) != 0 ||
-      (context.notes && context.notes->neverExpires))
-    return false;
+  if (!context.mayExpire(event)) return false;
   Request& request = *context.request;
   const TimePoint now = Clock::now();
   const Nanos left = request.facts.deadline - now;

@@ -268,6 +268,8 @@ std::optional<StageReport> Stage::report() const {
   report.queueCapacity = queue.capacity != kNoLimit ? static_cast<int>(queue.capacity) : -1;
   report.paused = queue.paused;
   if (queue.paused) report.waitsFor = runner_.backPressure().pausedFor();
+  report.inFlight = queue.inFlight;
+  report.maxInFlight = settings_->maxInFlight;
   report.running = queue.running;
   report.concurrency = queue.concurrency;
   if (const StageMeter* meter = runner_.meter()) meter->fill(report);

@@ -89,8 +89,10 @@ void StageMeter::tick(TimePoint now, Nanos perEvent) {
   pausedSeconds_ += queue.paused ? seconds : 0;
   if (!pausedFor.empty() || pausedShare_ < kLatelyPaused) pausedFor_.swap(pausedFor);
 
-  const bool behind = queue.waiting > 0 && queue.running >= queue.concurrency && !queue.paused;
-  saturation_ += weight * ((behind || queue.counts.refused > before.refused ? 1 : 0) - saturation_);
+  const bool behind =
+      !queue.paused && (queue.awaitingPlace > 0 || (queue.waiting > 0 && queue.running >= queue.concurrency));
+  const bool loses = queue.counts.refused > before.refused || queue.counts.expired > before.expired;
+  saturation_ += weight * ((behind || loses ? 1 : 0) - saturation_);
   arrivalRate_ +=
       weight * (static_cast<double>(queue.counts.accepted - before.accepted) / seconds - arrivalRate_);
 

@@ -117,6 +117,7 @@ StageSettings::StageSettings(const api::SandstormConfigIF& config, const StageKe
     : queueThreshold(keys.getInt("queueThreshold")),
       capacity(readCapacity(keys)),
       deadline(readDeadline(keys)),
+      maxInFlight(keys.getInt("maxInFlight")),
       blockTime(keys.getInt("threadPool.blockTime")),
       crashOnException(config.getBoolean("global.crashOnException")),
       reported(Admin::isWanted(config)),
@@ -127,6 +128,8 @@ StageSettings::StageSettings(const api::SandstormConfigIF& config, const StageKe
       controlsPath(responseTime && hasPathScope(keys)),
       poolSizeDelay(keys.getInt("threadPool.sizeController.delay")) {
   blockTime = blockTime.count() < 0 ? Millis(1000) : std::max(blockTime, Millis(1));
+
+  if (maxInFlight == 0) keys.reject("maxInFlight", "maxInFlight must be at least 1, or -1 for no limit");
 
   const int least = keys.getInt("batchController.minBatch");
   const int most = keys.getInt("batchController.maxBatch");

@@ -28,6 +28,7 @@ struct StageSettings {
   int queueThreshold;
   Capacity capacity;
   std::optional<Nanos> deadline;
+  int maxInFlight;
   DedicatedPool::Options threads;
   int concurrency;  ///< How many turns may run at once, until a controller says otherwise.
   Millis blockTime;

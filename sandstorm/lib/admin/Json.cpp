@@ -12,9 +12,9 @@ namespace core {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Figure, name, help, value, labels)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Histogram, buckets, count, sum)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StageReport, name, counts, queueLength, queueThreshold, queueCapacity,
-                                   paused, pausedShare, pausedSeconds, waitsFor, running, concurrency,
-                                   busySeconds, saturation, stuckSeconds, waiting, service, controllers,
-                                   senders)
+                                   paused, pausedShare, pausedSeconds, waitsFor, inFlight, maxInFlight,
+                                   running, concurrency, busySeconds, saturation, stuckSeconds, waiting,
+                                   service, controllers, senders)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, phase, time, process, worker, stages, figures)
 }  // namespace core
 

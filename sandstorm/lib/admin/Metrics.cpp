@@ -78,6 +78,10 @@ void addStage(Families& families, const core::StageReport& stage, Labels labels)
     add("queue_threshold", "The most events that the queue takes.", stage.queueThreshold);
   if (stage.queueCapacity >= 0)
     add("queue_capacity", "The backlog above which its senders are paused.", stage.queueCapacity);
+  if (stage.maxInFlight > 0) {
+    add("in_flight", "Requests that have entered the stage and are unfinished.", stage.inFlight);
+    add("in_flight_limit", "How many may be.", stage.maxInFlight);
+  }
   add("paused", "1 while it gets no events, because a receiver of its own is behind.", stage.paused);
   add("paused_seconds_total", "Time for which it has been paused, from samples.", stage.pausedSeconds);
   add("events_accepted_total", "Events that the queue took.", stage.counts.accepted);

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <sandstorm/core/queue/EnvelopeBuffer.h>
+
+#include <deque>
+
+namespace seda::sandstorm::core {
+
+/// A request's claim to one of a stage's `maxInFlight` places. A subclass gives it back.
+class Place : public Request {
+ public:
+  Place(RequestRef parent, const void* queue) : Request(std::move(parent)), queue_(queue) {}
+
+  [[nodiscard]] bool isTaken() const { return taken_; }
+  void take() { taken_ = true; }
+
+ private:
+  [[nodiscard]] std::span<const void* const> places() const final { return {&queue_, taken_ ? 1U : 0U}; }
+
+  const void* const queue_;
+  std::atomic<bool> taken_{false};
+};
+
+/// The part of a mailbox in which envelopes wait for a place. Those that need none pass them, since they may
+/// be what the unfinished requests are waiting for. Not synchronised.
+class InFlightLimit {
+ public:
+  explicit InFlightLimit(int places) : places_(places) {}
+
+  [[nodiscard]] int taken() const { return taken_; }
+  [[nodiscard]] std::size_t waiting() const { return waiting_.size(); }
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }
+
+  /// Moves each envelope to `ready`, or keeps it.
+  void add(Envelopes envelopes, EnvelopeBuffer& ready);
+
+  void giveBack(EnvelopeBuffer& ready);
+
+  /// From now on there is a place for each.
+  void lift(EnvelopeBuffer& ready);
+
+  /// When the first expires, and so needs no place any more.
+  [[nodiscard]] TimePoint nextExpiry() const;
+  void releaseExpired(TimePoint now, EnvelopeBuffer& ready);
+
+ private:
+  struct Envelope {
+    api::EventPtr event;
+    EventContext context;
+  };
+
+  void serve(EnvelopeBuffer& ready);
+  void releaseFirst(EnvelopeBuffer& ready);
+
+  int places_;
+  int taken_ = 0;
+  std::deque<Envelope> waiting_;
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace seda::sandstorm::core
