@@ -16,7 +16,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 target_link_options(sandstorm PRIVATE LINKER:-Bsymbolic-functions LINKER:-z,nodelete)
 target_link_libraries(sandstorm PRIVATE Boost::headers Boost::url log4cplus::log4cplus OpenSSL::SSL Threads::Threads
-                                        nlohmann_json::nlohmann_json PkgConfig::prometheus ${CMAKE_DL_LIBS})
+                                        nlohmann_json::nlohmann_json PkgConfig::prometheus PkgConfig::curl
+                                        ${CMAKE_DL_LIBS})
 target_link_libraries(sandstorm PRIVATE $<$<CXX_COMPILER_ID:Clang>:atomic>) # it does not inline an atomic optional
 
 # Beast 1.81 asserts that a last chunk comes with five bytes at once, though it copes with fewer. In a debug build any

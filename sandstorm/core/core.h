@@ -15,4 +15,5 @@
 #include <sandstorm/core/SandstormConfig.h>
 #include <sandstorm/core/SimpleSink.h>
 #include <sandstorm/core/TimeStampedEvent.h>
+#include <sandstorm/core/Trace.h>
 #include <sandstorm/core/ssTimer.h>

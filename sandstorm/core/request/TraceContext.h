@@ -27,7 +27,9 @@ struct TraceContext {
   std::string state{};
 };
 
-SpanId newSpanId();
+/// Evenly spread, and never 0.
+std::uint64_t randomNumber();
+inline SpanId newSpanId() { return randomNumber(); }
 
 /// 16 digits, or "" for none.
 std::string spanIdText(SpanId span);
