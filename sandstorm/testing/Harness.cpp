@@ -32,6 +32,7 @@ struct Harness::State {
   struct Transcript {
     std::mutex mutex;
     std::string text;
+    std::vector<core::Trace> traces;
   };
 
   explicit State(const core::SandstormConfig& given) : config(given) {}
@@ -138,8 +139,13 @@ void Harness::start() {
       state.stages[stage.stageName] = state.runtime->getStage(stage.stageName);
     for (auto& [name, standIn] : state.standIns) standIn.apply_();
   };
+  const auto keepTrace = [transcript = state.transcript](const core::Trace& trace) {
+    const std::lock_guard lock(transcript->mutex);
+    transcript->traces.push_back(trace);
+  };
   state.runtime = std::make_shared<core::Runtime>(
-      state.config, core::LaunchOptions{.log = core::Logger(log, "Sandstorm")}, state.driver);
+      state.config, core::LaunchOptions{.log = core::Logger(log, "Sandstorm"), .onTrace = keepTrace},
+      state.driver);
   core::setThreadsDefaultHost(state.runtime);
   state.runtime->whenStopping([&state](int status) { state.shutdownStatus = status; });
   try {
@@ -202,6 +208,11 @@ api::EventCounts Harness::counts(const std::string& stage) {
   const api::StagePtr found =
       state_->stages.contains(stage) ? state_->stages.at(stage) : manager().getStage(stage);
   return found->getWrapper()->getStats()->getEventCounts();
+}
+
+std::vector<core::Trace> Harness::traces() const {
+  const std::lock_guard lock(state_->transcript->mutex);
+  return state_->transcript->traces;
 }
 
 std::string Harness::log() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sandstorm/core/SandstormConfig.h>
+#include <sandstorm/core/Trace.h>
 #include <sandstorm/testing/StandIn.h>
 
 #include <chrono>
@@ -16,10 +17,10 @@ namespace seda::sandstorm::testing {
 /// Sandstorm's constructor does. What a handler throws comes out of the call that ran it, and the stages can
 /// go on afterwards.
 ///
-/// The fake clock drives ssTimer, TimeStampedEvent, rate limits, the controllers and the timeouts of queues.
-/// A handler that blocks on a queue lets other stages run and time pass meanwhile. Sockets keep their own
-/// thread and real time: wait for their events with runUntil(). A thread can have one harness at a time, and
-/// no Sandstorm beside it.
+/// The fake clock drives ssTimer, TimeStampedEvent, deadlines, traces, rate limits, the controllers and the
+/// timeouts of queues. A handler that blocks on a queue lets other stages run and time pass meanwhile.
+/// Sockets keep their own thread and real time: wait for their events with runUntil(). A thread can have one
+/// harness at a time, and no Sandstorm beside it.
 class Harness {
  public:
   Harness();
@@ -79,6 +80,9 @@ class Harness {
 
   [[nodiscard]] api::ManagerIF& manager();
   [[nodiscard]] api::EventCounts counts(const std::string& stage);
+
+  /// The sampled requests that have finished, in that order. Set `global.trace.sampleRate` to have any.
+  [[nodiscard]] std::vector<core::Trace> traces() const;
 
   /// All that has been logged, in lines of "LEVEL stage: text".
   [[nodiscard]] std::string log() const;

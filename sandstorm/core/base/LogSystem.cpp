@@ -3,6 +3,7 @@
 #include <log4cplus/initializer.h>
 #include <log4cplus/spi/loggingevent.h>
 #include <sandstorm/api/Exceptions.h>
+#include <sandstorm/api/RequestContext.h>
 #include <sandstorm/api/internal/Secrets.h>
 #include <sandstorm/core/SandstormConfig.h>
 #include <sandstorm/core/base/Clock.h>
@@ -150,6 +151,8 @@ bool Logger::enabled(api::LogLevel level) const { return toLog4cplus(level) >= c
 void Logger::write(api::LogLevel level, std::string_view message) const {
   if (!enabled(level)) return;
   std::string text = api::secrets::hide(std::string(message));
+  if (const std::string trace = api::RequestContext::current().getTraceId(); !trace.empty())
+    text += " trace_id=" + trace;
   if (const auto& listener = system_->state_->listener)
     listener(log4cplus::getLogLevelManager().toString(toLog4cplus(level)) + " " + name_ + ": " + text);
   channel_->logger.forcedLog(log4cplus::spi::InternalLoggingEvent(name_, toLog4cplus(level),

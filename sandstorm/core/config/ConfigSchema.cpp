@@ -4,6 +4,7 @@
 #include <sandstorm/core/config/ConfigSchema.h>
 
 #include <boost/algorithm/string/join.hpp>
+#include <boost/url/parse.hpp>
 #include <cmath>
 
 namespace seda::sandstorm::core {
@@ -51,6 +52,11 @@ std::vector<KeySpec> makeKeys() {
       {Global, "workers.reloadTimeout", intFrom(0), "3600000"},
       {Global, "workers.silenceTimeout", intFrom(0), "5000"},
       {Both, "watchdog.timeout", intFrom(0), "5000"},
+
+      {Global, "trace.sampleRate", {ValueType::Double, 0, 1}, unset},
+      {Global, "trace.maxForcedRate", notNegative, "10"},
+      {Global, "trace.otlpUrl", {ValueType::HttpUrl}, unset},
+      {Global, "trace.serviceName", text, "sandstorm"},
 
       {Global, "profile.enable", boolean, "false"},
       {Global, "profile.delay", intFrom(1), "1000"},
@@ -129,6 +135,12 @@ std::vector<KeySpec> makeKeys() {
   return keys;
 }
 
+bool isHttpUrl(const std::string& text) {
+  const auto url = boost::urls::parse_uri(text);
+  return url && !url->encoded_host().empty() &&
+         (url->scheme_id() == boost::urls::scheme::http || url->scheme_id() == boost::urls::scheme::https);
+}
+
 std::string describeRange(const ValueType& type) {
   const std::string least = values::formatDouble(type.least);
   if (std::isfinite(type.most)) return "from " + least + " to " + values::formatDouble(type.most);
@@ -156,6 +168,11 @@ std::string ValueType::normalise(const std::string& text, const std::string& key
       break;
     case Word:
       require(!text.empty() && text.find(' ') == std::string::npos, "one word");
+      break;
+    case HttpUrl:
+      // The text is not quoted, since it may hold a password.
+      if (!text.empty() && !isHttpUrl(text))
+        origin.fail(key + " must be a URL such as http://localhost:4318");
       break;
     case Int:
       requireNumber(values::parseInt(text), values::kIntForm);

@@ -16,7 +16,7 @@ namespace seda::sandstorm::core {
 inline constexpr int kRequestClasses = 10;
 
 struct ValueType {
-  enum Kind { Text, Word, Int, Double, Boolean, Choice };
+  enum Kind { Text, Word, HttpUrl, Int, Double, Boolean, Choice };
 
   Kind kind = Text;
   double least = -std::numeric_limits<double>::infinity();

@@ -57,6 +57,10 @@ struct EventNotes {
   /// How often in a row the stage has sent itself an event of this request.
   std::uint8_t selfSends = 0;
 
+  // If its request is sampled.
+  TimePoint sentAt = kNever;
+  Nanos pausedBefore{};  ///< For how long the stage had been paused in all by then.
+
   Place* place = nullptr;  ///< If it needs one under `maxInFlight`. It is a node of the event's request.
 };
 

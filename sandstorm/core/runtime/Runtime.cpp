@@ -29,6 +29,7 @@ Runtime::Runtime(const SandstormConfig& config, const LaunchOptions& options,
       log_(options.log ? *options.log : Logger(config, "Sandstorm")),
       signals_(log_),
       profiler_(config_, log_),
+      tracing_(config_, log_, options.onTrace),
       timers_(std::make_shared<StageTimers>(
           *this, givenExecutor_ ? 1 : config_.getInt("global.TPPTM.numCpus"), log_)),
       housekeeping_("sandstorm-house", log_),
@@ -130,6 +131,7 @@ Report Runtime::report() const {
   pool_->describe(report);
   services_.describe(report);
   profiler_.describe(report);
+  tracing_.describe(report);
   addProcessFigures(report.figures);
   return report;
 }
@@ -325,6 +327,7 @@ void Runtime::endThreads() {
       noteFailure();
     }
   }
+  tracing_.stop();
   housekeeping_.stop();
   admin_.reset();
   pool_->stop();

@@ -14,6 +14,7 @@
 #include <sandstorm/core/SandstormConfig.h>
 #include <sandstorm/core/base/HeapTrimmer.h>
 #include <sandstorm/core/observe/Profiler.h>
+#include <sandstorm/core/observe/Tracing.h>
 #include <sandstorm/core/observe/Watchdog.h>
 #include <sandstorm/core/runtime/SignalMgr.h>
 #include <sandstorm/core/runtime/StageStopper.h>
@@ -75,6 +76,7 @@ class Runtime final : public StageHost, public api::SystemManagerIF {
 
   // StageHost
   [[nodiscard]] const std::shared_ptr<StageTimers>& timers() const override { return timers_; }
+  [[nodiscard]] const std::shared_ptr<Tracer>& tracer() const override { return tracing_.tracer(); }
   AlarmClock& housekeeping() override { return housekeeping_; }
   void retire(const ManagedPtr& stage) override;
   void beforeInit(Stage& stage) override;
@@ -111,6 +113,7 @@ class Runtime final : public StageHost, public api::SystemManagerIF {
   Logger log_;
   SignalMgr signals_;
   Profiler profiler_;
+  Tracing tracing_;
   Watchdog watchdog_;
   const std::shared_ptr<StageTimers> timers_;
   HeapTrimmer heap_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sandstorm/api/SandstormConfigIF.h>
+#include <sandstorm/core/Trace.h>
 #include <sandstorm/core/spi/Host.h>
 
 namespace seda::sandstorm::core {
@@ -35,6 +36,9 @@ struct LaunchOptions {
 
   /// Called first of all, so that another thread can ask for a stop while an `init` runs.
   std::function<void(const std::shared_ptr<Host>&)> onCreated{};
+
+  /// Called with each sampled request, by the thread that finishes it.
+  std::function<void(const Trace&)> onTrace{};
 
   /// Keeps it from Sandstorm::getSandstorm() and findHost(), for a runtime that is not the application's.
   bool unlisted = false;

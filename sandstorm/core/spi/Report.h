@@ -5,6 +5,7 @@
 
 #include <sandstorm/api/ProfilerIF.h>
 #include <sandstorm/api/internal/StageStatsIF.h>
+#include <sandstorm/core/Trace.h>
 #include <sandstorm/core/spi/Time.h>
 
 #include <algorithm>
@@ -63,12 +64,23 @@ struct StageReport {
   std::map<std::string, std::uint64_t> senders;  ///< Accepted events, by the stage that sent them.
 };
 
+/// The recent sampled requests that began at one stage. Times are in seconds.
+struct PathReport {
+  std::string name;
+  int samples = 0;
+  double p50 = 0;
+  double p90 = 0;
+  double p99 = 0;
+  std::vector<Trace> slowest;  ///< The slowest first.
+};
+
 struct Report {
   std::string phase;  ///< "starting", "running" or "stopping".
   double time = 0;    ///< Seconds on a clock that never jumps.
   int process = 0;
   int worker = 0;  ///< From 1, in a worker process.
   std::vector<StageReport> stages;
+  std::vector<PathReport> paths;
   std::vector<Figure> figures;
 };
 

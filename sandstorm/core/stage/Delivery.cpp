@@ -3,6 +3,7 @@
 #include <sandstorm/core/stage/Delivery.h>
 #include <sandstorm/core/stage/HandlerTraits.h>
 #include <sandstorm/core/stage/Inheritance.h>
+#include <sandstorm/core/stage/OpenSpans.h>
 #include <sandstorm/core/stage/Stage.h>
 #include <sandstorm/core/stage/TimerChain.h>
 
@@ -159,7 +160,11 @@ std::size_t Delivery::removeExpired(Envelopes envelopes, bool moreFollow) noexce
 void Delivery::callExpired(api::EventPtr event, EventContext context) noexcept {
   Carrier::takeKeptRequest(event);
   Receipt::mark(event, Receipt::Fate::Expired);
-  if (context.notes) context.notes->receipt = nullptr;
+  OpenSpans spans;
+  if (context.notes) {
+    context.notes->receipt = nullptr;
+    spans.begin(stage_, context);
+  }
   const RequestRef request = Request::make(std::move(context.request));
   request->facts.deadline = kNever;
   request->facts.budget = Nanos::max();
@@ -176,6 +181,7 @@ void Delivery::callExpired(api::EventPtr event, EventContext context) noexcept {
     reportException("handleExpired");
   }
   event = nullptr;
+  spans.end("expired");
 }
 
 Outcome Delivery::callInContext(Envelopes envelopes, StageScope& scope, TimePoint& start) noexcept {
@@ -184,11 +190,13 @@ Outcome Delivery::callInContext(Envelopes envelopes, StageScope& scope, TimePoin
     call.event = envelopes.events.front();
     if (left != kAlways) trackedCalls_.set(left - 1);
   }
+  OpenSpans spans;
   for (std::size_t i = 0; i < envelopes.contexts.size(); ++i) {
-    const EventContext& context = envelopes.contexts[i];
+    EventContext& context = envelopes.contexts[i];
     if (!context.notes) continue;
     Carrier::takeKeptRequest(envelopes.events[i]);
     context.notes->urgency = nullptr;
+    spans.begin(stage_, context);
     if (context.notes->sampledAt != kNever && meter_ != nullptr)
       meter_->sampleWaited(Clock::now() - context.notes->sampledAt);
   }
@@ -198,6 +206,7 @@ Outcome Delivery::callInContext(Envelopes envelopes, StageScope& scope, TimePoin
   const Outcome outcome =
       envelopes.hasRequests() ? callWithRequests(envelopes, call) : callHandler(envelopes.events);
   scope.setCall(nullptr);
+  spans.end(outcome.handled > 0 ? "handled" : "failed");
 
   if (controller_ != nullptr) {
     const TimePoint now = Clock::now();

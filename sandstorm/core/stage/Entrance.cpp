@@ -1,7 +1,8 @@
+#include <sandstorm/core/request/Tracer.h>
 #include <sandstorm/core/stage/Entrance.h>
-#include <sandstorm/core/stage/EventQueue.h>
 #include <sandstorm/core/stage/HandlerCall.h>
 #include <sandstorm/core/stage/Inheritance.h>
+#include <sandstorm/core/stage/Stage.h>
 
 namespace seda::sandstorm::core {
 namespace {
@@ -42,17 +43,39 @@ RequestRef afterSelfSend(RequestRef request, const api::QueueElementIF& event, E
   return sends == kMostSelfSends + 1 ? request->loosened() : request;
 }
 
-/// An event's own class counts from where it enters a stage that adds something.
-RequestRef withClassOf(const api::QueueElementIF& event, RequestRef request) {
+/// An event's own class counts from where it enters a stage that adds something. A node that `isNew` is
+/// not shared yet.
+RequestRef withClassOf(const api::QueueElementIF& event, RequestRef request, bool isNew) {
   const auto* classed = api::event_cast<api::ClassQueueElementIF>(event);
   const int own = classed != nullptr ? classed->getRequestClass() : -1;
   if (own < 0 || (request && request->facts.requestClass == own)) return request;
-  request = Request::make(std::move(request));
+  if (!isNew) request = Request::make(std::move(request));
   request->facts.requestClass = own;
   return request;
 }
 
 }  // namespace
+
+Entrance::Entrance(Settings settings)
+    : settings_(std::move(settings)),
+      budget_(settings_.deadline.value_or(Nanos::max())),
+      unsampled_(settings_.tracer ? settings_.tracer->drawGap() : 0) {}
+
+bool Entrance::draw() {
+  const std::uint32_t left = unsampled_.get();
+  unsampled_.set(left > 0 ? left - 1 : settings_.tracer->drawGap());
+  return left == 0;
+}
+
+/// A request begins with an event from outside the stages, or at a stage that adds something to it. Any other
+/// event with no request may be the second hop of one that was not chosen.
+RequestRef Entrance::sample(RequestRef request, bool mayBegin, const Stage& stage) {
+  const bool fromOutside = StageScope::currentStage() == nullptr && !running.isChosen;
+  if (request ? !request->facts.awaitsSampling : !fromOutside && !beginsRequests()) return request;
+  const bool isDrawn = draw();
+  if (!request && !(mayBegin && (isDrawn || beginsRequests()))) return nullptr;
+  return settings_.tracer->begin(std::move(request), isDrawn, stage.getName());
+}
 
 void Entrance::prepare(EventQueue& queue, Outgoing& outgoing, Sender sender) {
   const Stage* const stage = queue.options().stage;
@@ -68,7 +91,11 @@ void Entrance::prepare(EventQueue& queue, Outgoing& outgoing, Sender sender) {
     if (request && sender == Sender::Signal) outgoing.notes(i).neverExpires = true;
 
     const bool enters = sender == Sender::Any && !fromItself && hints.mayBeginRequest();
-    if (enters && beginsRequests()) request = withClassOf(*event, std::move(request));
+    const Request* const inherited = request.get();
+    if (settings_.tracer && !fromItself)
+      request = sample(std::move(request), sender != Sender::Signal && hints.mayBeginRequest(), *stage);
+    const bool isNew = request != inherited;
+    if (enters && (isNew || beginsRequests())) request = withClassOf(*event, std::move(request), isNew);
     if (enters && settings_.deadline)
       request = Request::tighten(std::move(request), Clock::now(), *settings_.deadline);
     if (limitsInFlight()) {
@@ -80,7 +107,12 @@ void Entrance::prepare(EventQueue& queue, Outgoing& outgoing, Sender sender) {
         request = std::move(place);
       }
     }
-    if (request) outgoing.setRequest(i, std::move(request));
+    if (!request) continue;
+    if (settings_.tracer && request->facts.recording != nullptr) {
+      outgoing.notes(i).sentAt = Clock::now();
+      outgoing.notes(i).pausedBefore = queue.timePaused();
+    }
+    outgoing.setRequest(i, std::move(request));
   }
 }
 

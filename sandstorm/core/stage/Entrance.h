@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sandstorm/core/base/SpinLock.h>
 #include <sandstorm/core/queue/Envelopes.h>
 
 #include <optional>
@@ -7,6 +8,8 @@
 namespace seda::sandstorm::core {
 
 class EventQueue;
+class Stage;
+class Tracer;
 
 /// Gives each event that is sent to a stage its request: the one that it inherits, with whatever the stage's
 /// settings add to it. It is used outside the queue's lock, by any number of senders.
@@ -16,11 +19,12 @@ class Entrance {
     std::optional<Nanos> deadline{};
     bool controlsPath = false;
     int maxInFlight = -1;
+    std::shared_ptr<Tracer> tracer{};
   };
 
   enum class Sender { Any, OwnTimer, Signal };
 
-  explicit Entrance(Settings settings) : settings_(settings) {}
+  explicit Entrance(Settings settings);
 
   [[nodiscard]] const Settings& settings() const { return settings_; }
 
@@ -34,13 +38,28 @@ class Entrance {
   /// For a stage with no other setting: whether prepare() would leave a plain event from another stage with
   /// just this request.
   [[nodiscard]] bool addsNothingTo(const Request& request) const {
-    return !settings_.deadline || request.facts.budget <= *settings_.deadline;
+    const Request::Facts& facts = request.facts;
+    return facts.budget <= budget_ &&
+           (!settings_.tracer || (facts.recording == nullptr && !facts.awaitsSampling));
+  }
+
+  /// If there is a tracer: whether none of the next `count` events from outside is to be sampled, and that
+  /// they have entered. Concurrent senders may overwrite each other's counts.
+  [[nodiscard]] bool samplesNoneOf(std::size_t count) const { return unsampled_.get() >= count; }
+  void countUnsampled(std::size_t count) {
+    const std::uint32_t left = unsampled_.get();
+    unsampled_.set(left - std::min<std::size_t>(left, count));
   }
 
   void prepare(EventQueue& queue, Outgoing& outgoing, Sender sender);
 
  private:
+  bool draw();
+  RequestRef sample(RequestRef request, bool mayBegin, const Stage& stage);
+
   const Settings settings_;
+  const Nanos budget_;  ///< The deadline, or the longest span.
+  Published<std::uint32_t> unsampled_;
 };
 
 }  // namespace seda::sandstorm::core

@@ -9,6 +9,7 @@ namespace seda::sandstorm::core {
 EventQueue::EventQueue(Options options)
     : consumer_(options.consumer),
       stage_(options.stage),
+      traces_(options.entrance.tracer != nullptr),
       mailbox_(options.threshold, options.capacity),
       entrance_(options.entrance),
       options_(std::move(options)),
@@ -146,9 +147,20 @@ void EventQueue::sorterReleased(std::size_t count) {
 
 bool EventQueue::setPaused(bool paused) {
   const std::lock_guard lock(lock_);
+  if (traces_ && paused != dispatcher_.isPaused()) {
+    const TimePoint now = Clock::now();
+    if (!paused) timePaused_ += now - pausedSince_;
+    pausedSince_ = paused ? now : kNever;
+  }
   dispatcher_.setPaused(paused);
   consumer_->interrupted.store(paused || isHalted(), std::memory_order_relaxed);
   return phase_ != Phase::Finished && dispatcher_.takeTicket(mailbox_);
+}
+
+Nanos EventQueue::timePaused() const {
+  const TimePoint now = Clock::now();
+  const std::lock_guard lock(lock_);
+  return timePaused_ + (now - std::min(now, pausedSince_));
 }
 
 bool EventQueue::holdsSignal() const {

@@ -191,6 +191,9 @@ class alignas(64) EventQueue final : public api::QueueIF {
   /// Returns whether the caller now has a ticket. It wakes nobody, so the caller may hold a lock.
   bool setPaused(bool paused);
 
+  /// In all, if the runtime traces requests.
+  [[nodiscard]] Nanos timePaused() const;
+
   /// Whether a signal is among the events that are yet to be begun.
   [[nodiscard]] bool holdsSignal() const;
 
@@ -286,6 +289,7 @@ class alignas(64) EventQueue final : public api::QueueIF {
   // A hop reads the vtable pointer first, so nothing that changes shares its cache line.
   QueueConsumer* const consumer_;
   Stage* const stage_;
+  const bool traces_;
 
   // The two cache lines that a hop writes end inside mailbox_.
   alignas(64) mutable BiasedLock lock_;
@@ -315,6 +319,8 @@ class alignas(64) EventQueue final : public api::QueueIF {
   std::size_t heldBySorter_ = 0;
   std::size_t declined_ = 0;
   std::shared_ptr<void> urgency_;  ///< See EventNotes.
+  Nanos timePaused_{};             ///< Before pausedSince_.
+  TimePoint pausedSince_ = kNever;
   TimePoint expiryAlarm_ = kNever;
   std::uint64_t keptOutByStop_ = 0;
   std::weak_ptr<void> owner_;

@@ -83,7 +83,8 @@ template <bool kInRequest>
     return Push::Undecided;
   const Stage* sender = StageScope::currentStage();
   noteSender({&event, 1}, sender);
-  if (kInRequest ? !inheritsPlainly(*event, sender) : running.request != nullptr || needsContext(*event))
+  if (kInRequest ? !inheritsPlainly(*event, sender)
+                 : running.request != nullptr || needsContext(*event) || (sender == nullptr && traces_))
       [[unlikely]]
     return Push::Undecided;
   if (!lock_.try_lock()) [[unlikely]]
@@ -181,10 +182,13 @@ bool EventQueue::pushManyQuickly(api::EventBatch events) {
   if (allSent == 0) noteSender(events, StageScope::currentStage());
   if (events.empty() || bytes >= kLeastCountedBytes || carried != 0 || running.request != nullptr)
     return false;
+  const bool maySample = traces_ && StageScope::currentStage() == nullptr;
+  if (maySample && !entrance_.samplesNoneOf(events.size())) return false;
   std::unique_lock lock(lock_);
   const std::size_t size = mailbox_.size() + events.size();
   if (size > pauseLimit_.get() || (size > quickLimit_ && !hasPasses(events))) return false;
   mailbox_.pushQuickly(events, StageScope::currentStage());
+  if (maySample) entrance_.countUnsampled(events.size());
   if (size > quickLimit_) passes_ -= events.size();
   if (!dispatcher_.takeTicketAfterPush()) return true;
   lock.unlock();

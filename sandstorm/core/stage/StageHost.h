@@ -8,11 +8,15 @@ namespace seda::sandstorm::core {
 class AlarmClock;
 class ManagedStage;
 class StageTimers;
+class Tracer;
 
 /// What a stage needs from its runtime.
 class StageHost : public Host, public std::enable_shared_from_this<StageHost> {
  public:
   [[nodiscard]] virtual const std::shared_ptr<StageTimers>& timers() const = 0;
+
+  /// Null unless requests are traced.
+  [[nodiscard]] virtual const std::shared_ptr<Tracer>& tracer() const = 0;
 
   /// For the runtime's own brief, timed work. It outlasts the stages.
   virtual AlarmClock& housekeeping() = 0;

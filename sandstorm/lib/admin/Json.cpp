@@ -15,7 +15,12 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StageReport, name, counts, queueLength, queue
                                    paused, pausedShare, pausedSeconds, waitsFor, inFlight, maxInFlight,
                                    running, concurrency, busySeconds, saturation, stuckSeconds, waiting,
                                    service, controllers, senders)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, phase, time, process, worker, stages, figures)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trace::Span, stage, id, parent, start, waiting, paused, service, outcome)
+// The state is the client's text, and of no use on the page.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trace, id, path, span, parent, requestClass, startedAt, seconds, spans,
+                                   spansLeftOut)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PathReport, name, samples, p50, p90, p99, slowest)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, phase, time, process, worker, stages, paths, figures)
 }  // namespace core
 
 namespace lib::admin {
