@@ -1,5 +1,6 @@
 #include <sandstorm/api/SourceIF.h>
 #include <sandstorm/core/spi/Log.h>
+#include <sandstorm/core/spi/Requests.h>
 #include <sandstorm/lib/io/Endpoint.h>
 
 namespace seda::sandstorm::lib::io {
@@ -210,6 +211,8 @@ void Endpoint::retry(const api::SinkIF* sink) {
 
 bool Endpoint::hasRoom(const Lane& lane, const Parcel& parcel) {
   if (!parcel.isInput) return true;
+  if (parcel.event && !hintsOf(*parcel.event).mayBeginRequest() && core::awaitsReplies(*lane.sink))
+    return true;
   return lane.waiter ? lane.waiter->hasRoom(parcel.limit)
                      : core::RoomWaiter::hasRoom(*lane.sink, parcel.limit);
 }
@@ -218,6 +221,8 @@ bool Endpoint::hasRoom(const Lane& lane, const Parcel& parcel) {
 Endpoint::Answer Endpoint::offer(const Lane& lane, Parcel& parcel, const core::Pauser* pausing,
                                  bool& overfills) noexcept {
   const core::OutsideStage outside;  // whichever stage has prompted it, the event is the socket's
+  std::optional<api::RequestScope> request;
+  if (parcel.context) request.emplace(parcel.context);
   api::SinkIF& sink = *lane.sink;
   try {
     const bool fits = hasRoom(lane, parcel);

@@ -54,6 +54,8 @@ struct Parcel {
 
   /// A packet or a request. Any other event is a notice, which counts against no rate or response-time limit.
   bool isWork = false;
+
+  api::RequestContext context{};  ///< Of the request that waits for it.
 };
 
 class Endpoint : public Waiter {

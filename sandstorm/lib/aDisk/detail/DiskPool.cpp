@@ -56,6 +56,9 @@ DiskPool::DiskPool(core::Host& host) : reactor_(host.service<io::Reactor>()) {
   host.getProfiler().add("AFileTPTM outstanding reqs", [this] { return outstanding.load(); });
 }
 
-void DiskPool::run(Job job) const { queueOrRun(sink_, api::makeEvent<FileTurn>(std::move(job))); }
+void DiskPool::run(Job job) const {
+  const api::DetachedScope shared;  // a file's job serves all who wait for it
+  queueOrRun(sink_, api::makeEvent<FileTurn>(std::move(job)));
+}
 
 }  // namespace seda::sandstorm::lib::aDisk::detail

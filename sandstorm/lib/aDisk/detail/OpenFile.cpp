@@ -88,11 +88,12 @@ OpenFile::RequestPtr OpenFile::checked(const api::EventPtr& event) const {
 }
 
 void OpenFile::submit(api::EventBatch events) {
-  io::List<RequestPtr> requests;
+  io::List<Submitted> requests;
   bool closes = false;
   for (const api::EventPtr& event : events) {
     if (closes) throw api::SinkClosedException("a request follows the close of " + name_);
-    requests.push_back(checked(event));
+    RequestPtr request = checked(event);
+    requests.push_back({std::move(request), api::RequestContext::of(*event)});
     closes = api::event_cast<AFileCloseRequest>(event) != nullptr;
   }
   {
@@ -101,7 +102,7 @@ void OpenFile::submit(api::EventBatch events) {
     closed_ = closes;
     pending_ += static_cast<int>(events.size());
     pool_->outstanding += static_cast<int>(events.size());
-    for (const RequestPtr& request : requests) backlog_ += weightOf(*request);
+    for (const Submitted& each : requests) backlog_ += weightOf(*each.request);
     requests_.splice(requests_.end(), requests);
     if (backlog_ > kCapacity) pauseCaller([this] { return "the file " + name_; }, backlog_ > 4 * kCapacity);
   }
@@ -110,9 +111,11 @@ void OpenFile::submit(api::EventBatch events) {
 
 bool OpenFile::serve(bool mayBlock) {
   RequestPtr request;
+  api::RequestContext context;
   Completions completions;
   for (int served = 0;; ++served) {
     {
+      const api::RequestContext waiter = std::exchange(context, {});
       io::Guard guard(*this);
       if (request) {
         --pending_;
@@ -122,13 +125,16 @@ bool OpenFile::serve(bool mayBlock) {
         const bool isRead = api::event_cast<AFileReadRequest>(request) != nullptr;
         for (api::EventPtr& completion : completions) {
           if (!sink) onUndelivered(guard, *face_.lock(), completion, true);
-          post(guard, sink, {.event = std::move(completion), .isInput = isRead, .wasRequested = true});
+          post(guard, sink,
+               {.event = std::move(completion), .isInput = isRead, .wasRequested = true, .context = waiter});
         }
         guard.release(std::move(request));
       }
       if (requests_.empty() || isHeldBack()) return jobOut_ = false;
-      if (served == kRequestsInATurn || (!mayBlock && !completesInQueue(*requests_.front()))) return true;
-      request = std::move(requests_.front());
+      if (served == kRequestsInATurn || (!mayBlock && !completesInQueue(*requests_.front().request)))
+        return true;
+      request = std::move(requests_.front().request);
+      context = std::move(requests_.front().context);
       requests_.pop_front();
       backlog_ -= std::min(backlog_, weightOf(*request));
       if (backlog_ <= kCapacity / 2 || requests_.empty()) resumeStages();
@@ -140,7 +146,7 @@ bool OpenFile::serve(bool mayBlock) {
     } else {
       const io::Guard guard(*this);
       backlog_ += weightOf(*request);
-      requests_.push_front(std::move(request));
+      requests_.push_front({std::move(request), std::move(context)});
       return true;
     }
   }
@@ -238,7 +244,7 @@ void OpenFile::settle(io::Guard& guard) {
   compQ_.letGo(guard);
   closed_ = true;
   pending_ -= static_cast<int>(requests_.size());
-  for (RequestPtr& request : std::exchange(requests_, {})) guard.release(std::move(request));
+  if (!requests_.empty()) guard.release(std::make_shared<io::List<Submitted>>(std::exchange(requests_, {})));
 }
 
 void OpenFile::count(Census& census) const {

@@ -28,6 +28,10 @@ class OpenFile final : public io::Endpoint {
 
  private:
   using RequestPtr = std::shared_ptr<AFileRequest>;
+  struct Submitted {
+    RequestPtr request;
+    api::RequestContext context;
+  };
   using Completions = boost::container::small_vector<api::EventPtr, 2>;
 
   void settle(io::Guard& guard) override;
@@ -55,7 +59,7 @@ class OpenFile final : public io::Endpoint {
   std::weak_ptr<AFile> face_;
   io::Descriptor file_;  ///< Only the job changes it, under the lock.
   int seekError_ = 0;    ///< Belongs to the job.
-  io::List<RequestPtr> requests_;
+  io::List<Submitted> requests_;
   std::size_t backlog_ = 0;  ///< The weight of requests_.
   bool jobOut_ = false;
   std::atomic<int> pending_{0};

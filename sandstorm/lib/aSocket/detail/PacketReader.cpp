@@ -5,6 +5,8 @@ namespace seda::sandstorm::lib::aSocket::detail {
 
 namespace {
 
+using Hints = api::detail::EventHints;
+
 /// A client that has only just connected has its request on the way, which a stop should not fail.
 constexpr core::Millis kFirstWordsInStop{250};
 
@@ -50,9 +52,11 @@ bool PacketReader::settle(io::Guard& guard) {
 void PacketReader::onBytes(io::Guard& guard, std::span<const std::uint8_t> bytes) {
   firstWordsBy_ = {};
   auto buffer = api::makeEvent<core::BufferElement>(io::asText(bytes));
+  api::EventPtr packet = api::makeEvent<ATcpInPacket>(connection_, std::move(buffer),
+                                                      connection_->sequenceNumber_++, packetLease_);
+  hintsOf(*packet).traits = Hints::kNeverExpires | (connection_->client_ ? Hints::kReply : 0);
   stream_.post(guard, sink_,
-               {.event = api::makeEvent<ATcpInPacket>(connection_, std::move(buffer),
-                                                      connection_->sequenceNumber_++, packetLease_),
+               {.event = std::move(packet),
                 .retries = clogTries_,
                 .isInput = true,
                 .limit = stream_.reactor()->settings().maxQueuedPackets,
@@ -60,8 +64,10 @@ void PacketReader::onBytes(io::Guard& guard, std::span<const std::uint8_t> bytes
 }
 
 void PacketReader::tellOfEnd(io::Guard& guard) {
-  if (!std::exchange(toldOfEnd_, true))
-    stream_.post(guard, sink_, {io::leased<api::SinkClosedEvent>(stream_.lease(), connection_)});
+  if (std::exchange(toldOfEnd_, true)) return;
+  api::EventPtr end = io::leased<api::SinkClosedEvent>(stream_.lease(), connection_);
+  if (!connection_->client_) hintsOf(*end).traits = Hints::kKeepsOrder;
+  stream_.post(guard, sink_, {std::move(end)});
 }
 
 void PacketReader::onEnd(io::Guard& guard, bool cutOff) {

@@ -1,0 +1,20 @@
+// What a library needs to know of deadlines and of `maxInFlight`.
+#pragma once
+
+#include <sandstorm/api/SinkIF.h>
+#include <sandstorm/core/spi/Time.h>
+
+#include <optional>
+
+namespace seda::sandstorm::core {
+
+/// The key `deadline`, if the sink is that of a stage which has one.
+std::optional<Nanos> deadlineOf(api::SinkIF& sink);
+
+/// Whether the sink's backlog waits for unfinished requests, so that a reply must not wait behind it.
+bool awaitsReplies(api::SinkIF& sink);
+
+/// Whether the calling thread is disposing of an expired event.
+bool isExpiring();
+
+}  // namespace seda::sandstorm::core

@@ -1,0 +1,18 @@
+#include <sandstorm/core/spi/Requests.h>
+#include <sandstorm/core/stage/EventQueue.h>
+
+namespace seda::sandstorm::core {
+
+std::optional<Nanos> deadlineOf(api::SinkIF& sink) {
+  const EventQueue* queue = EventQueue::of(sink);
+  return queue != nullptr ? queue->options().entrance.deadline : std::nullopt;
+}
+
+bool awaitsReplies(api::SinkIF& sink) {
+  const EventQueue* queue = EventQueue::of(sink);
+  return queue != nullptr && queue->awaitsReplies();
+}
+
+bool isExpiring() { return running.isExpired; }
+
+}  // namespace seda::sandstorm::core
