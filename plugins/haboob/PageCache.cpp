@@ -122,6 +122,8 @@ class PageCache : public api::EventHandlerIF, public CacheStatistics {
       const auto lookup = api::makeEvent<Lookup>();
       lookup->name = name;
       lookup->known = known;
+      const api::RequestScope scope(waiter != nullptr ? api::RequestContext::current()
+                                                      : api::RequestContext());
       if (!miss_->enqueue_signal(lookup)) refused = lookup;
     }
     std::vector<RequestPtr>& waiters = lookups_[name];

@@ -18,6 +18,7 @@ add_fuzzer(library tools/sandstorm/workers/Link.cpp)
 add_fuzzer(link tools/sandstorm/workers/Link.cpp tools/sandstorm/workers/Request.cpp)
 add_fuzzer(nats plugins/nats/Headers.cpp plugins/nats/PublishAnswer.cpp)
 add_fuzzer(selection plugins/haboob/Selection.cpp)
+add_fuzzer(trace)
 add_fuzzer(url plugins/haboob/DocumentRoot.cpp plugins/haboob/FileWatch.cpp plugins/haboob/MediaTypes.cpp
            plugins/haboob/Page.cpp)
 

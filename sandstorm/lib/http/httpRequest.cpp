@@ -1,3 +1,4 @@
+#include <sandstorm/core/spi/Requests.h>
 #include <sandstorm/lib/http/detail/Session.h>
 
 #include <boost/beast/core/string.hpp>
@@ -15,11 +16,52 @@ std::string decodeQueryPart(std::string_view text) {
   return escaped ? escaped->decode(options) : std::string(text);
 }
 
+bool mayHaveContext(const httpRequest& request) {
+  return (hintsOf(request).carries & api::detail::EventHints::kRequest) != 0;
+}
+
 }  // namespace
 
 httpRequest::~httpRequest() {
-  if (connection_ && !answered_)
-    connection_->session().answerInStead(number_, httpResponse::RESPONSE_INTERNAL_SERVER_ERROR);
+  if (!connection_ || answered_) return;
+  connection_->session().answerInStead(number_, core::isExpiring() || context_.isExpired()
+                                                    ? httpResponse::RESPONSE_GATEWAY_TIMEOUT
+                                                    : httpResponse::RESPONSE_INTERNAL_SERVER_ERROR);
+}
+
+api::RequestContext httpRequest::getContext() const {
+  if (!mayHaveContext(*this)) return {};
+  const std::lock_guard lock(contextMutex_);
+  return context_;
+}
+
+void httpRequest::setContext(api::RequestContext context) {
+  const auto deadline = context.getDeadline();
+  if (keepContext(std::move(context)) && connection_) connection_->session().expireAt(number_, *deadline);
+}
+
+bool httpRequest::keepContext(api::RequestContext context) {
+  const std::lock_guard lock(contextMutex_);
+  hintsOf(*this).carries |= api::detail::EventHints::kRequest;
+  if (unwanted_) context.cancel();
+  if (answered_ || unwanted_) return false;
+  std::swap(context, context_);
+  return context_.getDeadline().value_or(core::kNever) < context.getDeadline().value_or(core::kNever);
+}
+
+api::RequestContext httpRequest::markAnswered() const {
+  answered_ = true;
+  if (!mayHaveContext(*this)) return {};
+  const std::lock_guard lock(contextMutex_);
+  return std::exchange(context_, {});
+}
+
+/// Whoever has put it aside, and sends it on later, then sends something that has expired.
+api::RequestContext httpRequest::markUnwanted() const {
+  const std::lock_guard lock(contextMutex_);
+  unwanted_ = true;
+  if (!context_.getDeadline()) return std::exchange(context_, {});
+  return std::exchange(context_, api::RequestContext({.timeLeft = api::RequestContext::Span()}));
 }
 
 std::optional<std::string> httpRequest::getHeader(std::string_view name) const {

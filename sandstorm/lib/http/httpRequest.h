@@ -1,9 +1,11 @@
 #pragma once
 
+#include <sandstorm/api/internal/AnswerableIF.h>
 #include <sandstorm/core/TimeStampedEvent.h>
 
 #include <any>
 #include <atomic>
+#include <mutex>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -17,9 +19,11 @@ class Session;
 }  // namespace detail
 
 /// A whole request, with its body. Threads may share one for reading. Answer it with an httpResponder: if the
-/// last handle to it goes without that, the client gets 500.
+/// last handle to it goes without that, the client gets 500. If its deadline passes first, the client gets
+/// 504, and a later reply is dropped.
 class httpRequest final : public core::TimeStampedEvent,
                           public api::ClassQueueElementIF,
+                          public api::AnswerableIF,
                           public std::enable_shared_from_this<httpRequest> {
  public:
   static constexpr int REQUEST_GET = 0;
@@ -79,6 +83,9 @@ class httpRequest final : public core::TimeStampedEvent,
 
   [[nodiscard]] const std::shared_ptr<httpConnection>& getConnection() const { return connection_; }
 
+  /// Its deadline and trace, also outside the handler that it was given to.
+  [[nodiscard]] api::RequestContext getContext() const override;
+
   /// From 1 for each connection.
   [[nodiscard]] std::int64_t getSequenceNumber() const { return number_; }
 
@@ -100,6 +107,15 @@ class httpRequest final : public core::TimeStampedEvent,
   [[nodiscard]] std::string_view view(Part part) const { return {text_.data() + part.start, part.size}; }
   [[nodiscard]] std::vector<std::pair<std::string, std::string>> decodeQuery() const;
 
+  void setContext(api::RequestContext context) override;
+
+  /// Returns whether that has brought its deadline forward.
+  bool keepContext(api::RequestContext context);
+
+  /// Each returns the context that it had, which it no longer keeps unfinished.
+  [[nodiscard]] api::RequestContext markAnswered() const;
+  [[nodiscard]] api::RequestContext markUnwanted() const;
+
   std::string text_;
   Part method_;
   Part query_;
@@ -111,12 +127,18 @@ class httpRequest final : public core::TimeStampedEvent,
   int request_ = REQUEST_GET;
   int version_ = HTTPVER_11;
   bool keepAlive_ = true;
+  bool hasTraceParent_ = false;
   std::atomic<int> requestClass_{-1};
 
   std::shared_ptr<httpConnection> connection_;
   std::shared_ptr<void> lease_;
   std::int64_t number_ = 0;
   mutable std::atomic<bool> answered_{false};
+  mutable bool timedOut_ = false;  ///< It has had its 504. Under the session's lock.
+
+  mutable std::mutex contextMutex_;
+  mutable api::RequestContext context_;
+  mutable bool unwanted_ = false;  ///< Its client waits no more.
 };
 
 /// Lets a function take a request by reference, by the pointer that event_cast gives, or by handle.

@@ -29,6 +29,7 @@ class httpResponse : public virtual api::QueueElementIF {
   static constexpr int RESPONSE_NOT_FOUND = 404;
   static constexpr int RESPONSE_INTERNAL_SERVER_ERROR = 500;
   static constexpr int RESPONSE_SERVICE_UNAVAILABLE = 503;
+  static constexpr int RESPONSE_GATEWAY_TIMEOUT = 504;
   static constexpr const char* DEFAULT_MIME_TYPE = "text/html";
 
   /// As a content length: the body goes on until an empty piece.

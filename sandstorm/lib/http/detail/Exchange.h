@@ -38,6 +38,12 @@ class Exchange {
   [[nodiscard]] bool closes() const { return closes_; }
   [[nodiscard]] bool isForsaken() const { return request_.expired(); }
 
+  [[nodiscard]] bool isClaimed() const { return claimed_; }
+  [[nodiscard]] std::shared_ptr<const httpRequest> request() const { return request_.lock(); }
+
+  /// Unless its reply has begun by then, it gets 504.
+  core::TimePoint deadline = core::kNever;
+
   /// What is ready to be sent, once the earlier exchanges are complete.
   io::List<io::Write> output;
 

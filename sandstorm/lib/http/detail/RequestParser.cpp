@@ -116,6 +116,8 @@ class RequestParser::Message final : public beast::http::basic_parser<true> {
       if (!iequals(value, "100-continue")) refuse(error, 417, "the only expectation is 100-continue");
     } else if (known == field::unknown && iequals(name, "User-Class")) {
       request->requestClass_ = api::values::parseInt(value).value_or(-1);
+    } else if (known == field::unknown && iequals(name, "traceparent")) {
+      request->hasTraceParent_ = true;
     }
   }
 

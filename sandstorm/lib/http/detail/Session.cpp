@@ -1,4 +1,5 @@
 // A session's life, and its replies. SessionInput.cpp has the reading side.
+#include <sandstorm/core/spi/Requests.h>
 #include <sandstorm/lib/aDisk/AFileRegion.h>
 #include <sandstorm/lib/http/detail/Session.h>
 #include <sandstorm/lib/http/httpResponses.h>
@@ -12,6 +13,7 @@ Session::Session(std::shared_ptr<aSocket::ATcpConnection> tcp, api::SinkPtr sink
       stream_(tcp_->stream()),
       sink_(std::move(sink)),
       limits_(limits),
+      deadline_(core::deadlineOf(*sink_.held())),
       parser_(limits_, std::move(budget), [this] { stream_.reviewSoon(); }) {}
 
 void Session::start(const std::shared_ptr<aSocket::ATcpConnection>& tcp, api::SinkPtr sink,
@@ -59,6 +61,7 @@ bool Session::respond(const httpResponder& responder) {
   const httpRequest* request = responder.getRequest().get();
 
   io::Guard guard(stream_);
+  if (request != nullptr && request->timedOut_) return dropLateReply(guard, *request, reply);
   const auto exchange = request != nullptr
                             ? find(request->number_)
                             : std::find_if(exchanges_.begin(), exchanges_.end(), [&](const Exchange& each) {
@@ -72,7 +75,7 @@ bool Session::respond(const httpResponder& responder) {
   if (!isOpen && !accepting_) return false;
   if (!isOpen) throw std::invalid_argument("the request has been answered already");
   answer(guard, exchange, reply);
-  if (request != nullptr && !reply.interim) request->answered_ = true;
+  if (request != nullptr && !reply.interim) releaseLater(guard, request->markAnswered());
   // The guard would do this, but deeper in the stack, and each return after a system call is mispredicted.
   sendInOrder(guard);
   return true;
@@ -100,16 +103,24 @@ void Session::answerInStead(std::int64_t number, int status) {
 void Session::answerInStead(io::Guard& guard, std::int64_t number, int status) {
   const auto exchange = find(number);
   if (exchange == exchanges_.end() || exchange->isBegun()) return;
-  const bool busy = status == httpResponse::RESPONSE_SERVICE_UNAVAILABLE;
+  const char* text = status == httpResponse::RESPONSE_SERVICE_UNAVAILABLE ? "The server is too busy."
+                     : status == httpResponse::RESPONSE_GATEWAY_TIMEOUT
+                         ? "The request could not be answered in time."
+                         : "The request was not answered.";
   if (stream_.reactor()->hasDrainEnded()) stream_.reactor()->requestCutOff();
-  if (!busy) stream_.reactor()->warn("an HTTP request was dropped with no reply, so its client gets 500");
-  Reply reply = prepare(
-      httpStatusResponse(status, busy ? "The server is too busy." : "The request was not answered."), true);
+  if (status == httpResponse::RESPONSE_INTERNAL_SERVER_ERROR)
+    stream_.reactor()->warn("an HTTP request was dropped with no reply, so its client gets 500");
+  Reply reply = prepare(httpStatusResponse(status, text), true);
   answer(guard, exchange, reply);
 }
 
 std::shared_ptr<const httpRequest> Session::claimRequest() {
   const io::Guard guard(stream_);
+  while (!timedOut_.empty()) {
+    auto request = timedOut_.front().lock();
+    timedOut_.erase(timedOut_.begin());
+    if (request) return request;
+  }
   for (Exchange& exchange : exchanges_) {
     if (auto request = exchange.claim()) return request;
   }
@@ -164,7 +175,15 @@ void Session::tellOfEnd(io::Guard& guard) {
     stream_.post(guard, sink_.held(), {io::leased<api::SinkClosedEvent>(lease_, face_.lock())});
 }
 
-void Session::onClosed(io::Guard& guard, bool /*byRequest*/) {
+void Session::onClosed(io::Guard& guard, bool byRequest) {
+  for (const Exchange& exchange : exchanges_) {
+    const auto request = byRequest || exchange.isBegun() ? nullptr : exchange.request();
+    if (!request) continue;
+    guard.release(request);
+    api::RequestContext context = request->markUnwanted();
+    context.cancel();
+    releaseLater(guard, std::move(context));
+  }
   dropFrom(guard, exchanges_.begin());
   std::string().swap(held_);
   parser_.abandon();
@@ -180,7 +199,7 @@ void Session::onUndelivered(io::Guard& guard, const api::SinkIF& sink, const api
   if (!sink_.is(&sink)) return;
   if (const auto* request = api::event_cast<httpRequest>(event)) {
     answerInStead(guard, request->number_, httpResponse::RESPONSE_SERVICE_UNAVAILABLE);
-    request->answered_ = true;
+    releaseLater(guard, request->markAnswered());
   }
   if (sinkClosed) accepting_ = false;
 }

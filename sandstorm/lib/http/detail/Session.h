@@ -33,6 +33,9 @@ class Session final : public io::StreamReader {
   /// Unless the request has its reply.
   void answerInStead(std::int64_t number, int status);
 
+  /// The request gets 504 at that time, unless its reply has begun.
+  void expireAt(std::int64_t number, core::TimePoint deadline);
+
   std::shared_ptr<const httpRequest> claimRequest();
   void close(api::SinkPtr compQ);
 
@@ -54,6 +57,11 @@ class Session final : public io::StreamReader {
   void answerInStead(io::Guard& guard, std::int64_t number, int status);
   void dropFrom(io::Guard& guard, Exchanges::iterator first);
   void sendInOrder(io::Guard& guard);
+
+  void beginContext(httpRequest& request, Exchange& exchange) const;
+  void watchDeadlines(io::Guard& guard);
+  void timeOut(io::Guard& guard, Exchange& exchange);
+  bool dropLateReply(io::Guard& guard, const httpRequest& request, Reply& reply);
 
   [[nodiscard]] bool isStopping() const { return stream_.reactor()->phase() != io::StopPhase::Running; }
   [[nodiscard]] bool isInUpload() const {
@@ -79,6 +87,7 @@ class Session final : public io::StreamReader {
   io::Stream& stream_;
   io::HeldSink sink_;
   const Limits limits_;
+  const std::optional<core::Nanos> deadline_;  ///< Of the sink's stage.
   std::weak_ptr<httpConnection> face_;
   std::shared_ptr<void> lease_;
 
@@ -87,6 +96,9 @@ class Session final : public io::StreamReader {
   bool heldIsPartial_ = true;  ///< The parser has seen all of it, and needs more.
   Exchanges exchanges_;
   std::int64_t requests_ = 0;
+
+  /// Requests that have had 504, and for which a reply that names no request may still be meant.
+  std::vector<std::weak_ptr<const httpRequest>> timedOut_;
   bool accepting_ = true;  ///< Otherwise it closes after the last exchange.
   std::atomic<bool> peerEnded_{false};
   bool inputEnded_ = false;  ///< All that came before the peer's end has been parsed.
@@ -99,5 +111,10 @@ class Session final : public io::StreamReader {
   bool closeCalled_ = false;
   api::SinkPtr closeQueue_;
 };
+
+/// The end of a request may wake stages, so it waits until the lock has been let go.
+inline void releaseLater(io::Guard& guard, api::RequestContext context) {
+  if (context) guard.release(std::make_shared<api::RequestContext>(std::move(context)));
+}
 
 }  // namespace seda::sandstorm::lib::http::detail

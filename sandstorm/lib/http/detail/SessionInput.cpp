@@ -85,7 +85,7 @@ void Session::dispatch(io::Guard& guard, std::shared_ptr<httpRequest> request) {
   request->lease_ = lease_;
   request->number_ = ++requests_;
   request->setHeldBytes(request->getBody().size());
-  exchanges_.emplace_back(request);
+  beginContext(*request, exchanges_.emplace_back(request));
   accepting_ = request->keepAlive();
   stream_.setPeerIsDone(!accepting_ && request->getBody().empty());  // some send a line end after a body
   waitingSince_.reset();
@@ -119,8 +119,11 @@ void Session::endInput(io::Guard& guard) {
 }
 
 bool Session::settle(io::Guard& guard) {
+  watchDeadlines(guard);
   sendInOrder(guard);
+  const std::int64_t known = requests_;
   parseHeld(guard);
+  if (requests_ != known) watchDeadlines(guard);
   if (peerEnded_ && !inputEnded_ && (heldIsPartial_ || held_.empty() || !accepting_)) endInput(guard);
   if (exchanges_.empty() && accepting_ && parser_.takeExpectation())
     stream_.append(guard, {io::Write{.head = "HTTP/1.1 100 Continue\r\n\r\n"}});
