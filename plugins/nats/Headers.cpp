@@ -1,6 +1,7 @@
 #include "Headers.h"
 
 #include <algorithm>
+#include <cctype>
 
 namespace seda::sandstorm::nats {
 namespace {
@@ -40,6 +41,13 @@ Headers::Headers(std::string_view block) {
 
 std::string_view Headers::operator[](std::string_view name) const {
   const auto found = std::ranges::find(fields_, name, &Field::name);
+  return found != fields_.end() ? found->value : std::string_view();
+}
+
+std::string_view Headers::inAnyCase(std::string_view name) const {
+  const auto found = std::ranges::find_if(fields_, [&](const Field& field) {
+    return std::ranges::equal(field.name, name, {}, [](unsigned char c) { return std::tolower(c); });
+  });
   return found != fields_.end() ? found->value : std::string_view();
 }
 

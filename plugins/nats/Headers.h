@@ -34,6 +34,9 @@ class Headers {
   /// The first value, or an empty one.
   [[nodiscard]] std::string_view operator[](std::string_view name) const;
 
+  /// The same for a name in small letters, which other clients may write in any case.
+  [[nodiscard]] std::string_view inAnyCase(std::string_view name) const;
+
  private:
   std::string_view status_;
   std::vector<Field> fields_;

@@ -225,6 +225,8 @@ bool Intake::handOver() {
       break;
     }
     try {
+      std::optional<api::RequestScope> request;
+      if (api::RequestContext context = contextFor(delivery)) request.emplace(std::move(context));
       if (!refused_) refused_ = eventFor(delivery);
       // NOLINTNEXTLINE(bugprone-use-after-move): a refused event stays
       if (!options_.next->enqueue_lossy(std::move(refused_))) {
@@ -245,6 +247,13 @@ bool Intake::handOver() {
   const std::lock_guard lock(shared_->mutex);
   window_.handedOver(count);
   return ready_.empty();
+}
+
+/// The time that it has spent at the broker counts against its deadline.
+api::RequestContext Intake::contextFor(const Delivery& delivery) {
+  const std::chrono::nanoseconds storedAt(delivery.key.second);
+  return decodeContext(headersOf(*delivery.message),
+                       std::chrono::system_clock::now().time_since_epoch() - storedAt);
 }
 
 api::EventPtr Intake::eventFor(const Delivery& delivery) {
@@ -287,8 +296,10 @@ void Intake::answer(Session& session, const Delivery& delivery, const Verdict& v
   // its stop.
   const bool cutOff = verdict.fate == Fate::Discarded;
   if (cutOff && delivery.number < lastDelivery_) return giveBack(PullWindow::kRequestLife);
-  const bool dead = !verdict.hopeless.empty() || isLastChance(delivery);
+  const bool expired = verdict.fate == Fate::Expired;
+  const bool dead = !verdict.hopeless.empty() || expired || isLastChance(delivery);
   const std::string cause = !verdict.hopeless.empty() ? verdict.hopeless
+                            : expired                 ? "it could not be handled by its deadline"
                             : cutOff ? "a stop cut off the last delivery that its consumer allows"
                                      : "a handler threw at delivery " + std::to_string(delivery.number);
   const auto [sequence, storedAt] = delivery.key;

@@ -86,6 +86,7 @@ class Intake final : private Link::Owner {
   void finish(Session* session);
   void enter(Phase phase);
   bool handOver();
+  static api::RequestContext contextFor(const Delivery& delivery);
   api::EventPtr eventFor(const Delivery& delivery);
   void giveBackUnbegun();
   void settle(Session& session);

@@ -9,6 +9,27 @@ namespace {
 
 constexpr const char* kCodecHeader = "Sandstorm-Codec";
 constexpr const char* kClassHeader = "Sandstorm-Class";
+constexpr const char* kDeadlineHeader = "Sandstorm-Deadline";
+constexpr const char* kTraceParentHeader = "traceparent";
+constexpr const char* kTraceStateHeader = "tracestate";
+
+/// Enough for a century in milliseconds.
+constexpr std::size_t kDeadlineDigits = 13;
+
+template <class Number>
+std::optional<Number> readNumber(const Headers& headers, const char* name, const std::string& meaning) {
+  const std::string_view text = headers[name];
+  if (text.empty()) return std::nullopt;
+  Number number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  if (end != text.end() || error != std::errc())
+    throw std::runtime_error("its " + meaning + " is not a number");
+  return number;
+}
+
+std::optional<int> readClass(const Headers& headers) {
+  return readNumber<int>(headers, kClassHeader, "request class");
+}
 
 class ClassedBuffer final : public core::BufferElement, public api::ClassQueueElementIF {
  public:
@@ -73,6 +94,26 @@ Encoded::Encoded(const api::QueueElementIF& event, std::size_t limit) {
                   std::to_string(limit));
 }
 
+void Encoded::addContext(api::RequestContext context, bool isExpired, std::size_t limit) {
+  const auto fits = [&](const char* name, std::size_t valueSize) {
+    const std::size_t grown = size_ + headerSize(name, valueSize);
+    if (grown <= limit) size_ = grown;
+    return grown <= limit;
+  };
+  isExpired_ = isExpired;
+  hasDeadline_ = (isExpired || context.getDeadline()) && fits(kDeadlineHeader, kDeadlineDigits);
+  if (context.getRequestClass() >= 0 && (requestClass_.empty() || requestClass_.starts_with('-'))) {
+    std::string inherited = std::to_string(context.getRequestClass());
+    if (fits(kClassHeader, inherited.size())) requestClass_ = std::move(inherited);
+  }
+  if (std::string parent = context.getTraceParent(); fits(kTraceParentHeader, parent.size())) {
+    traceParent_ = std::move(parent);
+    if (std::string state = context.getTraceState(); fits(kTraceStateHeader, state.size()))
+      traceState_ = std::move(state);
+  }
+  context_ = std::move(context);
+}
+
 Message Encoded::toMessage(const std::string& subject, const std::string& reply,
                            const std::string& id) const {
   Message message =
@@ -80,19 +121,30 @@ Message Encoded::toMessage(const std::string& subject, const std::string& reply,
   addHeader(*message, kIdHeader, id);
   if (codec_ != nullptr) addHeader(*message, kCodecHeader, *codec_);
   if (!requestClass_.empty()) addHeader(*message, kClassHeader, requestClass_);
+  if (hasDeadline_) {
+    const auto left = isExpired_ ? std::chrono::nanoseconds() : *context_.getTimeLeft();
+    addHeader(*message, kDeadlineHeader, std::to_string(left / std::chrono::milliseconds(1)));
+  }
+  if (!traceParent_.empty()) addHeader(*message, kTraceParentHeader, traceParent_);
+  if (!traceState_.empty()) addHeader(*message, kTraceStateHeader, traceState_);
   return message;
 }
 
+api::RequestContext decodeContext(const Headers& headers, std::chrono::nanoseconds age) {
+  api::RequestContext::Origin origin{.requestClass = readClass(headers).value_or(-1),
+                                     .traceParent = headers.inAnyCase(kTraceParentHeader),
+                                     .traceState = headers.inAnyCase(kTraceStateHeader)};
+  if (const auto millis = readNumber<std::int64_t>(headers, kDeadlineHeader, "deadline"))
+    origin.timeLeft = api::RequestContext::Span(*millis) - std::max(age, {});
+  const bool isOfRequest = origin.timeLeft || origin.requestClass >= 0 || !origin.traceParent.empty();
+  return isOfRequest ? api::RequestContext(origin) : api::RequestContext();
+}
+
 api::EventPtr decode(const Headers& headers, std::string_view data) {
-  int requestClass = -1;
-  const std::string_view classText = headers[kClassHeader];
-  if (!classText.empty()) {
-    const auto [end, error] = std::from_chars(classText.begin(), classText.end(), requestClass);
-    if (end != classText.end() || error != std::errc())
-      throw std::runtime_error("its request class is not a number");
-  }
+  const std::optional<int> given = readClass(headers);
+  const int requestClass = given.value_or(-1);
   const std::string name(headers[kCodecHeader]);
-  if (name.empty() && classText.empty()) return api::makeEvent<core::BufferElement>(data);
+  if (name.empty() && !given) return api::makeEvent<core::BufferElement>(data);
   if (name.empty()) return api::makeEvent<ClassedBuffer>(data, requestClass);
 
   const core::EventCodec* codec = core::EventCodec::find(name);

@@ -42,6 +42,9 @@ class Encoded {
   /// bytes.
   Encoded(const api::QueueElementIF& event, std::size_t limit);
 
+  /// Adds the request's headers, as far as they fit.
+  void addContext(api::RequestContext context, bool isExpired, std::size_t limit);
+
   /// With the headers.
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] Message toMessage(const std::string& subject, const std::string& reply,
@@ -53,9 +56,19 @@ class Encoded {
   const std::string* codec_ = nullptr;
   std::string requestClass_;
   std::size_t size_ = 0;
+
+  api::RequestContext context_;  ///< The request is unfinished until the broker has its message.
+  bool isExpired_ = false;
+  bool hasDeadline_ = false;
+  std::string traceParent_;
+  std::string traceState_;
 };
 
 /// Throws if its codec is unknown, or throws.
 api::EventPtr decode(const Headers& headers, std::string_view data);
+
+/// Of no request, if the message says nothing of one. `age` is for how long the broker has had it. Throws if
+/// a header of ours is not a number.
+api::RequestContext decodeContext(const Headers& headers, std::chrono::nanoseconds age);
 
 }  // namespace seda::sandstorm::nats

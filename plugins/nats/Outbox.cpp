@@ -77,8 +77,10 @@ bool Outbox::awaitEmpty(Clock::time_point deadline) {
   return concluded_.wait_until(lock, deadline, [this] { return held_ == 0; });
 }
 
-void Outbox::add(api::EventPtr event) {
+void Outbox::add(api::EventPtr event, bool isExpired) {
   auto item = std::make_shared<Item>(std::move(event), largestMessage_);
+  if (auto context = api::RequestContext::current())
+    item->encoded.addContext(std::move(context), isExpired, largestMessage_);
   const std::lock_guard lock(mutex_);
   ++held_;
   heldBytes_ += item->encoded.size();

@@ -28,8 +28,8 @@ class Outbox final : private Link::Owner {
   bool awaitRoom(Clock::time_point deadline);
   bool awaitEmpty(Clock::time_point deadline);
 
-  /// Throws as Encoded's constructor does.
-  void add(api::EventPtr event);
+  /// For the running request. Throws as Encoded's constructor does.
+  void add(api::EventPtr event, bool isExpired);
 
   /// Tells the event's completion queue and its receipt that it has not been stored.
   void giveUp(const api::EventPtr& event, core::Receipt::Fate fate);
@@ -46,7 +46,7 @@ class Outbox final : private Link::Owner {
     Item(api::EventPtr given, std::size_t limit) : event(std::move(given)), encoded(*event, limit) {}
 
     const api::EventPtr event;
-    const Encoded encoded;
+    Encoded encoded;
     Clock::time_point sentAt;
 
     /// It stays for as long as the broker may have stored a publish with it, so that a retry is dropped.

@@ -61,12 +61,13 @@ class Sender final : public api::EventHandlerIF,
     if (event == lastCall_) {
       lastCallQueued_ = false;
       await(&Outbox::awaitEmpty);
-    } else if (!outbox_->hasRoom() && !awaitRoom()) {
-      outbox_->giveUp(event, core::Receipt::Fate::Discarded);
     } else {
-      add(event);
+      add(event, false);
     }
   }
+
+  /// It goes to the broker all the same, with no time left, so that it ends as a dead letter.
+  void handleExpired(api::EventPtr event) override { add(event, true); }
 
   void destroy() override {
     manager_->getSignalMgr().deregisterSignal(api::ShutdownSignal(), onStop_);
@@ -79,9 +80,10 @@ class Sender final : public api::EventHandlerIF,
  private:
   static constexpr Clock::time_point kNever = Clock::time_point::max();
 
-  void add(const api::EventPtr& event) {
+  void add(const api::EventPtr& event, bool isExpired) {
+    if (!outbox_->hasRoom() && !awaitRoom()) return outbox_->giveUp(event, core::Receipt::Fate::Discarded);
     try {
-      outbox_->add(event);
+      outbox_->add(event, isExpired);
     } catch (const api::BadQueueElementException&) {
       // It came before `init`, as a signal, or past a predicate that has replaced ours.
       outbox_->giveUp(event, core::Receipt::Fate::Failed);
