@@ -33,6 +33,28 @@ class AdminPages : public UnderEachManager {
     return admin->metric("sandstorm_stage_" + name + "{stage=\"" + stageName + "\"}");
   }
 
+  std::string pageInBrowser() {
+    const TempDir profile;
+    Strings command{"chromium",
+                    "--headless",
+                    "--disable-gpu",
+                    "--no-first-run",
+                    "--disable-background-networking",
+                    "--disable-component-update",
+                    "--no-proxy-server",
+                    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+                    "--user-data-dir=" + profile.path(),
+                    "--enable-logging=stderr",
+                    "--virtual-time-budget=2500",
+                    "--dump-dom",
+                    "http://127.0.0.1:" + std::to_string(admin->port) + "/"};
+    if (geteuid() == 0) command.emplace_back("--no-sandbox");  // it refuses to run as root with one
+    Process browser(command, {});
+    EXPECT_EQ(browser.wait(), 0) << browser.err();
+    EXPECT_THAT(browser.err(), Not(HasSubstr("CONSOLE")));
+    return browser.out();
+  }
+
   Gate gate;
   std::optional<Sandstorm> sandstorm;
   std::optional<AdminClient> admin;
@@ -177,30 +199,54 @@ TEST_P(AdminPages, BrowserShowsTheBottleneckAndKeepsNamesAsText) {
     return nlohmann::json::parse(admin->get("/state.json").body)["bottlenecks"] == Strings{"Slow"};
   });
 
-  const TempDir profile;
-  Strings command{"chromium",
-                  "--headless",
-                  "--disable-gpu",
-                  "--no-first-run",
-                  "--disable-background-networking",
-                  "--disable-component-update",
-                  "--no-proxy-server",
-                  "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-                  "--user-data-dir=" + profile.path(),
-                  "--enable-logging=stderr",
-                  "--virtual-time-budget=2500",
-                  "--dump-dom",
-                  "http://127.0.0.1:" + std::to_string(admin->port) + "/"};
-  if (geteuid() == 0) command.emplace_back("--no-sandbox");  // it refuses to run as root with one
-  Process browser(command, {});
-  ASSERT_EQ(browser.wait(), 0) << browser.err();
-
-  const std::string page = browser.out();
-  EXPECT_THAT(browser.err(), Not(HasSubstr("CONSOLE")));
+  const std::string page = pageInBrowser();
   EXPECT_TRUE(mentions(page, {"Bottleneck: Slow<", "class=\"node alarm\"", "class=\"rate\"",
                               "paused, waits for Slow", "<h3>&lt;img src=x"}));
   EXPECT_THAT(page, Not(HasSubstr("<img")));
   EXPECT_EQ(occurrences(page, "<canvas width="), 8);  // the chart library gives them their size
+}
+
+TEST_P(AdminPages, PageShowsAPathsPercentilesAndItsSlowestTrace) {
+#ifdef SANDSTORM_SANITIZED
+  GTEST_SKIP() << "the browser is not what the sanitizers check";
+#endif
+  start({"global.trace.sampleRate=1"});
+  const StagePtr last = stage("Last", onEvent([](const EventPtr&) { std::this_thread::sleep_for(2ms); }));
+  const SinkPtr door = stage(kHostileName, forwardTo(last->getSink()))->getSink();
+  for (int i = 0; i < 10; ++i) door->enqueue(number(i));
+  await([&] { return countsOf(last).handled == 10; });
+
+  const std::string page = pageInBrowser();
+  EXPECT_TRUE(mentions(
+      page, {"p50 ", "p90 ", "p99 ", "of 10 sampled", "class=\"stage\" style=\"padding-left: 0em;\">Last<",
+             "<i class=\"waiting\" style=\"left: ", "<i class=\"service\""}));
+  EXPECT_EQ(occurrences(page, "class=\"span handled\""), 2);
+  EXPECT_EQ(occurrences(page, "<button"), 5);
+  EXPECT_THAT(page, Not(HasSubstr("<img")));
+}
+
+TEST_P(AdminPages, DownstreamThatHangsShowsAsSaturationAndExpiredEventsAreCounted) {
+  start({"global.trace.sampleRate=1"});
+  ssTimer timer;
+  const SinkPtr reply = stage("Reply", onEvent([](const EventPtr&) {}))->getSink();
+  const SinkPtr caller =
+      stage("Caller", onEvent([&](EventPtr event) { timer.registerEvent(1h, std::move(event), reply); }),
+            {"maxInFlight=3"})
+          ->getSink();
+  for (int i = 0; i < 10; ++i) caller->enqueue(number(i));
+  await([&] { return figure("saturation_ratio", "Caller") > 0.5; });
+  EXPECT_EQ(figure("queue_length", "Caller"), 7);
+  EXPECT_EQ(figure("in_flight", "Caller"), 3);
+  EXPECT_EQ(figure("in_flight_limit", "Caller"), 3);
+
+  {
+    const DeadlineScope scope(0ms);
+    reply->enqueue(number(0));
+  }
+  await([&] { return figure("events_expired_total", "Reply") == 1; });
+  EXPECT_GT(admin->metric(R"(sandstorm_path_latency_seconds{percentile="90",stage="Reply"})"), 0);
+  EXPECT_EQ(admin->objections(), "");
+  sandstorm->stop();
 }
 
 TEST_P(AdminPages, PausedStageShowsWhomItWaitsForAndIsNoBottleneck) {

@@ -9,7 +9,7 @@ const PLOTS = [
   { series: [["queue", "queue"]], format: count, least: 4 },
   { series: [["handled", "throughput"]], format: rate, least: 1 },
   { series: [["waiting", "waiting"], ["service", "service"]], format: duration, least: 1e-6 },
-  { series: [["refused", "refused"], ["failed", "failed"]], format: rate, least: 1 },
+  { series: [["refused", "refused"], ["failed", "failed"], ["expired", "expired"]], format: rate, least: 1 },
 ];
 
 const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`).trim();
@@ -55,6 +55,7 @@ function makeChart(canvas, { series, format, least }) {
 function summarise(stage) {
   const lines = [`${percent(stage.load)} busy, ${stage.concurrency} ${stage.concurrency === 1 ? "thread" : "threads"} at most`];
   if (stage.threshold > 0) lines.push(`queue holds ${count(stage.threshold)}`);
+  if (stage.maxInFlight > 0) lines.push(`${count(stage.inFlight)} of ${count(stage.maxInFlight)} requests in flight`);
   if (stage.waitsFor.size > 0) lines.push(`paused ${percent(stage.paused)} of the time, waits for ${list([...stage.waitsFor])}`);
   if (stage.capacity > 0 && stage.queue > stage.capacity / 2) lines.push(`pauses senders above ${count(stage.capacity)}`);
   if (stage.target) lines.push(`target ${duration(stage.target)}${stage.shedding ? ", shedding load" : ""}`);
@@ -81,7 +82,7 @@ export class Card {
     this.row.classList.toggle("alarm", stage.bottleneck || stage.stuck > 0);
     this.summary.textContent = summarise(stage);
     for (const { series, format, latest, chart } of this.plots) {
-      const shown = series.filter(([field]) => stage[field] !== null && (field !== "failed" || stage.failed > 0));
+      const shown = series.filter(([field]) => stage[field] !== null && (!["failed", "expired"].includes(field) || stage[field] > 0));
       latest.textContent = shown.map(([field]) => format(stage[field])).join(" + ") || "–";
       chart.options.scales.x.min = -Math.min(HISTORY_SECONDS, Math.max(10, history[0].age));
       series.forEach(([field], index) => {

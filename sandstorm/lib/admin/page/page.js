@@ -4,6 +4,7 @@ import { Card, HISTORY_SECONDS } from "./cards.js";
 import { add, count, list, percent } from "./format.js";
 import { drawGraph } from "./graph.js";
 import { measure } from "./rates.js";
+import { showPaths } from "./traces.js";
 
 const MOST_CARDS = 24;
 const MOST_NODES = 200;
@@ -65,6 +66,9 @@ function show() {
   const all = [...measured.stages.values()];
   const matching = byInterest(all.filter(({ name }) => name.toLowerCase().includes(filter)));
   drawGraph(byId("graph"), byName(all.length > MOST_NODES ? matching.slice(0, MOST_NODES) : all));
+
+  const only = byId("worker").selectedIndex;
+  showPaths(byId("traces"), state.workers.filter(({ worker }) => only <= 0 || worker === only), filter);
 
   const shown = byName(matching.slice(0, MOST_CARDS));
   for (const [name, card] of cards) if (!shown.has(name) && cards.delete(name)) card.remove();

@@ -7,7 +7,7 @@ function blankStage(name) {
   return {
     name, queue: 0, threshold: 0, concurrency: 0, saturation: 0, stuck: 0, target: undefined, shedding: false,
     capacity: 0, paused: 0, waitsFor: new Set(),
-    handled: 0, refused: 0, failed: 0, busy: 0, outside: 0, senders: new Map(),
+    handled: 0, refused: 0, failed: 0, expired: 0, inFlight: 0, maxInFlight: 0, busy: 0, outside: 0, senders: new Map(),
     waiting: { sum: 0, count: 0 }, service: { sum: 0, count: 0 },
   };
 }
@@ -18,6 +18,8 @@ function addStage(total, now, before, seconds) {
   total.capacity += now.queueCapacity;
   total.paused = Math.max(total.paused, now.pausedShare);
   for (const name of now.waitsFor) total.waitsFor.add(name);
+  total.inFlight += now.inFlight;
+  total.maxInFlight += now.maxInFlight;
   total.concurrency += now.concurrency;
   total.saturation = Math.max(total.saturation, now.saturation);
   total.stuck = Math.max(total.stuck, now.stuckSeconds);
@@ -25,7 +27,7 @@ function addStage(total, now, before, seconds) {
   total.shedding ||= figure(now.controllers, "sandstorm_rt_controller_shedding") > 0;
 
   const perSecond = (read) => (before ? Math.max(0, read(now) - read(before)) / seconds : 0);
-  for (const key of ["handled", "refused", "failed"]) total[key] += perSecond((stage) => stage.counts[key]);
+  for (const key of ["handled", "refused", "failed", "expired"]) total[key] += perSecond((stage) => stage.counts[key]);
   for (const key of ["waiting", "service"]) {
     total[key].sum += perSecond((stage) => stage[key].sum);
     total[key].count += perSecond((stage) => stage[key].count);
