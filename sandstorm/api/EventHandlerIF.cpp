@@ -21,7 +21,8 @@ void EventHandlerIF::handleEvents(EventBatch events) {
   const bool hasRequests = observer != nullptr && observer->hasRequests();
   for (EventPtr& event : events) {
     if (observer != nullptr && observer->skipEvent()) continue;
-    if (hasRequests && event) observer->eventBegins(*event);
+    const bool inRequest = hasRequests && event;
+    if (inRequest) observer->eventBegins(*event);
     try {
       handleEvent(std::move(event));
     } catch (...) {
@@ -31,7 +32,7 @@ void EventHandlerIF::handleEvents(EventBatch events) {
         unreported = std::current_exception();
       }
     }
-    if (hasRequests) observer->eventEnded();
+    if (inRequest) observer->eventEnded();
   }
   if (unreported) std::rethrow_exception(unreported);
 }

@@ -1,5 +1,4 @@
 #include <sandstorm/api/Exceptions.h>
-#include <sandstorm/api/internal/AnswerableIF.h>
 #include <sandstorm/core/queue/Carrier.h>
 #include <sandstorm/core/queue/Envelopes.h>
 
@@ -32,12 +31,22 @@ EventContext& Outgoing::context(std::size_t index) {
   return contexts_[index];
 }
 
+Outgoing::~Outgoing() {
+  for (Told& told : told_) {
+    if (request(told.index) != nullptr) told.event->setContext(std::move(told.before));
+  }
+}
+
 void Outgoing::setRequest(std::size_t index, RequestRef request) {
-  api::QueueElementIF& event = *events_[index];
-  if ((hintsOf(event).traits & api::detail::EventHints::kAnswerable) != 0 &&
-      !(running.isChosen && running.request == nullptr) && !running.isExpired)
-    dynamic_cast<api::AnswerableIF&>(event).setContext(api::RequestContext(request.get()));
-  context(index).request = std::move(request);
+  const RequestRef& given = context(index).request = std::move(request);
+  const bool isDetached = (running.isChosen && running.request == nullptr) || running.isExpired;
+  if ((hintsOf(*events_[index]).traits & api::detail::EventHints::kAnswerable) == 0 || isDetached) return;
+  auto told = std::ranges::find(told_, index, &Told::index);
+  if (told == told_.end()) {
+    const auto event = std::dynamic_pointer_cast<api::AnswerableIF>(events_[index]);
+    told = told_.insert(told, {index, event, event->getContext()});
+  }
+  told->event->setContext(api::RequestContext(given.get()));
 }
 
 void Outgoing::keepIn(std::vector<api::EventPtr>& storage) {

@@ -3,6 +3,7 @@
 // second array.
 #pragma once
 
+#include <sandstorm/api/internal/AnswerableIF.h>
 #include <sandstorm/core/Receipt.h>
 #include <sandstorm/core/queue/EventContext.h>
 
@@ -44,6 +45,10 @@ class Outgoing {
   /// Throws api::BadQueueElementException for a null event.
   explicit Outgoing(api::EventBatch events);
 
+  Outgoing(Outgoing&&) = default;
+  Outgoing& operator=(Outgoing&&) = delete;
+  ~Outgoing();
+
   [[nodiscard]] api::EventBatch events() const { return events_; }
   [[nodiscard]] std::size_t size() const { return events_.size(); }
   Envelopes envelopes() { return {events_, {contexts_.data(), contexts_.size()}}; }
@@ -53,18 +58,25 @@ class Outgoing {
     return index < contexts_.size() ? contexts_[index].request.get() : nullptr;
   }
 
-  /// Also tells an api::AnswerableIF.
+  /// Also tells an api::AnswerableIF, and takes that back in the end if no mailbox has taken the event.
   void setRequest(std::size_t index, RequestRef request);
   EventNotes& notes(std::size_t index) { return context(index).makeNotes(); }
 
-  /// They belong to requests that have a place in the stage, or answer such a one's call.
+  /// The stage has `maxInFlight` and they need no place, so those that have one may be waiting for them.
   bool areAwaited = false;
 
   /// Moves the events into `storage`, which must outlive this object.
   void keepIn(std::vector<api::EventPtr>& storage);
 
  private:
+  struct Told {
+    std::size_t index;
+    std::shared_ptr<api::AnswerableIF> event;
+    api::RequestContext before;
+  };
+
   api::EventBatch events_;
+  boost::container::small_vector<Told, 1> told_;
   boost::container::small_vector<EventContext, 1> contexts_;
 };
 

@@ -3,6 +3,12 @@
 #include <climits>
 
 namespace seda::sandstorm::core {
+namespace {
+
+/// A sweep looks at every envelope, so the longer the line the more rarely it is made.
+constexpr std::chrono::microseconds kSweepPeriodPerEnvelope{2};
+
+}  // namespace
 
 void InFlightLimit::add(Envelopes envelopes, EnvelopeBuffer& ready) {
   for (std::size_t i = 0; i < envelopes.size(); ++i) {
@@ -14,6 +20,8 @@ void InFlightLimit::add(Envelopes envelopes, EnvelopeBuffer& ready) {
     }
     waiting_.emplace_back() = {std::move(one.events.front()), std::move(one.contexts.front())};
     bytes_ += notes->bytes;
+    nextExpiry_ =
+        std::min(waiting_.size() > 1 ? nextExpiry_ : kNever, std::max(waiting_.back().expiry(), nextSweep_));
     serve(ready);
   }
 }
@@ -31,27 +39,28 @@ void InFlightLimit::lift(EnvelopeBuffer& ready) {
 void InFlightLimit::serve(EnvelopeBuffer& ready) {
   for (; taken_ < places_ && !waiting_.empty(); ++taken_) {
     Place& place = *waiting_.front().context.notes->place;
-    releaseFirst(ready);
+    release(waiting_.front(), ready);
+    waiting_.pop_front();
     place.take();
   }
 }
 
-void InFlightLimit::releaseFirst(EnvelopeBuffer& ready) {
-  Envelope& first = waiting_.front();
-  const std::size_t bytes = first.context.notes->bytes;
-  ready.append({{&first.event, 1}, {&first.context, 1}});
+void InFlightLimit::release(Envelope& envelope, EnvelopeBuffer& ready) {
+  const std::size_t bytes = envelope.context.notes->bytes;
+  ready.append({{&envelope.event, 1}, {&envelope.context, 1}});
   bytes_ -= bytes;
-  waiting_.pop_front();
-}
-
-TimePoint InFlightLimit::nextExpiry() const {
-  if (waiting_.empty()) return kNever;
-  const Envelope& first = waiting_.front();
-  return first.context.mayExpire(*first.event) ? first.context.request->facts.deadline : kNever;
 }
 
 void InFlightLimit::releaseExpired(TimePoint now, EnvelopeBuffer& ready) {
-  while (nextExpiry() <= now) releaseFirst(ready);
+  TimePoint earliest = kNever;
+  for (Envelope& envelope : waiting_) {
+    const TimePoint expiry = envelope.expiry();
+    if (expiry <= now) release(envelope, ready);
+    if (expiry > now) earliest = std::min(earliest, expiry);
+  }
+  std::erase_if(waiting_, [](const Envelope& envelope) { return !envelope.event; });
+  nextSweep_ = now + std::ssize(waiting_) * kSweepPeriodPerEnvelope;
+  nextExpiry_ = std::max(earliest, nextSweep_);
 }
 
 }  // namespace seda::sandstorm::core

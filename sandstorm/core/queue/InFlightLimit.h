@@ -39,23 +39,29 @@ class InFlightLimit {
   /// From now on there is a place for each.
   void lift(EnvelopeBuffer& ready);
 
-  /// When the first expires, and so needs no place any more.
-  [[nodiscard]] TimePoint nextExpiry() const;
+  /// When to look for envelopes that have expired, and so need no place any more.
+  [[nodiscard]] TimePoint nextExpiry() const { return waiting_.empty() ? kNever : nextExpiry_; }
   void releaseExpired(TimePoint now, EnvelopeBuffer& ready);
 
  private:
   struct Envelope {
     api::EventPtr event;
     EventContext context;
+
+    [[nodiscard]] TimePoint expiry() const {
+      return context.mayExpire(*event) ? context.request->facts.deadline : kNever;
+    }
   };
 
   void serve(EnvelopeBuffer& ready);
-  void releaseFirst(EnvelopeBuffer& ready);
+  void release(Envelope& envelope, EnvelopeBuffer& ready);
 
   int places_;
   int taken_ = 0;
   std::deque<Envelope> waiting_;
   std::size_t bytes_ = 0;
+  TimePoint nextExpiry_ = kNever;
+  TimePoint nextSweep_;  ///< At the earliest.
 };
 
 }  // namespace seda::sandstorm::core

@@ -32,12 +32,14 @@ class Delivery::Observer final : public api::BatchObserver {
   [[nodiscard]] bool hasRequests() const noexcept override { return running.request != nullptr; }
 
   void eventBegins(const api::QueueElementIF& event) noexcept override {
+    if (depth_++ > 0) return;  // the handler has called another's handleEvents()
     own_ = inheritedBy(event);
     batch_ = std::exchange(running.request, own_.get());
   }
 
   void eventEnded() noexcept override {
-    if (batch_ != nullptr) running.request = std::exchange(batch_, nullptr);
+    if (--depth_ > 0) return;
+    running.request = batch_;
     own_ = nullptr;
   }
 
@@ -53,6 +55,7 @@ class Delivery::Observer final : public api::BatchObserver {
   Delivery& delivery_;
   RequestRef own_;
   Request* batch_ = nullptr;
+  int depth_ = 0;
 };
 
 Delivery::Delivery(Stage& stage, api::EventHandlerIF& handler, Executor& executor, const Logger& log)
@@ -226,8 +229,9 @@ Outcome Delivery::callWithRequests(Envelopes envelopes, HandlerCall& call) noexc
   const bool keeps = keeping_.isWanted();
   if (!takesBatches_ && !keeps && !call.event)
     return callInRequest(std::move(envelopes.events.front()), *envelopes.contexts.front().request);
-  const RequestRef request = call.noteRequests(envelopes);
   const auto watched = keeps ? keeping_.prepare(envelopes) : std::weak_ptr<api::QueueElementIF>();
+  if (call.event) call.event = envelopes.events.front();  // that may have replaced the pointer
+  const RequestRef request = call.noteRequests(envelopes);
   const RunningScope scope({.request = request.get(), .watchesSends = true});
   const Outcome outcome = callHandler(envelopes.events);
   std::ranges::fill(envelopes.events, nullptr);

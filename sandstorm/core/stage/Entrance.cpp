@@ -95,13 +95,14 @@ void Entrance::prepare(EventQueue& queue, Outgoing& outgoing, Sender sender) {
     if (settings_.tracer && !fromItself)
       request = sample(std::move(request), sender != Sender::Signal && hints.mayBeginRequest(), *stage);
     const bool isNew = request != inherited;
-    if (enters && (isNew || beginsRequests())) request = withClassOf(*event, std::move(request), isNew);
+    const bool adds = settings_.controlsPath || limitsInFlight() ||
+                      (settings_.deadline && (!request || request->facts.budget > budget_));
+    if (enters && (isNew || adds)) request = withClassOf(*event, std::move(request), isNew);
     if (enters && settings_.deadline)
       request = Request::tighten(std::move(request), Clock::now(), *settings_.deadline);
     if (limitsInFlight()) {
-      const bool hasPlace = request && request->hasPlaceIn(&queue);
-      outgoing.areAwaited &= hasPlace || (hints.traits & Hints::kReply) != 0;
-      if (!hasPlace && (enters || (hints.traits & Hints::kKeepsOrder) != 0)) {
+      if ((enters || (hints.traits & Hints::kKeepsOrder) != 0) && !(request && request->hasPlaceIn(&queue))) {
+        outgoing.areAwaited = false;
         auto place = Request::make<QueuePlace>(std::move(request), queue);
         outgoing.notes(i).place = place.get();
         request = std::move(place);

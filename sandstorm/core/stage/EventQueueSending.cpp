@@ -242,9 +242,13 @@ Verdict EventQueue::offer(Outgoing& outgoing, Manners manners) {
 Verdict EventQueue::reserve(Outgoing& outgoing, Manners manners, Admission::Charge& charge) {
   {
     const std::lock_guard lock(lock_);
-    const Verdict verdict = checkRoom(outgoing.size(), manners);
-    if (verdict == Verdict::Admitted && !asks_) mailbox_.reserve(outgoing.size());
-    if (verdict != Verdict::Admitted || !asks_) return verdict;
+    const bool passes = outgoing.areAwaited && letsRepliesPass();
+    const Verdict verdict = passes ? Verdict::Admitted : checkRoom(outgoing.size(), manners);
+    if (verdict != Verdict::Admitted) return verdict;
+    if (passes || !asks_) {
+      mailbox_.reserve(outgoing.size());
+      return verdict;
+    }
   }
   const auto asking = admission_.lock();
   Verdict verdict = Verdict::Vetoed;
@@ -331,7 +335,7 @@ void EventQueue::enqueue_commit(api::EnqueueKey&& key) {
   if (!fill(reservation->outgoing, true)) {
     reservation->outgoing.envelopes().markReceipts(Receipt::Fate::Discarded);
     consumer_->committedTooLate();
-  } else if (options_.backPressure != nullptr) {
+  } else if (options_.backPressure != nullptr && !(reservation->outgoing.areAwaited && awaitsReplies())) {
     pauseSenderIfOver();
   }
   reservation->events.clear();

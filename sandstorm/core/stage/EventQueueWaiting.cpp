@@ -11,6 +11,9 @@ namespace {
 /// to be waiting for its stage to start.
 constexpr std::chrono::seconds kLongestVetoInInit{5};
 
+/// Events that need no place pass the limits of a stage with `maxInFlight` while fewer than this are ready.
+constexpr std::size_t kMostPassing = 2048;
+
 }  // namespace
 
 /// A thread in blocking_enqueue. It leaves the line however the call ends.
@@ -133,8 +136,7 @@ bool EventQueue::hasRoomForSources(std::size_t limit) const {
 }
 
 bool EventQueue::letsRepliesPass() const {
-  return mailbox_.awaitingPlace() > 0 && mailbox_.waiting() < mailbox_.unshrunkEvents() && !hasPredicate_ &&
-         !closedToCaller();
+  return mailbox_.awaitingPlace() > 0 && mailbox_.waiting() < kMostPassing && !closedToCaller();
 }
 
 bool EventQueue::awaitsReplies() const {

@@ -35,14 +35,14 @@ RequestRef inheritedBy(const api::QueueElementIF& event) {
 RequestRef inheritOnSending(const api::EventPtr& event) {
   const HandlerCall* call = running.watchesSends ? StageScope::currentCall() : nullptr;
   if (call != nullptr) call->notePassedOn(*event);
+  if (running.isChosen || ownInCall(*event)) return inheritedBy(*event);
+  Stage* const stage = StageScope::currentStage();
   // A handler that still has a copy may be a cache, which sends the event for whoever asks.
-  const bool isGivenAway = event.use_count() == 1 && !running.isChosen;
-  if (isGivenAway && !ownInCall(*event)) {
-    if (RequestRef kept = Carrier::keptRequest(event)) {
-      if (Stage* stage = StageScope::currentStage()) stage->delivery().keeping().notePassedOnLater();
-      return withinScopesDeadline(std::move(kept));
-    }
+  if (RequestRef kept = event.use_count() == 1 ? Carrier::keptRequest(event) : nullptr) {
+    if (stage != nullptr) stage->delivery().keeping().notePassedOnLater();
+    return withinScopesDeadline(std::move(kept));
   }
+  if (call != nullptr) stage->delivery().keeping().noteOwn(*event);
   return inheritedBy(*event);
 }
 

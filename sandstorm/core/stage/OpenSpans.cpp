@@ -5,7 +5,8 @@ namespace seda::sandstorm::core {
 
 void OpenSpans::begin(Stage& stage, EventContext& context) {
   const EventNotes& notes = *context.notes;
-  if (notes.sentAt == kNever || !context.request->facts.recording->mayAddSpan()) return;
+  Recording* const recording = context.request ? context.request->facts.recording : nullptr;
+  if (notes.sentAt == kNever || recording == nullptr || !recording->mayAddSpan()) return;
   const TimePoint now = Clock::now();
   const SpanId parent = context.request->facts.span;
   context.request = Request::make(std::move(context.request));

@@ -36,8 +36,7 @@ api::RequestContext httpRequest::getContext() const {
 }
 
 void httpRequest::setContext(api::RequestContext context) {
-  const auto deadline = context.getDeadline();
-  if (keepContext(std::move(context)) && connection_) connection_->session().expireAt(number_, *deadline);
+  if (keepContext(std::move(context)) && connection_) connection_->session().followDeadline(*this);
 }
 
 bool httpRequest::keepContext(api::RequestContext context) {
@@ -46,7 +45,7 @@ bool httpRequest::keepContext(api::RequestContext context) {
   if (unwanted_) context.cancel();
   if (answered_ || unwanted_) return false;
   std::swap(context, context_);
-  return context_.getDeadline().value_or(core::kNever) < context.getDeadline().value_or(core::kNever);
+  return context_.getDeadline() != context.getDeadline();
 }
 
 api::RequestContext httpRequest::markAnswered() const {

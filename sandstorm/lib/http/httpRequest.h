@@ -109,7 +109,7 @@ class httpRequest final : public core::TimeStampedEvent,
 
   void setContext(api::RequestContext context) override;
 
-  /// Returns whether that has brought its deadline forward.
+  /// Returns whether that has changed its deadline.
   bool keepContext(api::RequestContext context);
 
   /// Each returns the context that it had, which it no longer keeps unfinished.

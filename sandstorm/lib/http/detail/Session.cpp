@@ -67,6 +67,8 @@ bool Session::respond(const httpResponder& responder) {
                             : std::find_if(exchanges_.begin(), exchanges_.end(), [&](const Exchange& each) {
                                 return responder.sendHeader() ? !each.isBegun() : !each.isComplete();
                               });
+  const bool continues = exchange != exchanges_.end() && exchange->isBegun();
+  if (request == nullptr && !continues && !responder.sendHeader() && claimTimedOut(guard)) return false;
   const bool isOpen = exchange != exchanges_.end() && !exchange->isComplete();
   if (!isOpen && !responder.sendHeader() && request != nullptr &&
       request->getRequest() == httpRequest::REQUEST_HEAD) {
@@ -100,7 +102,7 @@ void Session::answerInStead(std::int64_t number, int status) {
   }
 }
 
-void Session::answerInStead(io::Guard& guard, std::int64_t number, int status) {
+void Session::answerInStead(io::Guard& guard, std::int64_t number, int status, bool close) {
   const auto exchange = find(number);
   if (exchange == exchanges_.end() || exchange->isBegun()) return;
   const char* text = status == httpResponse::RESPONSE_SERVICE_UNAVAILABLE ? "The server is too busy."
@@ -111,16 +113,13 @@ void Session::answerInStead(io::Guard& guard, std::int64_t number, int status) {
   if (status == httpResponse::RESPONSE_INTERNAL_SERVER_ERROR)
     stream_.reactor()->warn("an HTTP request was dropped with no reply, so its client gets 500");
   Reply reply = prepare(httpStatusResponse(status, text), true);
+  reply.close = close;
   answer(guard, exchange, reply);
 }
 
 std::shared_ptr<const httpRequest> Session::claimRequest() {
-  const io::Guard guard(stream_);
-  while (!timedOut_.empty()) {
-    auto request = timedOut_.front().lock();
-    timedOut_.erase(timedOut_.begin());
-    if (request) return request;
-  }
+  io::Guard guard(stream_);
+  if (auto request = claimTimedOut(guard)) return request;
   for (Exchange& exchange : exchanges_) {
     if (auto request = exchange.claim()) return request;
   }

@@ -33,8 +33,8 @@ class Session final : public io::StreamReader {
   /// Unless the request has its reply.
   void answerInStead(std::int64_t number, int status);
 
-  /// The request gets 504 at that time, unless its reply has begun.
-  void expireAt(std::int64_t number, core::TimePoint deadline);
+  /// The request gets 504 at the deadline that it has now, unless its reply has begun.
+  void followDeadline(const httpRequest& request);
 
   std::shared_ptr<const httpRequest> claimRequest();
   void close(api::SinkPtr compQ);
@@ -54,13 +54,14 @@ class Session final : public io::StreamReader {
   static Reply prepare(const httpResponse& response, bool withHead);
   Exchanges::iterator find(std::int64_t number);
   void answer(io::Guard& guard, Exchanges::iterator exchange, Reply& reply);
-  void answerInStead(io::Guard& guard, std::int64_t number, int status);
+  void answerInStead(io::Guard& guard, std::int64_t number, int status, bool close = false);
   void dropFrom(io::Guard& guard, Exchanges::iterator first);
   void sendInOrder(io::Guard& guard);
 
   void beginContext(httpRequest& request, Exchange& exchange) const;
   void watchDeadlines(io::Guard& guard);
   void timeOut(io::Guard& guard, Exchange& exchange);
+  std::shared_ptr<const httpRequest> claimTimedOut(io::Guard& guard);
   bool dropLateReply(io::Guard& guard, const httpRequest& request, Reply& reply);
 
   [[nodiscard]] bool isStopping() const { return stream_.reactor()->phase() != io::StopPhase::Running; }

@@ -18,10 +18,12 @@ void Session::beginContext(httpRequest& request, Exchange& exchange) const {
   request.keepContext(std::move(context));
 }
 
-void Session::expireAt(std::int64_t number, core::TimePoint deadline) {
-  const io::Guard guard(stream_);
-  if (const auto exchange = find(number); exchange != exchanges_.end())
-    exchange->deadline = std::min(exchange->deadline, deadline);
+void Session::followDeadline(const httpRequest& request) {
+  io::Guard guard(stream_);
+  api::RequestContext context = request.getContext();
+  if (const auto exchange = find(request.number_); exchange != exchanges_.end())
+    exchange->deadline = context.getDeadline().value_or(core::kNever);
+  releaseLater(guard, std::move(context));
 }
 
 void Session::watchDeadlines(io::Guard& guard) {
@@ -40,6 +42,19 @@ void Session::timeOut(io::Guard& guard, Exchange& exchange) {
     if (!stream_.recall(guard, request.get()) && !exchange.isClaimed()) timedOut_.push_back(request);
   }
   answerInStead(guard, exchange.number(), httpResponse::RESPONSE_GATEWAY_TIMEOUT);
+}
+
+/// For a reply that names no request. If a later request waits too, nobody can tell which it is for, so the
+/// client is sent away rather than given the wrong one.
+std::shared_ptr<const httpRequest> Session::claimTimedOut(io::Guard& guard) {
+  std::shared_ptr<const httpRequest> request;
+  for (; !request && !timedOut_.empty(); timedOut_.erase(timedOut_.begin()))
+    request = timedOut_.front().lock();
+  guard.release(request);
+  const auto waiting = std::ranges::find(exchanges_, false, &Exchange::isBegun);
+  if (request && waiting != exchanges_.end())
+    answerInStead(guard, waiting->number(), httpResponse::RESPONSE_SERVICE_UNAVAILABLE, true);
+  return request;
 }
 
 /// The application has done nothing wrong, so it is told only if it would go on with more pieces.
