@@ -50,6 +50,13 @@ unpack() {
   rm -r "$work"
 }
 
+# fetch_otlp_schema: puts a Python with OpenTelemetry's published schema in build/tools/otlp. Debian has none, so it
+# comes from conda-forge. Without micromamba that one test is skipped, except in CI.
+fetch_otlp_schema() {
+  [[ -x $root/build/tools/otlp/bin/python ]] || ! command -v micromamba >/dev/null ||
+    micromamba create --yes --quiet --prefix "$root/build/tools/otlp" --channel conda-forge opentelemetry-proto >&2
+}
+
 # build PRESET [TARGET]: brings build/PRESET up to date.
 build() {
   local dir=$root/build/$1
