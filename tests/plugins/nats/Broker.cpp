@@ -98,7 +98,8 @@ Broker::Stored Broker::stored(const std::string& stream, std::uint64_t number) c
   Client client(url());
   check(js_GetMsg(&client.message, client.jetStream, stream.c_str(), number, nullptr, nullptr));
   Stored found{client.data(), {}};
-  for (const char* name : {"Sandstorm-Codec", "Sandstorm-Class", "Sandstorm-Cause"}) {
+  for (const char* name : {"Sandstorm-Codec", "Sandstorm-Class", "Sandstorm-Cause", "Sandstorm-Deadline",
+                           "traceparent", "tracestate"}) {
     if (const char* value = nullptr; natsMsgHeader_Get(client.message, name, &value) == NATS_OK)
       found.headers[name] = value;
   }
