@@ -3,6 +3,8 @@
 #include <sandstorm/core/base/Clock.h>
 #include <sandstorm/core/base/SpinLock.h>
 
+#include <cmath>
+
 namespace seda::sandstorm::core {
 
 /// Decides which events can no longer meet their deadline. In a long first-come queue each is about to
@@ -18,13 +20,18 @@ class DeadlineMargin {
     return Nanos(static_cast<Nanos::rep>(static_cast<double>(budget.count()) * (margin_.get() + kNear)));
   }
 
-  /// Ask it only if other events wait.
-  bool isHopeless(TimePoint now, Nanos left, Nanos budget) {
+  /// Ask it only if other events wait. Branches that each gave up on other requests would complete few. So
+  /// each request needs a little more than the margin, by a lot that every stage draws alike from its
+  /// deadline.
+  bool isHopeless(TimePoint now, TimePoint deadline, Nanos budget) {
     if (now - lastMiss_.get() > kMemory) {
       margin_.set(0);
       need_.set(0);
     }
-    return toSeconds(left) < margin_.get() * toSeconds(budget);
+    const double margin = margin_.get();
+    const std::uint64_t hash = static_cast<std::uint64_t>(deadline.time_since_epoch().count()) * kGoldenRatio;
+    const double lot = std::ldexp(static_cast<double>(hash), -64) * std::min(kWidestLot, (1 - margin) / 2);
+    return margin > 0 && toSeconds(deadline - now) < (margin + lot) * toSeconds(budget);
   }
 
   /// An event has expired here.
@@ -44,6 +51,8 @@ class DeadlineMargin {
   static constexpr double kSafety = 1.25;
   static constexpr double kLeast = 0.05;
   static constexpr double kWidest = 0.9;
+  static constexpr double kWidestLot = 0.2;
+  static constexpr std::uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
   static constexpr std::chrono::seconds kMemory{1};
 
   Published<double> margin_;

@@ -1,6 +1,8 @@
 #include <sandstorm/core/observe/TraceStore.h>
 #include <sandstorm/core/request/TraceContext.h>
 
+#include <utility>
+
 namespace seda::sandstorm::core {
 namespace {
 

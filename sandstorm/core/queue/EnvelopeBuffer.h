@@ -52,7 +52,7 @@ class EnvelopeBuffer {
   [[nodiscard]] bool hasRoomForRequest() const {
     return contexts_.size() == events_.size() && contexts_.size() < contexts_.capacity();
   }
-  void pushInPlace(api::EventPtr&& event, RequestRef&& request) noexcept {
+  [[gnu::always_inline]] void pushInPlace(api::EventPtr&& event, RequestRef&& request) noexcept {
     if (contexts_.size() == contexts_.capacity()) __builtin_unreachable();
     contexts_.push_back({std::move(request), nullptr});
     mayHaveContexts_ = true;

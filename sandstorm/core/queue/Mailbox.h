@@ -149,7 +149,7 @@ class Mailbox {
   }
 
   [[nodiscard]] bool hasRoomForRequest() const { return buffer_.hasRoomForRequest(); }
-  void pushQuickly(api::EventPtr&& event, RequestRef&& request) noexcept {
+  [[gnu::always_inline]] void pushQuickly(api::EventPtr&& event, RequestRef&& request) noexcept {
     buffer_.pushInPlace(std::move(event), std::move(request));
     ++accepted_;
     size_ += 1;

@@ -69,7 +69,7 @@ class Request {
   [[nodiscard]] RequestRef loosened() const;
 
   /// Another hold, for the thread that has one which no other thread reads.
-  RequestRef share() noexcept {
+  [[gnu::always_inline]] RequestRef share() noexcept {
     if (holds_.load(std::memory_order_acquire) != 1) return this;
     holds_.store(2, std::memory_order_relaxed);
     return {this, false};

@@ -191,6 +191,7 @@ Outcome Delivery::callInContext(Envelopes envelopes, StageScope& scope, TimePoin
   HandlerCall call(envelopes.contexts);
   if (const std::uint8_t left = trackedCalls_.get(); left > 0) {
     call.event = envelopes.events.front();
+    call.isTracked = true;
     if (left != kAlways) trackedCalls_.set(left - 1);
   }
   OpenSpans spans;
@@ -227,10 +228,10 @@ Outcome Delivery::callHandler(api::EventBatch events) noexcept {
 
 Outcome Delivery::callWithRequests(Envelopes envelopes, HandlerCall& call) noexcept {
   const bool keeps = keeping_.isWanted();
-  if (!takesBatches_ && !keeps && !call.event)
+  if (!takesBatches_ && !keeps && !call.isTracked)
     return callInRequest(std::move(envelopes.events.front()), *envelopes.contexts.front().request);
   const auto watched = keeps ? keeping_.prepare(envelopes) : std::weak_ptr<api::QueueElementIF>();
-  if (call.event) call.event = envelopes.events.front();  // that may have replaced the pointer
+  if (call.isTracked) call.event = envelopes.events.front();  // that may have replaced the pointer
   const RequestRef request = call.noteRequests(envelopes);
   const RunningScope scope({.request = request.get(), .watchesSends = true});
   const Outcome outcome = callHandler(envelopes.events);

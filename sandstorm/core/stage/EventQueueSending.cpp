@@ -116,21 +116,21 @@ template <bool kInRequest>
   return dispatcher_.takeTicketAfterPush() ? Push::DoneWithTicket : Push::Done;
 }
 
-void EventQueue::enqueue(api::EventPtr&& event) {
+[[gnu::flatten]] void EventQueue::enqueue(api::EventPtr&& event) {
   const Push push = pushQuickly<false>(event, Call::Throwing);
   if (push == Push::Undecided) [[unlikely]]
     return static_cast<void>(enqueueOtherwise(event, Call::Throwing));
   if (push == Push::DoneWithTicket) consumer_->turnDue();
 }
 
-bool EventQueue::enqueue_lossy(api::EventPtr&& event) {
+[[gnu::flatten]] bool EventQueue::enqueue_lossy(api::EventPtr&& event) {
   const Push push = pushQuickly<false>(event, Call::Lossy);
   if (push == Push::Undecided) return enqueueOtherwise(event, Call::Lossy);
   if (push == Push::DoneWithTicket) consumer_->turnDue();
   return push != Push::Refused;
 }
 
-bool EventQueue::blocking_enqueue(api::EventPtr&& event, int timeoutMillis) {
+[[gnu::flatten]] bool EventQueue::blocking_enqueue(api::EventPtr&& event, int timeoutMillis) {
   const Push push = pushQuickly<false>(event, Call::Blocking);
   if (push == Push::Undecided) return blockingEnqueueOtherwise(event, timeoutMillis);
   if (push == Push::DoneWithTicket) consumer_->turnDue();
@@ -145,11 +145,12 @@ bool EventQueue::blocking_enqueue(api::EventPtr&& event, int timeoutMillis) {
   return push != Push::Undecided;
 }
 
-[[gnu::noinline]] bool EventQueue::enqueueOtherwise(api::EventPtr& event, Call call) {
+[[gnu::noinline, gnu::flatten]] bool EventQueue::enqueueOtherwise(api::EventPtr& event, Call call) {
   return pushWithoutNotes(event, call) || enqueueSlowly(event, call);
 }
 
-[[gnu::noinline]] bool EventQueue::blockingEnqueueOtherwise(api::EventPtr& event, int timeoutMillis) {
+[[gnu::noinline, gnu::flatten]] bool EventQueue::blockingEnqueueOtherwise(api::EventPtr& event,
+                                                                          int timeoutMillis) {
   return pushWithoutNotes(event, Call::Blocking) || waitToEnqueue(event, timeoutMillis);
 }
 
@@ -167,7 +168,7 @@ Outgoing EventQueue::prepare(api::EventBatch events, Entrance::Sender sender) {
 }
 
 /// Unlike pushQuickly(), it waits for the lock and may grow the buffer. Returns whether the events went in.
-bool EventQueue::pushManyQuickly(api::EventBatch events) {
+[[gnu::noinline]] bool EventQueue::pushManyQuickly(api::EventBatch events) {
   // One pass with one branch an event, since it is most of the cost of a batch.
   std::uint32_t bytes = 0;
   unsigned carried = 0;

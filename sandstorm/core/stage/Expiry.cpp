@@ -27,7 +27,8 @@ bool Expiry::hasExpired(const api::QueueElementIF& event, EventContext& context,
   Request& request = *context.request;
   const TimePoint now = Clock::now();
   const Nanos left = request.facts.deadline - now;
-  if (request.isExpired(now) || (othersWait && margin_.isHopeless(now, left, request.facts.budget))) {
+  if (request.isExpired(now) ||
+      (othersWait && margin_.isHopeless(now, request.facts.deadline, request.facts.budget))) {
     if (!request.isCancelled()) margin_.expired(now);
     request.noteMiss();
     return true;

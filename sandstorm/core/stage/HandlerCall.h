@@ -28,8 +28,9 @@ class HandlerCall {
 
   const std::span<const EventContext> contexts;
 
-  /// Its event, or the first of them. Nullopt if the stage has not been seen to set timers.
-  std::optional<std::weak_ptr<api::QueueElementIF>> event;
+  /// Its event, or the first of them, if it is tracked: if the stage has been seen to set timers.
+  std::weak_ptr<api::QueueElementIF> event;
+  bool isTracked = false;
 
  private:
   struct Member {

@@ -57,7 +57,7 @@ std::shared_ptr<const TimerChain> TimerChain::forCaller(api::QueueElementIF& eve
     if (StageScope::isInTurn()) stage->delivery().trackEvents();
     chain->background = !StageScope::isInTurn() || (call != nullptr && isForSignal(*call));
     chain->holdsAccepted = accepted && StageScope::currentStep() != StageScope::Step::Init;
-    if (call != nullptr) chain->cause = call->event;
+    if (call != nullptr && call->isTracked) chain->cause = call->event;
     if (call != nullptr && running.watchesSends) chain->causePassedOn = call->passedOn();
     const api::EventPtr cause = chain->cause ? chain->cause->lock() : nullptr;
     if (cause && !(isAccepted(*cause) && couldBeWork(*cause))) chain->cause->reset();

@@ -90,6 +90,23 @@ TEST_F(Requests, CancelledRequestExpiresInEveryBranch) {
   EXPECT_EQ(last.expired.size(), 1U);
 }
 
+TEST_F(Requests, BranchThatExpiresTakesNothingFromOneThatKeepsUp) {
+  add("Door", {"deadline=100"}, [&](const EventPtr& event) {
+    to("Slow")(event);
+    after(90ms, "Quick")(event);
+  });
+  add("Slow", {"maxInFlight=1"}, after(30ms, "Last"));
+  add("Last");
+  const Witness& quick = add("Quick");
+  for (int round = 0; round < 10; ++round) {
+    sendNumbers("Door", 10);
+    harness.advance(50ms);
+  }
+  harness.advance(1s);
+  EXPECT_GT(harness.counts("Slow").expired, 50U);
+  EXPECT_EQ(quick.handled.size(), 100U);
+}
+
 TEST_F(Requests, OwnTimerThatExpiresWithItsRequestIsPointedOut) {
   struct Flush final : QueueElementIF {};
   add("Batcher", {"deadline=5"}, [&](const EventPtr&) { after(10ms, "Batcher")(makeEvent<Flush>()); });
