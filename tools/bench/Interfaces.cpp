@@ -55,7 +55,8 @@ struct Passer final : api::EventHandlerIF {
   api::SinkPtr next;
 };
 
-/// One event circles a number of stages. The other arguments are "predicate", "prepare" or global settings.
+/// One event circles a number of stages. The other arguments are "predicate", "prepare", "request",
+/// "deadline" or settings.
 Figures hop(const Arguments& arguments) {
   const auto has = [&](const char* word) { return std::ranges::count(arguments, word) > 0; };
   Arguments settings{"global.log.level=WARN"};
@@ -78,6 +79,9 @@ Figures hop(const Arguments& arguments) {
   constexpr int kHops = 500'000;
   return nanosEach(kHops, [&] {
     laps.hopsLeft = kHops;
+    std::optional<api::RequestScope> scope;
+    if (has("request")) scope.emplace(api::RequestContext({.requestClass = 1}));
+    if (has("deadline")) scope.emplace(api::RequestContext({.timeLeft = 1h, .requestClass = 1}));
     last->enqueue(api::makeEvent<core::NullElement>());
     laps.done.acquire();
   });

@@ -22,14 +22,19 @@ RING_SIZES = ["10", "1000"]
 Row = list[str | float]
 
 
-def hops(bench: Bench) -> None:
-    """a hop under each controller, making a stage, and a stage behind many that block"""
-    ways = {"nothing": ""} | CONTROLLERS | OTHER_HOPS
+def hop_table(bench: Bench, ways: dict[str, str]) -> dict[str, float]:
+    """Prints what a hop costs in each way. Returns the most that each costs, in hops with "nothing"."""
     runs = {size: bench.in_rounds(list(ways), lambda way: bench.once("hop", size, *ways[way].split()))
             for size in RING_SIZES}
     table(["A hop with", *(f"{int(size):,} stages: {what}" for size in RING_SIZES for what in ("ns", "plain hops"))],
           ([way, *(figure for taken in runs.values()
                    for figure in (medians(taken[way])["ns"], ratio(taken, "ns", way, "nothing")))] for way in ways))
+    return {way: max(ratio(taken, "ns", way, "nothing") for taken in runs.values()) for way in ways}
+
+
+def hops(bench: Bench) -> None:
+    """a hop under each controller, making a stage, and a stage behind many that block"""
+    costs = hop_table(bench, {"nothing": ""} | CONTROLLERS | OTHER_HOPS)
     made = bench.interleaved("make", ["100", "40000"])
     table(["Stages made", "us each"], ([count, figures["ns"] / 1000] for count, figures in made.items()))
     blocked = bench.interleaved("blockers", ["10", "1000"])
@@ -37,8 +42,7 @@ def hops(bench: Bench) -> None:
           ([count, figures["new"], figures["known"]] for count, figures in blocked.items()))
     table(["Behind a cheap chain that turns slow, another waits at most, ms"],
           [[bench.interleaved("turningslow", [""])[""]["ms"]]])
-    targets(*((f"{way}: plain hops", max(ratio(taken, "ns", way, "nothing") for taken in runs.values()), "<=", 2.5)
-              for way in CONTROLLERS),
+    targets(*((f"{way}: plain hops", costs[way], "<=", 2.5) for way in CONTROLLERS),
             ("making a stage, us", max(figures["ns"] for figures in made.values()) / 1000, "<=", 1.5),
             ("behind 1,000 that block, ms", max(blocked["1000"].values()), "<=", 50))
 

@@ -8,8 +8,10 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+from interfaces import hop_table
 from measure import Bench, Figures, medians, ratio, table, targets
 from servers import finish_wrk, free_ports, serving
 from web import site
@@ -70,6 +72,49 @@ def admin(bench: Bench) -> None:
                               for name, runs in results.items()))
     targets(*((f"{name}: on / off", ratio(runs, "rate", "on", "off"), ">=", 0.95) for name, runs in results.items()),
             ("Haboob, CPU a request: on / off", ratio(results["Haboob, requests/s"], "cpu", "on", "off"), "<=", 1.05))
+
+
+class Collector(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    posts = 0
+
+    def do_POST(self) -> None:
+        self.rfile.read(int(self.headers["Content-Length"]))
+        Collector.posts += 1
+        self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n{}")
+
+
+def contexts(bench: Bench) -> None:
+    """what a request's context costs a hop, and what tracing costs Haboob"""
+    ways = {"nothing": "", "a class": "request", "a deadline": "deadline",
+            "a deadline in every stage": "global.deadline=3600000",
+            "nothing, in a runtime that traces": "global.trace.sampleRate=0.000001"}
+    hops = hop_table(bench, ways)
+
+    collector = ThreadingHTTPServer(("127.0.0.1", 0), Collector)
+    threading.Thread(target=collector.serve_forever, daemon=True).start()
+    sampled = "global.trace.sampleRate=0.01"
+    variants = {"no traces": ["global.trace.sampleRate=0"], "1% sampled": [sampled],
+                "1% exported too": [sampled, f"global.trace.otlpUrl=http://127.0.0.1:{collector.server_port}"],
+                "all sampled": ["global.trace.sampleRate=1"],
+                "a path's target": ["global.trace.sampleRate=0", *(f"stages.HttpRecv.rtController.{key}" for key in (
+                    "enable=true", "scope=path", "targetResponseTime=100"))],
+                "a deadline": ["global.trace.sampleRate=0", "stages.HttpRecv.deadline=1000"]}
+
+    def haboob(variant: str) -> Figures:
+        with serving(bench, "Haboob", folder, "global.admin.port=0", *variants[variant]) as server:
+            return server.wrk(SECONDS, CONNECTIONS, path="/100")
+
+    with site() as folder:
+        runs = bench.in_rounds(list(variants), haboob)
+    collector.shutdown()
+    if Collector.posts == 0:
+        raise RuntimeError("nothing was exported")
+    costs = {variant: ratio(runs, "cpu", variant, "no traces") for variant in variants}
+    table(["Haboob with", "CPU a request, us", "/ no traces"],
+          ([variant, medians(runs[variant])["cpu"], costs[variant]] for variant in variants))
+    targets(("a hop with a context: plain hops", max(hops[way] for way in list(ways)[1:4]), "<=", 2),
+            *((f"Haboob's CPU, {variant}", costs[variant], "<=", 1.03) for variant in list(variants)[1:3]))
 
 
 def await_log(log: Path, pattern: str, times: int = 1) -> list[str]:

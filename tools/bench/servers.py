@@ -100,7 +100,7 @@ def serving(bench: Bench, name: str, folder: Path, *settings: str) -> Iterator[S
     if name == "Haboob":
         command = [str(bench.programs / "sandstorm"), str(HERE.parents[1] / "sandstorm.cfg"), f"rootDir={folder}/site",
                    f"httpPort={port}", f"httpSecurePort={secure_port}", f"global.aTLS.keyfile={folder}/key.pem",
-                   "global.admin.port=-1", *settings]
+                   "global.admin.port=-1", "global.trace.sampleRate=0", *settings]
     elif name == "h2o":
         (folder / "h2o.conf").write_text(H2O.format(
             folder=folder, port=port, secure_port=secure_port, user="user: root" if os.geteuid() == 0 else ""))

@@ -11,7 +11,8 @@ from cores import cores
 from flow import flow
 from interfaces import hops, interfaces
 from measure import Bench
-from operation import admin, workers
+from operation import admin, contexts, workers
+from paths import paths, routes
 from scheduler import peers, regression, scale
 from shapes import savina, sweep
 from web import web, webmix, webstress
@@ -19,7 +20,7 @@ from wordcount import wordcount
 
 SUITES = {suite.__name__: suite for suite in (
     peers, savina, sweep, hops, interfaces, cores, scale, regression, flow, wordcount, overload, admission, burst,
-    pool, batch, models, web, webmix, webstress, admin, workers, nats)}
+    pool, batch, paths, routes, contexts, models, web, webmix, webstress, admin, workers, nats)}
 DEFAULT = ["peers", "scale"]
 
 

@@ -4,13 +4,15 @@
 //   spin= compute= sleep=               a request's work, in milliseconds; exponential=1 makes them means
 //   longSleep=                          added to the requests of class 1
 //   perBatch= threshold=                see Service, and queueThreshold
+//   path= change=                       in place of one stage, a Path, which changes when that phase begins
+//   target=                             the milliseconds within which an answer is in time
 //
 // A figure's name ends with its phase, and with its class if it has one: "p90 2 0".
 #include <boost/algorithm/string/split.hpp>
 #include <numeric>
 #include <random>
 
-#include "Service.h"
+#include "Path.h"
 
 namespace bench {
 namespace {
@@ -55,21 +57,23 @@ class OpenLoop {
   }
 
   Figures run() {
-    service_ = Service::create([this](api::EventPtr&&, const Request& request) { record(request); },
-                               options_.millis("perBatch"));
+    const auto reply = [this](api::EventPtr&&, const Request& request) { record(request); };
+    service_ = Service::create(reply, options_.millis("perBatch"));
     core::Sandstorm sandstorm(options_.config());
     sink_ = sandstorm.getManager()
                 .createStage("service", service_, {"queueThreshold=" + options_.text("threshold", "-1")})
                 ->getSink();
+    if (!options_.text("path").empty()) path_.emplace(sandstorm.getManager(), options_, reply);
     starts_ = {Clock::now()};
     for (const Phase& phase : phases_) starts_.push_back(starts_.back() + phase.length);
     for (std::size_t phase = 0; phase < phases_.size(); ++phase) offer(phase);
     // The slowest replies are the last, and must be counted.
     const auto deadline = Clock::now() + std::chrono::seconds(3);
-    while (replied_ < admitted_ && Clock::now() < deadline)
+    while ((path_ ? path_->unfinished() > 0 : replied_ < admitted_) && Clock::now() < deadline)
       sleepUntil(Clock::now() + std::chrono::milliseconds(5));
     service_->finish();
     sandstorm.stop();
+    figures_["admitted"] = static_cast<double>(admitted_);
     figures_["unanswered"] = static_cast<double>(admitted_ - replied_);
     replies_.resize(replied_);
     for (std::size_t phase = 0; phase < phases_.size(); ++phase) summarise(phase);
@@ -89,6 +93,7 @@ class OpenLoop {
   }
 
   void offer(std::size_t phase) {
+    if (path_ && static_cast<double>(phase) == options_.number("change", -1)) path_->change();
     const std::vector<double>& rates = phases_[phase].rates;
     std::discrete_distribution<int> someClass(rates.begin(), rates.end());
     std::exponential_distribution<double> unit;
@@ -112,7 +117,7 @@ class OpenLoop {
       sleepUntil(due);
       inside += service_->inside();
       ++offered[request->requestClass];
-      if (sink_->enqueue_lossy(request)) {
+      if (path_ ? path_->offer(request) : sink_->enqueue_lossy(request)) {
         ++admitted_;
       } else {
         ++refused[request->requestClass];
@@ -134,15 +139,19 @@ class OpenLoop {
     std::vector<std::vector<double>> latencies(phases_[phase].rates.size());
     double done = 0;
     double work = 0;
+    std::vector<double> inTime(latencies.size());
+    const double target = options_.number("target");
     for (const Reply& reply : replies_) {
       if (reply.phase == phase) latencies[reply.requestClass].push_back(reply.millis);
       if (reply.at < starts_[phase] || reply.at >= starts_[phase + 1]) continue;
       ++done;
       work += reply.work;
+      if (reply.millis <= target) ++inTime.at(reply.requestClass);
     }
     figure("throughput", phase) = done / seconds(phases_[phase].length);
     figure("goodput", phase) = work / seconds(phases_[phase].length);
     for (std::size_t i = 0; i < latencies.size(); ++i) {
+      figure("inTime", phase, i) = inTime[i] / seconds(phases_[phase].length);
       if (latencies[i].empty()) continue;
       figure("p90", phase, i) = percentile(latencies[i], 0.9);
       figure("p99", phase, i) = percentile(latencies[i], 0.99);
@@ -155,6 +164,7 @@ class OpenLoop {
   std::mt19937_64 random_{1};
   std::shared_ptr<Service> service_;
   api::SinkPtr sink_;
+  std::optional<Path> path_;
   std::vector<Reply> replies_;
   std::size_t admitted_ = 0;
   std::atomic<std::size_t> replied_{0};

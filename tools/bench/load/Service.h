@@ -29,13 +29,19 @@ class Options {
 };
 
 struct Request final : core::TimeStampedEvent, api::ClassQueueElementIF {
-  [[nodiscard]] int getRequestClass() const override { return requestClass; }
+  [[nodiscard]] int getRequestClass() const override { return hidesClass ? -1 : requestClass; }
 
   int requestClass = 0;
   std::size_t phase = 0;
   Nanos spin{};     ///< Holds a CPU until this much time has passed.
   Nanos compute{};  ///< Uses this much CPU time.
   Nanos sleep{};
+
+  // On a Path.
+  bool hidesClass = false;
+  Clock::time_point sentAt;
+  std::atomic<int> branches{0};
+  std::atomic<bool> isDropped{false};
 };
 
 class Service : public api::EventHandlerIF {
