@@ -5,7 +5,7 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 
 find_package(Threads REQUIRED)
-find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS program_options url)
+find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS json program_options url)
 find_package(OpenSSL 3 REQUIRED)
 find_package(log4cplus 2 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)

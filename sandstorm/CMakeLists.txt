@@ -15,7 +15,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_compile_options(sandstorm PRIVATE -mprfchw) # prefetch for writing; older processors ignore it
 endif()
 target_link_options(sandstorm PRIVATE LINKER:-Bsymbolic-functions LINKER:-z,nodelete)
-target_link_libraries(sandstorm PRIVATE Boost::headers Boost::url log4cplus::log4cplus OpenSSL::SSL Threads::Threads
+target_link_libraries(sandstorm PRIVATE Boost::headers Boost::json Boost::url log4cplus::log4cplus OpenSSL::SSL Threads::Threads
                                         nlohmann_json::nlohmann_json PkgConfig::prometheus PkgConfig::curl
                                         ${CMAKE_DL_LIBS})
 target_link_libraries(sandstorm PRIVATE $<$<CXX_COMPILER_ID:Clang>:atomic>) # it does not inline an atomic optional

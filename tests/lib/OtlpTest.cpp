@@ -62,8 +62,7 @@ TEST_F(Otlp, ExportFitsThePublishedSchema) {
     GTEST_SKIP() << "tools/test fetches the schema, if micromamba is installed";
   const TempDir dir;
   const std::string check = python + " " + sourcePath("tests/lib/check_otlp.py") + " ";
-  EXPECT_EQ(shell(check + dir.write("good", request->getBody())),
-            "Door|\nLa\"st\xef\xbf\xbd|failed\npath Door|failed\n");
+  EXPECT_EQ(shell(check + dir.write("good", request->getBody())), "Door|\nLa\"st|failed\npath Door|failed\n");
   EXPECT_ANY_THROW(shell(check + dir.write("bad", R"({"resourceSpans": [{"spans": []}]})")));
 }
 
