@@ -17,7 +17,8 @@ class DeadlineMargin {
  public:
   /// An event with less than this left needs a closer look, and its outcome is worth knowing.
   [[nodiscard]] Nanos edge(Nanos budget) const {
-    return Nanos(static_cast<Nanos::rep>(static_cast<double>(budget.count()) * (margin_.get() + kNear)));
+    const double margin = margin_.get();
+    return margin == 0 ? budget / kNear : budget / kNear + std::chrono::duration_cast<Nanos>(budget * margin);
   }
 
   /// Ask it only if other events wait. Branches that each gave up on other requests would complete few. So
@@ -46,7 +47,7 @@ class DeadlineMargin {
   }
 
  private:
-  static constexpr double kNear = 0.25;
+  static constexpr int kNear = 4;         ///< The last such part of a budget is always near.
   static constexpr double kKept = 0.995;  ///< Of the largest sample, at each later one.
   static constexpr double kSafety = 1.25;
   static constexpr double kLeast = 0.05;

@@ -68,7 +68,7 @@ class EnvelopeBuffer {
 
   /// Whether it holds just one event, which has no context.
   [[nodiscard]] bool hasLoneEvent() const { return events_.size() == 1 && !mayHaveContexts_; }
-  api::EventPtr takeLoneEvent() noexcept {
+  [[gnu::always_inline]] api::EventPtr takeLoneEvent() noexcept {
     api::EventPtr event = std::move(events_.back());
     events_.pop_back();
     return event;
@@ -80,7 +80,7 @@ class EnvelopeBuffer {
                ? contexts_.back().request.get()
                : nullptr;
   }
-  RequestRef takeLoneRequest() noexcept {
+  [[gnu::always_inline]] RequestRef takeLoneRequest() noexcept {
     RequestRef request = std::move(contexts_.back().request);
     if (contexts_.back().notes) __builtin_unreachable();
     contexts_.pop_back();

@@ -31,7 +31,7 @@ EventContext& Outgoing::context(std::size_t index) {
   return contexts_[index];
 }
 
-Outgoing::~Outgoing() {
+void Outgoing::takeBack() noexcept {
   for (Told& told : told_) {
     if (request(told.index) != nullptr) told.event->setContext(std::move(told.before));
   }

@@ -47,12 +47,15 @@ class Outgoing {
 
   Outgoing(Outgoing&&) = default;
   Outgoing& operator=(Outgoing&&) = delete;
-  ~Outgoing();
+  ~Outgoing() {
+    if (!told_.empty()) takeBack();
+  }
 
   [[nodiscard]] api::EventBatch events() const { return events_; }
   [[nodiscard]] std::size_t size() const { return events_.size(); }
   Envelopes envelopes() { return {events_, {contexts_.data(), contexts_.size()}}; }
 
+  [[nodiscard]] bool hasContexts() const { return !contexts_.empty(); }
   EventContext& context(std::size_t index);
   [[nodiscard]] Request* request(std::size_t index) const {
     return index < contexts_.size() ? contexts_[index].request.get() : nullptr;
@@ -75,8 +78,10 @@ class Outgoing {
     api::RequestContext before;
   };
 
+  void takeBack() noexcept;
+
   api::EventBatch events_;
-  boost::container::small_vector<Told, 1> told_;
+  std::vector<Told> told_;
   boost::container::small_vector<EventContext, 1> contexts_;
 };
 

@@ -167,14 +167,14 @@ class Mailbox {
   }
 
   [[nodiscard]] bool hasLoneEvent() const { return buffer_.hasLoneEvent(); }
-  api::EventPtr takeLoneEvent() noexcept {
+  [[gnu::always_inline]] api::EventPtr takeLoneEvent() noexcept {
     size_ -= 1;
     return buffer_.takeLoneEvent();
   }
 
   /// Take the request first, and then the event.
   [[nodiscard]] const Request* loneRequest() const { return buffer_.loneRequest(); }
-  RequestRef takeLoneRequest() noexcept { return buffer_.takeLoneRequest(); }
+  [[gnu::always_inline]] RequestRef takeLoneRequest() noexcept { return buffer_.takeLoneRequest(); }
 
   api::EventPtr takeFirstIfPlain() {
     api::EventPtr event = buffer_.takeFirstIfPlain();

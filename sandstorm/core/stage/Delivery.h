@@ -98,9 +98,9 @@ class Delivery {
   api::EventHandlerIF& handler_;
   const bool takesBatches_;
   Published<std::uint8_t> trackedCalls_;
+  Executor& executor_;
   Keeping keeping_;
   Expiry expiry_;
-  Executor& executor_;
   const Logger& log_;
   ResponseTimeController* controller_ = nullptr;
   StageMeter* meter_ = nullptr;

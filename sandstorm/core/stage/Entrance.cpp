@@ -77,7 +77,7 @@ RequestRef Entrance::sample(RequestRef request, bool mayBegin, const Stage& stag
   return settings_.tracer->begin(std::move(request), isDrawn, stage.getName());
 }
 
-void Entrance::prepare(EventQueue& queue, Outgoing& outgoing, Sender sender) {
+void Entrance::giveRequests(EventQueue& queue, Outgoing& outgoing, Sender sender) {
   const Stage* const stage = queue.options().stage;
   if (stage == nullptr) return;
   const bool fromItself = StageScope::currentStage() == stage && StageScope::isInTurn();

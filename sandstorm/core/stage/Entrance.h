@@ -51,9 +51,13 @@ class Entrance {
     unsampled_.set(left - std::min<std::size_t>(left, count));
   }
 
-  void prepare(EventQueue& queue, Outgoing& outgoing, Sender sender);
+  void prepare(EventQueue& queue, Outgoing& outgoing, Sender sender) {
+    if (running.request != nullptr || outgoing.hasContexts() || settings_.tracer || beginsRequests())
+      giveRequests(queue, outgoing, sender);
+  }
 
  private:
+  void giveRequests(EventQueue& queue, Outgoing& outgoing, Sender sender);
   bool draw();
   RequestRef sample(RequestRef request, bool mayBegin, const Stage& stage);
 

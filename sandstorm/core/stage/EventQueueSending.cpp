@@ -84,7 +84,7 @@ template <bool kInRequest>
   const Stage* sender = StageScope::currentStage();
   noteSender({&event, 1}, sender);
   if (kInRequest ? !inheritsPlainly(*event, sender)
-                 : running.request != nullptr || needsContext(*event) || (sender == nullptr && traces_))
+                 : needsContext(*event) || running.request != nullptr || (sender == nullptr && traces_))
       [[unlikely]]
     return Push::Undecided;
   if (!lock_.try_lock()) [[unlikely]]

@@ -137,6 +137,10 @@ void TurnRunner::runFinishWork() noexcept {
 bool TurnRunner::runTurn(Turn& turn) noexcept {
   if (!delivery_.takesPlainCalls() || cost_.wantsSample(cost_.expected(1))) [[unlikely]]
     return runAnyTurn(turn);
+  return expectsRequest_.get() ? runTurnInRequest(turn) : runPlainTurn(turn);
+}
+
+[[gnu::noinline]] bool TurnRunner::runPlainTurn(Turn& turn) noexcept {
   Dispatcher::Epoch epoch = 0;
   api::EventPtr event = queue_.beginLoneTurn(epoch);
   if (!event) return runTurnInRequest(turn);
@@ -149,6 +153,7 @@ bool TurnRunner::runTurn(Turn& turn) noexcept {
   RequestRef request;
   api::EventPtr event =
       queue_.beginLoneTurn(epoch, request, [this](const Request& lone) { return delivery_.isQuick(lone); });
+  expectsRequest_.set(event != nullptr);
   if (!event) return runAnyTurn(turn);
   const StageScope scope(delivery_.stage());
   const Outcome outcome =

@@ -47,6 +47,7 @@ class alignas(64) TurnRunner final : public QueueConsumer {
   void backlogIsAlarming() noexcept override;
   void committedTooLate() noexcept override;
 
+  bool runPlainTurn(Turn& turn) noexcept;
   bool runTurnInRequest(Turn& turn) noexcept;
   bool runAnyTurn(Turn& turn) noexcept;
   template <class Deliver>
@@ -59,6 +60,7 @@ class alignas(64) TurnRunner final : public QueueConsumer {
 
   CostModel cost_;
   const bool sizesPool_;
+  Published<bool> expectsRequest_;  ///< The last turn had one, which saves the next a try as a plain one.
   Delivery delivery_;
   EventQueue queue_;
 
