@@ -66,7 +66,7 @@ class RateLimitingPredicate : public api::EnqueuePredicateIF {
   MulticlassRateLimitingPredicate bucket_;
 };
 
-/// The class that admission control files `event` under, from 0 to `classes` - 1.
+/// The class that admission control files `event` under, from 0 to `classes` - 1: its own, or its request's.
 int requestClassOf(const api::QueueElementIF& event, int classes);
 
 }  // namespace seda::sandstorm::core

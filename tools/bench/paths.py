@@ -121,4 +121,4 @@ def routes(bench: Bench) -> None:
     targets(("fast route: most refused, %", max(lost[way] for way in ways if way != "neither"), "<=", 1),
             ("turning slow: worst p90 / target after 0.5 s",
              max(run["p90 2 0"] for run in slowed.values()) / TARGET, "<=", 1),
-            ("only a deadline: least in time / capacity", min(map(min, shares.values())), ">=", 0.8))
+            ("only a deadline: least in time / capacity", min(min(each) for each in shares.values()), ">=", 0.8))

@@ -181,6 +181,9 @@ bool Stage::tryFinish() {
     log_.warn("the handler threw for ", countOfEvents(failed), " in all");
   }
 
+  if (const std::uint64_t expired = queue_.snapshot().counts.expired; expired > 0)
+    log_.info(countOfEvents(expired), " expired in all");
+
   lock.lock();
   state_ = State::Finished;
   return true;

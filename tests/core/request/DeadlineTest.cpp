@@ -20,6 +20,7 @@ TEST_F(Requests, ExpiredEventGoesToHandleExpiredAndIsCounted) {
   EXPECT_EQ(counts.handled, 1U);
   EXPECT_EQ(counts.finished(), counts.accepted);
   expectCleanStop();
+  EXPECT_THAT(harness.log(), HasSubstr("Last: 2 events expired in all"));
 }
 
 TEST_F(Requests, LaterStagesDeadlineCountsOnlyIfItIsSooner) {
