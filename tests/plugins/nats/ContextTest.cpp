@@ -73,7 +73,7 @@ TEST_F(Nats, ExpiredMessagesAreDeadLetters) {
   EXPECT_THAT(causes["before the sender"], HasSubstr("by its deadline"));
   EXPECT_THAT(causes["at the broker"], HasSubstr("by its deadline"));
   EXPECT_THAT(causes["garbled"], HasSubstr("its deadline is not a number"));
-  EXPECT_EQ(countsOf(receiving->getManager().getStage("Work")).expired, 2U);
+  await([&] { return countsOf(receiving->getManager().getStage("Work")).expired == 2; });
   EXPECT_EQ(sending->stop(), 0);
 }
 
