@@ -175,7 +175,7 @@ void Delivery::callExpired(api::EventPtr event, EventContext context) noexcept {
   try {
     const TimerChain* timer = context.notes ? context.notes->timerChain.get() : nullptr;
     if (timer != nullptr && !timer->holdsAccepted && !toldOfExpiredTimer_.exchange(true)) {
-      log_.info("a timer's ", api::typeName(typeid(*event)),
+      log_.info("a timer's ", api::typeName(*timer->type),
                 " has expired with the request that set it; if it ",
                 "serves other requests too, set it in a DetachedScope");
     }
