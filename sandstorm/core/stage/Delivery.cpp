@@ -148,9 +148,9 @@ std::size_t Delivery::removeExpired(Envelopes envelopes, bool moreFollow) noexce
   for (std::size_t i = 0; i < envelopes.size(); ++i) {
     EventContext context = i < envelopes.contexts.size() ? std::move(envelopes.contexts[i]) : EventContext();
     api::EventPtr event = std::move(envelopes.events[i]);
-    const bool othersWait = moreFollow || i + 1 < envelopes.size() || stage_.queue().size() > 0;
-    if (context.request && !expiry_.isFarOff(*context.request) &&
-        expiry_.hasExpired(*event, context, othersWait, stage_.weak_from_this())) {
+    const bool isNear = context.request && !expiry_.isFarOff(*context.request);
+    const bool othersWait = isNear && (moreFollow || i + 1 < envelopes.size() || stage_.queue().size() > 0);
+    if (isNear && expiry_.hasExpired(*event, context, othersWait, stage_.weak_from_this())) {
       callExpired(std::move(event), std::move(context));
       continue;
     }

@@ -100,13 +100,12 @@ void Entrance::giveRequests(EventQueue& queue, Outgoing& outgoing, Sender sender
     if (enters && (isNew || adds)) request = withClassOf(*event, std::move(request), isNew);
     if (enters && settings_.deadline)
       request = Request::tighten(std::move(request), Clock::now(), *settings_.deadline);
-    if (limitsInFlight()) {
-      if ((enters || (hints.traits & Hints::kKeepsOrder) != 0) && !(request && request->hasPlaceIn(&queue))) {
-        outgoing.areAwaited = false;
-        auto place = Request::make<QueuePlace>(std::move(request), queue);
-        outgoing.notes(i).place = place.get();
-        request = std::move(place);
-      }
+    const bool takesPlace = limitsInFlight() && (enters || (hints.traits & Hints::kKeepsOrder) != 0);
+    if (takesPlace && !(request && request->hasPlaceIn(&queue))) {
+      outgoing.areAwaited = false;
+      auto place = Request::make<QueuePlace>(std::move(request), queue);
+      outgoing.notes(i).place = place.get();
+      request = std::move(place);
     }
     if (!request) continue;
     if (settings_.tracer && request->facts.recording != nullptr) {
