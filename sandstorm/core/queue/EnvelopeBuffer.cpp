@@ -95,6 +95,24 @@ void EnvelopeBuffer::takeSome(Batch& out, std::size_t count) {
   closeGap();
 }
 
+void EnvelopeBuffer::takeIf(Batch& out, std::size_t first,
+                            const std::function<bool(const Request*)>& isChosen) {
+  std::size_t kept = std::min(head_ + first, contexts_.size());
+  for (std::size_t i = kept; i < contexts_.size(); ++i) {
+    if (isChosen(contexts_[i].request.get())) {
+      out.events.push_back(std::move(events_[i]));
+      out.contexts.push_back(std::move(contexts_[i]));
+    } else if (kept++ != i) {
+      events_[kept - 1] = std::move(events_[i]);
+      contexts_[kept - 1] = std::move(contexts_[i]);
+    }
+  }
+  events_.erase(events_.begin() + kept, events_.begin() + contexts_.size());
+  contexts_.resize(kept);
+  bytes_ -= out.envelopes().bytes();
+  closeGap();
+}
+
 api::EventPtr EnvelopeBuffer::takeFirstIfPlain() {
   if (empty() || mayHaveContexts_) return nullptr;
   api::EventPtr event = std::move(events_[head_++]);

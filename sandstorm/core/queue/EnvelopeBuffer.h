@@ -2,6 +2,7 @@
 
 #include <sandstorm/core/queue/Envelopes.h>
 
+#include <functional>
 #include <vector>
 
 namespace seda::sandstorm::core {
@@ -99,6 +100,9 @@ class EnvelopeBuffer {
     }
     takeSome(out, count);
   }
+
+  /// Moves those from `first` on that have a context and are chosen into `out`, which is empty.
+  void takeIf(Batch& out, std::size_t first, const std::function<bool(const Request*)>& isChosen);
 
  private:
   void takeSome(Batch& out, std::size_t count);

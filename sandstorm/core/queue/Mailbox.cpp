@@ -29,6 +29,11 @@ void Mailbox::countTooLate(std::size_t events) {
   countDiscarded(events);
 }
 
+void Mailbox::awaitReplies(const AwaitedQueues& queues) {
+  if (!replyLane_) replyLane_ = std::make_unique<ReplyLane>();
+  replyLane_->await(queues);
+}
+
 void Mailbox::setStretch(std::size_t stretch) {
   stretch_ = stretch;
   if (stretch > 1) capacity_.events = unshrunkEvents();
@@ -105,7 +110,7 @@ void Mailbox::fill(Envelopes envelopes, Stage* sender) {
 }
 
 void Mailbox::putBack(Envelopes envelopes) {
-  buffer_.prepend(envelopes);
+  replyLane_&& envelopes.hasRequests() ? replyLane_->putBack(envelopes, buffer_) : buffer_.prepend(envelopes);
   size_ += envelopes.size();
 }
 

@@ -3,6 +3,7 @@
 #include <sandstorm/api/internal/StageStatsIF.h>
 #include <sandstorm/core/base/SpinLock.h>
 #include <sandstorm/core/queue/InFlightLimit.h>
+#include <sandstorm/core/queue/ReplyLane.h>
 
 #include <climits>
 
@@ -65,6 +66,22 @@ class Mailbox {
     if (inFlight_) inFlight_->lift(buffer_);
   }
 
+  /// Null until the stage has been paused for one with `maxInFlight`.
+  [[nodiscard]] const ReplyLane* replyLane() const { return replyLane_.get(); }
+
+  /// Envelopes in that lane. They too count in size(), and not in waiting().
+  [[nodiscard]] std::size_t replies() const { return replyLane_ ? replyLane_->replies.size() : 0; }
+  [[nodiscard]] bool awaitsReplies() const { return replyLane_ && replyLane_->isAwaiting(); }
+  [[nodiscard]] bool admitsReply(const Request* request) const {
+    return replyLane_ && replyLane_->admits(request);
+  }
+  void awaitReplies(const AwaitedQueues& queues);
+  void collectReplies() { replyLane_->collect(buffer_, accepted_ - awaitingPlace()); }
+  void takeReplies(Batch& out, std::size_t count) {
+    if (count > 0) replyLane_->replies.take(out, count);
+    size_ -= count;
+  }
+
   /// Envelopes that wait, and room that is reserved.
   [[nodiscard]] std::uint32_t size() const { return size_.get(); }
   [[nodiscard]] std::size_t waiting() const { return buffer_.size(); }
@@ -83,7 +100,7 @@ class Mailbox {
 
   /// How many of the accepted events are no longer part of the backlog.
   [[nodiscard]] std::uint64_t departures() const {
-    return accepted_ - waiting() - awaitingPlace() - heldOutside_;
+    return accepted_ - waiting() - awaitingPlace() - replies() - heldOutside_;
   }
 
   [[nodiscard]] std::uint32_t threshold() const { return threshold_; }
@@ -191,7 +208,10 @@ class Mailbox {
  private:
   [[nodiscard]] std::size_t backlog() const { return size() + heldOutside_; }
 
-  [[nodiscard]] std::size_t bytes() const { return buffer_.bytes() + (inFlight_ ? inFlight_->bytes() : 0); }
+  [[nodiscard]] std::size_t bytes() const {
+    return buffer_.bytes() + (inFlight_ ? inFlight_->bytes() : 0) +
+           (replyLane_ ? replyLane_->replies.bytes() : 0);
+  }
 
   [[nodiscard]] std::uint16_t sampleGap() const {
     return static_cast<std::uint16_t>(nextSample_ - accepted_);
@@ -217,6 +237,7 @@ class Mailbox {
   std::size_t stretch_ = 1;
   std::size_t heldOutside_ = 0;
   std::unique_ptr<InFlightLimit> inFlight_;
+  std::unique_ptr<ReplyLane> replyLane_;
 };
 
 }  // namespace seda::sandstorm::core

@@ -94,6 +94,7 @@ WaiterPtr WaitingLine::remove(Waiter& waiter, Waiter::State state) {
   waiter.list_->erase(waiter.place_);
   threads_ -= waiter.kind == Waiter::Kind::Thread ? 1 : 0;
   sources_ -= waiter.kind == Waiter::Kind::Source ? 1 : 0;
+  placeHolders_ -= std::exchange(waiter.holdsPlace_, false) ? 1 : 0;
   waiter.state_ = state;
   return removed;
 }
@@ -105,9 +106,7 @@ bool WaitingLine::serveOne(Waiter& waiter, Mailbox& mailbox, bool stalled, Woken
     if (mailbox.roomBelowThreshold() <= promised(mailbox) ||
         (waiter.heedsCapacity && !itsTurn && !mailbox.isBelowCapacity()))
       return false;
-    mailbox.reserve(1);
-    mailbox.fill(waiter.envelope, waiter.sender);
-    woken.push_back(remove(waiter, Waiter::State::Served));
+    letIn(waiter, mailbox, woken);
     return true;
   }
   const bool fits = itsTurn || mailbox.roomToResume(waiter.limit) > resumed_ + trying_;
@@ -117,9 +116,19 @@ bool WaitingLine::serveOne(Waiter& waiter, Mailbox& mailbox, bool stalled, Woken
   if (!(fits || letThrough) || mailbox.roomBelowThreshold() <= trying_ ||
       mailbox.size() + trying_ >= waiter.limit)
     return false;
-  ++trying_;
-  woken.push_back(remove(waiter, Waiter::State::Trying));
+  letIn(waiter, mailbox, woken);
   return true;
+}
+
+/// For a thread or a source.
+void WaitingLine::letIn(Waiter& waiter, Mailbox& mailbox, Woken& woken) {
+  if (waiter.kind == Waiter::Kind::Source) {
+    ++trying_;
+    return woken.push_back(remove(waiter, Waiter::State::Trying));
+  }
+  mailbox.reserve(1);
+  mailbox.fill(waiter.envelope, waiter.sender);
+  woken.push_back(remove(waiter, Waiter::State::Served));
 }
 
 bool WaitingLine::servePause(Waiter& stage, Mailbox& mailbox, bool fits, bool stalled, Woken& woken) {
@@ -169,6 +178,27 @@ bool WaitingLine::waitsForNextWake(const Waiter& stage, const Mailbox& mailbox) 
 
 void WaitingLine::serveStalled(Mailbox& mailbox, Woken& woken) {
   for (auto next = line_.begin(); next != line_.end();) serveOne(**next++, mailbox, true, woken);
+}
+
+void WaitingLine::noteRequest(Waiter& waiter, const Request* request, Mailbox& mailbox, Woken& woken) {
+  if (request == nullptr || waiter.state() != Waiter::State::Waiting || !request->hasAnyPlace()) return;
+  if (waiter.kind != Waiter::Kind::Asker && mailbox.admitsReply(request))
+    return letIn(waiter, mailbox, woken);
+  placeHolders_ += std::exchange(waiter.holdsPlace_, true) ? 0 : 1;
+}
+
+/// Only a thread's request is sure to exist still. The others find out by trying.
+void WaitingLine::serveReplies(Mailbox& mailbox, Woken& woken) {
+  if (placeHolders_ == 0 || !mailbox.awaitsReplies()) return;
+  for (auto next = line_.begin(); next != line_.end();) {
+    Waiter& waiter = **next++;
+    if (waiter.holdsPlace_ && (waiter.kind == Waiter::Kind::Source ||
+                               mailbox.admitsReply(waiter.envelope.contexts.front().request.get())))
+      letIn(waiter, mailbox, woken);
+  }
+  for (auto asker = askers_.begin(); asker != askers_.end(); ++asker) {
+    if ((*asker)->holdsPlace_) prompt(asker, woken);
+  }
 }
 
 std::vector<WaiterPtr> WaitingLine::stalled() const {

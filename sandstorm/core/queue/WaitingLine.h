@@ -43,6 +43,7 @@ class Waiter {
   std::atomic<State> state_{State::Outside};
   std::list<std::shared_ptr<Waiter>>* list_ = nullptr;
   std::list<std::shared_ptr<Waiter>>::iterator place_;
+  bool holdsPlace_ = false;     ///< Its event's request has one under some stage's `maxInFlight`.
   std::uint64_t position_ = 0;  ///< How many events the mailbox had accepted when it joined.
   Mailbox::Progress pausedAt_;
   TimePoint since_;  ///< When an asker came to be first.
@@ -87,6 +88,11 @@ class WaitingLine {
   /// stand.
   void serveStalled(Mailbox& mailbox, Woken& woken);
 
+  /// Call it when a waiter has joined with an event of `request`. If the mailbox admits that as a reply, now
+  /// or at a later serveReplies(), the waiter goes on from wherever in the line it stands.
+  void noteRequest(Waiter& waiter, const Request* request, Mailbox& mailbox, Woken& woken);
+  void serveReplies(Mailbox& mailbox, Woken& woken);
+
   /// Those that serveStalled() is for.
   [[nodiscard]] std::vector<WaiterPtr> stalled() const;
 
@@ -99,6 +105,7 @@ class WaitingLine {
   TimePoint ask(const WaiterPtr& waiter, Woken& woken);
   bool serveOne(Waiter& waiter, Mailbox& mailbox, bool stalled, Woken& woken);
   bool servePause(Waiter& stage, Mailbox& mailbox, bool fits, bool stalled, Woken& woken);
+  void letIn(Waiter& waiter, Mailbox& mailbox, Woken& woken);
   void pass(Waiter& source);
   bool waitsForNextWake(const Waiter& stage, const Mailbox& mailbox);
   void prompt(List::iterator asker, Woken& woken);
@@ -110,6 +117,7 @@ class WaitingLine {
   List askers_;
   int threads_ = 0;
   int sources_ = 0;
+  int placeHolders_ = 0;
   std::size_t trying_ = 0;   ///< Sources that have been woken, and are yet to use their room.
   std::size_t resumed_ = 0;  ///< Stages that have been resumed since the last dequeue.
   std::uint64_t departures_ = 0;

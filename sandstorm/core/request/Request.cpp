@@ -102,6 +102,12 @@ bool Request::hasPlaceIn(const void* queue) const {
   return false;
 }
 
+bool Request::hasAnyPlace() const {
+  const Request* node = this;
+  while (node != nullptr && node->places().empty()) node = node->parent_;
+  return node != nullptr;
+}
+
 void Request::noteMiss() {
   for (Request* node = this; node != nullptr && !node->hasMissed(); node = node->parent_)
     node->missed_.store(true, std::memory_order_relaxed);

@@ -79,6 +79,7 @@ class Request {
 
   /// Whether it or an ancestor has a place in that stage's queue.
   [[nodiscard]] bool hasPlaceIn(const void* queue) const;
+  [[nodiscard]] bool hasAnyPlace() const;
 
   [[nodiscard]] bool isCancelled() const { return root_->cancelled_.load(std::memory_order_relaxed); }
   void cancel() { root_->cancelled_.store(true, std::memory_order_relaxed); }

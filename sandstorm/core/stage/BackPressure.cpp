@@ -16,6 +16,11 @@ BackPressure* BackPressure::ofCaller() {
                                                                                     : nullptr;
 }
 
+void BackPressure::setQueue(const std::shared_ptr<EventQueue>& queue) {
+  node_->queue = queue;
+  if (queue->options().entrance.maxInFlight > 0) node_->limitedQueue = queue.get();
+}
+
 void BackPressure::pauseCaller(bool farOver) {
   const BackPressure* sender = ofCaller();
   const WaitPtr pause = sender != nullptr ? waitGraph::pause(sender->node_, node_, farOver) : nullptr;

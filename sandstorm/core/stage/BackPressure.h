@@ -35,7 +35,7 @@ class BackPressure {
   static BackPressure* ofCaller();
 
   /// `queue` keeps this object alive. Call it before the stage is shared.
-  void setQueue(const std::shared_ptr<EventQueue>& queue) { node_->queue = queue; }
+  void setQueue(const std::shared_ptr<EventQueue>& queue);
   [[nodiscard]] const NodePtr& node() const { return node_; }
 
   // As a receiver.

@@ -5,9 +5,9 @@
 namespace seda::sandstorm::core {
 
 Dispatcher::TurnKind Dispatcher::beginOther() {
-  if (std::exchange(sorterDue_, false)) {
+  if (repliesDue_ || std::exchange(sorterDue_, false)) {
     mostRunning_ = std::max(mostRunning_, ++running_);
-    return TurnKind::Sorted;
+    return repliesDue_ ? TurnKind::Replies : TurnKind::Sorted;
   }
   if (!finishDue_ || running_ > 0) return TurnKind::None;
   finishDue_ = false;
@@ -29,6 +29,11 @@ void Dispatcher::setConcurrency(int concurrency) {
 
 void Dispatcher::setPaused(bool paused) {
   paused_ = paused;
+  updateLimit();
+}
+
+void Dispatcher::setRepliesDue(bool due) {
+  repliesDue_ = due;
   updateLimit();
 }
 

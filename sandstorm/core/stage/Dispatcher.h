@@ -19,7 +19,8 @@ class Dispatcher {
   enum class TurnKind {
     None,  ///< There is no turn, so it must not be ended.
     InOrder,
-    Sorted,  ///< The stage's batch sorter chooses the events.
+    Sorted,   ///< The stage's batch sorter chooses the events.
+    Replies,  ///< See ReplyLane.
     FinishWork,
   };
 
@@ -42,7 +43,7 @@ class Dispatcher {
     epoch = epoch_;
     if (running_ >= limit_) [[unlikely]]
       return TurnKind::None;
-    if (sorted_ || mailbox.empty()) [[unlikely]]
+    if (sorted_ || repliesDue_ || mailbox.empty()) [[unlikely]]
       return beginOther();
     ++running_;
     return TurnKind::InOrder;
@@ -51,7 +52,7 @@ class Dispatcher {
   /// The same, for a mailbox with one event, if the turn is in order and the only one. Otherwise it returns
   /// false, and the ticket is not spent.
   bool beginAlone(Epoch& epoch) {
-    if (running_ > 0 || limit_ == 0 || sorted_) [[unlikely]]
+    if (running_ > 0 || limit_ == 0 || sorted_ || repliesDue_) [[unlikely]]
       return false;
     ticketOut_ = false;
     epoch = epoch_;
@@ -89,6 +90,9 @@ class Dispatcher {
   void setSorted(bool sorted) { sorted_ = sorterDue_ = sorted; }
   void askSorter() { sorterDue_ = sorted_; }
 
+  /// While it is set, each turn is for replies, and even a paused stage has them.
+  void setRepliesDue(bool due);
+
   /// One turn is due for the handler's finishWork(), when nothing else is. It runs alone, until
   /// endFinishWork().
   void askToFinishWork() { finishDue_ = true; }
@@ -107,20 +111,22 @@ class Dispatcher {
 
   /// No turn runs or is due, nor will be when a pause ends.
   [[nodiscard]] bool isIdle(const Mailbox& mailbox) const {
-    return running_ == 0 && !ticketOut_ && !(paused_ && concurrency_ > 0 && hasWork(mailbox));
+    return running_ == 0 && !ticketOut_ &&
+           !(paused_ && concurrency_ > 0 && (hasWork(mailbox) || mailbox.replies() > 0));
   }
 
  private:
   [[nodiscard]] bool mayIssue() const { return !ticketOut_ && running_ < limit_; }
   [[nodiscard]] bool hasWork(const Mailbox& mailbox) const {
-    const int dueAnyway = int{sorterDue_} | int{finishDue_};
+    const int dueAnyway = int{repliesDue_} | int{sorterDue_} | int{finishDue_};
     return ((int{!mailbox.empty()} & int{!sorted_}) | dueAnyway) != 0;
   }
   TurnKind beginOther();
-  void updateLimit() { limit_ = paused_ || finishing_ ? 0 : concurrency_; }
+  void updateLimit() { limit_ = (paused_ && !repliesDue_) || finishing_ ? 0 : concurrency_; }
 
   bool ticketOut_ = false;
   bool sorted_ = false;
+  bool repliesDue_ = false;
   bool sorterDue_ = false;
   bool finishDue_ = false;
   Epoch epoch_ = 0;

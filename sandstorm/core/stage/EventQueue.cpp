@@ -1,5 +1,4 @@
 // Taking events, and the life cycle of the queue.
-#include <sandstorm/core/exec/AlarmClock.h>
 #include <sandstorm/core/stage/EventQueue.h>
 
 #include <climits>
@@ -29,6 +28,7 @@ EventQueue::Change::~Change() {
     queue.phase_ < Phase::Closed ? queue.line_.serve(queue.mailbox_, woken) : queue.line_.dismissAll(woken);
     if (queue.mailbox_.accepted() != accepted) queue.dispatcher_.askSorter();
   }
+  queue.updateReplies();
   WaitList::Wakeup takers;
   if (!queue.mailbox_.empty() || queue.phase_ >= Phase::Closed) queue.takers_.notify(takers);
   const bool alarm = queue.mailbox_.size() >= kAlarmingSize && std::exchange(queue.alarmArmed_, false);
@@ -52,31 +52,13 @@ void EventQueue::updateQuickPath() {
   overCapacity_.set(mailbox_.isOverCapacity());
   congested_.set(line_.hasSources() || !mailbox_.hasRoomForSources(kNoLimit));
   const bool plain = phase_ == Phase::Open && !hasPredicate_ && !dispatcher_.isSorted() &&
-                     !line_.hasThreads() && !line_.hasPromised() && !takers_.occupied();
+                     !line_.hasThreads() && !line_.hasPromised() && !takers_.occupied() &&
+                     !mailbox_.awaitsReplies();
   honoursPasses_ = plain && asks_ && line_.empty() && !entrance_.beginsRequests();
   inRequestLimit_ = !plain || asks_ || entrance_.limitsInFlight() ? 0
                     : alarmArmed_                                 ? kAlarmingSize - 1
                                                                   : mailbox_.threshold();
   quickLimit_ = entrance_.beginsRequests() ? 0 : inRequestLimit_;
-}
-
-/// If no place comes free, the events that wait for one must still reach handleExpired().
-void EventQueue::watchExpiry() {
-  expiryAlarm_ = mailbox_.nextExpiry();
-  options_.clock->set(expiryAlarm_, [this, owner = owner_](bool due) {
-    const auto alive = owner.lock();
-    if (!alive || !due) return;
-    const Change change(*this);
-    expiryAlarm_ = kNever;
-    mailbox_.releaseExpired(Clock::now());
-    dispatcher_.askSorter();
-  });
-}
-
-void EventQueue::givePlaceBack() {
-  const Change change(*this);
-  mailbox_.givePlaceBack();
-  dispatcher_.askSorter();
 }
 
 std::vector<api::EventPtr> EventQueue::blocking_dequeue(int timeoutMillis, int most) {
@@ -153,6 +135,7 @@ bool EventQueue::setPaused(bool paused) {
     pausedSince_ = paused ? now : kNever;
   }
   dispatcher_.setPaused(paused);
+  updateReplies();
   consumer_->interrupted.store(paused || isHalted(), std::memory_order_relaxed);
   return phase_ != Phase::Finished && dispatcher_.takeTicket(mailbox_);
 }
@@ -184,12 +167,6 @@ void EventQueue::withholdPasses() {
   passLimit_ = 0;
 }
 
-/// What still has the places may never finish, and what has been accepted is to be handled.
-void EventQueue::liftMaxInFlight() {
-  if (mailbox_.awaitingPlace() > 0) dispatcher_.askSorter();
-  mailbox_.liftMaxInFlight();
-}
-
 void EventQueue::seal() {
   Change change(*this);
   phase_ = std::max(phase_, Phase::Sealed);
@@ -215,16 +192,18 @@ void EventQueue::halt() {
 
 void EventQueue::discardAll() {
   Batch dropped;
+  Batch replies;
   {
     const Change change(*this);
     mailbox_.take(dropped, mailbox_.waiting());
-    mailbox_.countDiscarded(dropped.events.size());
+    mailbox_.takeReplies(replies, mailbox_.replies());
+    mailbox_.countDiscarded(dropped.events.size() + replies.events.size());
     if (dispatcher_.running() == 0) {
       mailbox_.countDiscarded(heldBySorter_);
       setHeldBySorter(0, 0);
     }
   }
-  dropped.envelopes().markReceipts(Receipt::Fate::Discarded);
+  for (Batch* batch : {&dropped, &replies}) batch->envelopes().markReceipts(Receipt::Fate::Discarded);
 }
 
 bool EventQueue::finishIfIdle() {
@@ -241,7 +220,7 @@ EventQueue::Snapshot EventQueue::snapshot() const {
           .departures = mailbox_.departures(),
           .capacity = mailbox_.capacity().events,
           .capacitiesFilled = mailbox_.capacitiesFilled(),
-          .waiting = mailbox_.waiting(),
+          .waiting = mailbox_.waiting() + mailbox_.replies(),
           .awaitingPlace = mailbox_.awaitingPlace(),
           .inFlight = mailbox_.inFlight(),
           .heldBySorter = heldBySorter_,

@@ -143,16 +143,27 @@ class alignas(64) EventQueue final : public api::QueueIF {
   TimePoint join(const WaiterPtr& waiter, Waiter::Kind kind);
   void leave(Waiter& waiter);
 
-  /// Whether its backlog waits for places, so that a reply gets in however long that is.
-  [[nodiscard]] bool awaitsReplies() const;
-
-  /// A request that had a place under `maxInFlight` has finished.
-  void givePlaceBack();
-
   /// For StallValve.
   void setStretch(std::size_t stretch);
   [[nodiscard]] bool hasStretchedRoom() const;
   [[nodiscard]] std::vector<WaiterPtr> stalledWaiters() const;
+
+  // Places under `maxInFlight`, and the replies that give them back: EventQueuePlaces.cpp
+
+  /// Whether its backlog waits for places, so that a reply gets in however long that is. They are its own, or
+  /// one that the running request holds.
+  [[nodiscard]] bool awaitsReplies() const;
+
+  /// A request that had a place has finished.
+  void givePlaceBack();
+
+  /// For the wait graph. The first wakes nobody, so call the second once no lock of the graph's is held.
+  void setAwaited(const AwaitedQueues& queues);
+  void serveReplies();
+  [[nodiscard]] bool hasRoomForReplies() const;
+
+  /// Fills the batch of a turn for replies. It may stay empty.
+  void takeReplies(Batch& batch, std::size_t most);
 
   // Taking, turns and the life cycle: EventQueue.cpp
 
@@ -283,6 +294,8 @@ class alignas(64) EventQueue final : public api::QueueIF {
   void setHeldBySorter(std::size_t held, std::size_t declined);
   void updateQuickPath();
   [[nodiscard]] bool letsRepliesPass() const;
+  [[nodiscard]] bool passesLimits(const Outgoing& outgoing) const;
+  void updateReplies();
   void watchExpiry();
   void liftMaxInFlight();
 

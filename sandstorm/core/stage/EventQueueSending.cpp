@@ -215,8 +215,7 @@ Verdict EventQueue::offer(Outgoing& outgoing, Manners manners) {
   bool mayPause = options_.backPressure != nullptr;
   {
     const Change change(*this);
-    if (outgoing.areAwaited &&
-        letsRepliesPass()) {  // the backlog waits for them, so it must not keep them out
+    if (passesLimits(outgoing)) {  // the backlog waits for them, so it must not keep them out
       verdict = Verdict::Admitted;
       mayPause = false;
     } else if (!asks_) {
@@ -243,7 +242,7 @@ Verdict EventQueue::offer(Outgoing& outgoing, Manners manners) {
 Verdict EventQueue::reserve(Outgoing& outgoing, Manners manners, Admission::Charge& charge) {
   {
     const std::lock_guard lock(lock_);
-    const bool passes = outgoing.areAwaited && letsRepliesPass();
+    const bool passes = passesLimits(outgoing);
     const Verdict verdict = passes ? Verdict::Admitted : checkRoom(outgoing.size(), manners);
     if (verdict != Verdict::Admitted) return verdict;
     if (passes || !asks_) {

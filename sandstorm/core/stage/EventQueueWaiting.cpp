@@ -11,9 +11,6 @@ namespace {
 /// to be waiting for its stage to start.
 constexpr std::chrono::seconds kLongestVetoInInit{5};
 
-/// Events that need no place pass the limits of a stage with `maxInFlight` while fewer than this are ready.
-constexpr std::size_t kMostPassing = 2048;
-
 }  // namespace
 
 /// A thread in blocking_enqueue. It leaves the line however the call ends.
@@ -61,8 +58,12 @@ class EventQueue::BlockedSender {
   TimePoint join() {
     Change change(queue_);
     if (queue_.closedToCaller()) return {};
-    return queue_.line_.join(waiter_, queue_.asks_ ? Waiter::Kind::Asker : Waiter::Kind::Thread,
-                             queue_.mailbox_, change.woken);
+    const TimePoint lookAgain = queue_.line_.join(
+        waiter_, queue_.asks_ ? Waiter::Kind::Asker : Waiter::Kind::Thread, queue_.mailbox_, change.woken);
+    if (waiter_->envelope.hasRequests())
+      queue_.line_.noteRequest(*waiter_, waiter_->envelope.contexts.front().request.get(), queue_.mailbox_,
+                               change.woken);
+    return lookAgain;
   }
 
   EventQueue& queue_;
@@ -135,22 +136,15 @@ bool EventQueue::hasRoomForSources(std::size_t limit) const {
   return line_.hasSources() ? mailbox_.roomToResume(limit) > 0 : mailbox_.hasRoomForSources(limit);
 }
 
-bool EventQueue::letsRepliesPass() const {
-  return mailbox_.awaitingPlace() > 0 && mailbox_.waiting() < kMostPassing && !closedToCaller();
-}
-
-bool EventQueue::awaitsReplies() const {
-  if (!entrance_.limitsInFlight()) return false;
-  const std::lock_guard lock(lock_);
-  return letsRepliesPass();
-}
-
 TimePoint EventQueue::awaitRoom(const WaiterPtr& source, std::size_t limit, bool refused) {
   Change change(*this);
   if (closedToCaller()) return Clock::now();
   const bool asks = refused && asks_ && mailbox_.roomBelowThreshold() > 0;
   source->limit = limit;
-  return line_.join(source, asks ? Waiter::Kind::Asker : Waiter::Kind::Source, mailbox_, change.woken);
+  const TimePoint lookAgain =
+      line_.join(source, asks ? Waiter::Kind::Asker : Waiter::Kind::Source, mailbox_, change.woken);
+  line_.noteRequest(*source, running.request, mailbox_, change.woken);
+  return lookAgain;
 }
 
 TimePoint EventQueue::join(const WaiterPtr& waiter, Waiter::Kind kind) {

@@ -24,6 +24,14 @@ bool isForOwnStage(const TimerChain* chain, api::SinkIF& sink) {
   return queue != nullptr && chain != nullptr && queue->options().stage == chain->stage.lock().get();
 }
 
+/// Whether the sink's backlog may be waiting for it, because of `maxInFlight` there or further on.
+bool mayFreePlace(const TimerTable::Entry& entry) {
+  const EventQueue* queue = EventQueue::of(*entry.sink);
+  if (queue == nullptr) return false;
+  if (queue->options().entrance.maxInFlight <= 0) return entry.request && entry.request->hasAnyPlace();
+  return isForOwnStage(entry.chain.get(), *entry.sink) || (entry.request && entry.request->hasPlaceIn(queue));
+}
+
 /// The request that waits for a timer which the calling thread is setting, or null.
 RequestRef waitingRequest(const api::EventPtr& event, api::SinkIF& sink, const TimerChain* chain,
                           TimePoint due) {
@@ -189,7 +197,7 @@ void TimerTable::ring(const Handle& entry) {
   if (!pending_.contains(entry)) return;
   if (const auto owner = entry->owner.lock(); owner && owner->holdsBack(*entry))
     return held_.push_back(entry);
-  const LineKey key{entry->clock.lock().get(), entry->sink.get()};
+  const LineKey key{entry->clock.lock().get(), entry->sink.get(), mayFreePlace(*entry)};
   std::deque<Handle>& due = lines_[key].due;
   due.push_back(entry);
   const bool first = due.size() == 1;
@@ -239,6 +247,7 @@ void TimerTable::awaitRoom(const LineKey& key, const Entry& first) {
     });
   }
   if (line.retry) clock->cancel(*line.retry);
+  const RunningScope scope({.request = first.request.get()});
   const RoomWaiter::Retry retry = line.waiter->awaitAdmission();
   line.retry = retry ? clock->set(Clock::now() + *retry, serveAgain) : std::nullopt;
 }

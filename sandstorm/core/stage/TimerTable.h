@@ -68,7 +68,9 @@ class TimerTable : public std::enable_shared_from_this<TimerTable> {
     std::shared_ptr<RoomWaiter> waiter;
     std::optional<AlarmClock::Alarm> retry;
   };
-  using LineKey = std::pair<const AlarmClock*, const api::SinkIF*>;
+
+  /// The last part sets apart the events that may free a place, so that they pass those that wait for one.
+  using LineKey = std::tuple<const AlarmClock*, const api::SinkIF*, bool>;
 
   void ring(const Handle& entry);
   void serve(const LineKey& key);

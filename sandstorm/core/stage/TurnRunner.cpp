@@ -167,8 +167,8 @@ bool TurnRunner::runTurn(Turn& turn) noexcept {
   if (!turn.scratch) [[unlikely]]
     turn.scratch = std::make_shared<Batch>();
   Batch& batch = *static_cast<Batch*>(turn.scratch.get());
-  const EventQueue::TurnStart start =
-      queue_.beginTurn(batch, delivery_.takesBatches() ? SIZE_MAX : cost_.batchLimit());
+  const std::size_t most = delivery_.takesBatches() ? SIZE_MAX : cost_.batchLimit();
+  const EventQueue::TurnStart start = queue_.beginTurn(batch, most);
   if (start.kind == None) [[unlikely]]
     return false;
   if (start.ticket) [[unlikely]]
@@ -180,6 +180,9 @@ bool TurnRunner::runTurn(Turn& turn) noexcept {
     outcome = runBatch(batch, scope, turn, false);
   } else if (start.kind == Sorted) {
     outcome = runSorted(batch, scope, turn);
+  } else if (start.kind == Replies) {
+    queue_.takeReplies(batch, most);
+    if (!batch.events.empty()) outcome = runBatch(batch, scope, turn, true);
   } else {
     runFinishWork();
   }

@@ -27,6 +27,26 @@ bool isInForce(const WaitPtr& wait) {
          wait->thread->state() == Waiter::State::Trying;
 }
 
+void wakeSleepers(const Wait& wait) {
+  for (const auto& sleeper : wait.sleepers) sleeper->unpark();
+}
+
+bool sharesAwaited(const WaitNode& node) { return node.hasRoomForReplies && !node.awaited.empty(); }
+
+/// A pause that leads to no limit ends by itself, and until then holds up replies too.
+AwaitedQueues awaitedBy(const WaitNode& node) {
+  std::vector<const void*> queues;
+  for (const WaitPtr& wait : node.waits) {
+    if (!isPause(wait)) continue;
+    const WaitNode& receiver = *wait->to;
+    if (receiver.limitedQueue == nullptr && !sharesAwaited(receiver)) return {};
+    if (receiver.limitedQueue != nullptr) queues.push_back(receiver.limitedQueue);
+    if (sharesAwaited(receiver))
+      queues.insert(queues.end(), receiver.awaited.begin(), receiver.awaited.end());
+  }
+  return {queues.begin(), queues.end()};
+}
+
 /// Holds the graph's mutex, and afterwards schedules the stages that have been resumed meanwhile.
 class Edit {
  public:
@@ -36,6 +56,7 @@ class Edit {
   ~Edit() {
     graph().mutex.unlock();
     for (const auto& queue : tickets_) queue->options().consumer->turnDue();
+    for (const auto& queue : awaiting_) queue->serveReplies();
   }
 
   void end(Wait& wait) {
@@ -44,20 +65,61 @@ class Edit {
     const auto place = std::ranges::find(waits, &wait, &WaitPtr::get);
     ended_.push_back(std::exchange(*place, waits.back()));
     waits.pop_back();
-    for (const auto& sleeper : wait.sleepers) sleeper->unpark();
-    if (!wait.thread && std::ranges::none_of(waits, isPause)) setPaused(*wait.from, false);
+    wakeSleepers(wait);
+    if (wait.thread) return;
+    wait.to->pausedSenders.erase(wait.to->pausedSenders.iterator_to(wait));
+    updateAwaited({wait.from.get()});
+    if (std::ranges::none_of(waits, isPause)) setPaused(*wait.from, false);
   }
+
+  void beginPause(Wait& pause) {
+    pause.to->pausedSenders.push_back(pause);
+    setPaused(*pause.from, true);
+    updateAwaited({pause.from.get()});
+  }
+
+  void reviewRoomForReplies(WaitNode& node) {
+    if (node.awaited.empty() || !updateRoom(node)) return;
+    Nodes senders;
+    for (const Wait& pause : node.pausedSenders) senders.push_back(pause.from.get());
+    updateAwaited(std::move(senders));
+  }
+
+ private:
+  using Nodes = boost::container::small_vector<WaitNode*, 4>;
 
   void setPaused(const WaitNode& node, bool paused) {
     std::shared_ptr<EventQueue> queue = node.queue.lock();
     if (queue) (queue->setPaused(paused) ? tickets_ : held_).push_back(std::move(queue));
   }
 
- private:
+  /// For those nodes, and for all who are paused for one that changes.
+  void updateAwaited(Nodes stale) {
+    while (!stale.empty()) {
+      WaitNode& node = *stale.back();
+      stale.pop_back();
+      AwaitedQueues awaited = awaitedBy(node);
+      if (awaited == node.awaited) continue;
+      node.awaited = std::move(awaited);
+      if (auto queue = node.queue.lock()) awaiting_.emplace_back(std::move(queue))->setAwaited(node.awaited);
+      updateRoom(node);
+      for (const WaitPtr& wait : node.waits) wakeSleepers(*wait);
+      for (const Wait& pause : node.pausedSenders) stale.push_back(pause.from.get());
+    }
+  }
+
+  /// Returns whether it has changed.
+  bool updateRoom(WaitNode& node) {
+    const std::shared_ptr<EventQueue>& queue = held_.emplace_back(node.queue.lock());
+    const bool hasRoom = queue && queue->hasRoomForReplies();
+    return std::exchange(node.hasRoomForReplies, hasRoom) != hasRoom;
+  }
+
   // All are released after the mutex.
   boost::container::small_vector<WaitPtr, 1> ended_;
   boost::container::small_vector<std::shared_ptr<EventQueue>, 1> tickets_;
   boost::container::small_vector<std::shared_ptr<EventQueue>, 1> held_;
+  boost::container::small_vector<std::shared_ptr<EventQueue>, 1> awaiting_;
 };
 
 /// Needs the mutex. If there is a path, `reachedFrom` and `reachedBy` lead back along it from `goal`. With
@@ -125,6 +187,7 @@ WaitPtr pause(const NodePtr& sender, const NodePtr& receiver, bool farOver) {
   if (!queue || yieldsToSignal()) return nullptr;
 
   Edit edit;
+  edit.reviewRoomForReplies(*receiver);
   if (Wait* existing = findPause(*sender, *receiver)) {
     existing->farOver |= farOver;
     return nullptr;
@@ -132,7 +195,7 @@ WaitPtr pause(const NodePtr& sender, const NodePtr& receiver, bool farOver) {
   if (sender->closed || search(*receiver, *sender)) return nullptr;
   const WaitPtr wait = sender->waits.emplace_back(std::make_shared<Wait>(sender, receiver));
   wait->farOver = farOver;
-  edit.setPaused(*sender, true);
+  edit.beginPause(*wait);
   // One that has come in the meantime has found the stage unpaused.
   if (yieldsToSignal()) edit.end(*wait);
   return wait->ended ? nullptr : wait;
@@ -163,11 +226,15 @@ void awaitResume(WaitNode& sender, const WaitNode& receiver, TimePoint deadline,
   if (found == nullptr) return;
   const WaitPtr wait = *std::ranges::find(sender.waits, found, &WaitPtr::get);
   const auto thread = wait->sleepers.emplace_back(std::make_shared<ParkedThread>());
-  lock.unlock();
-  while (!wait->ended && Clock::now() < deadline) thread->park(deadline, deadline, task);
-  lock.lock();
+  while (!wait->ended && Clock::now() < deadline && !hasPlaceInAny(running.request, sender.awaited)) {
+    lock.unlock();
+    thread->park(deadline, deadline, task);
+    lock.lock();
+  }
   std::erase(wait->sleepers, thread);
 }
+
+void reviewRoomForReplies(WaitNode& node) { Edit().reviewRoomForReplies(node); }
 
 void endPauses(WaitNode& sender, bool evenIfFarOver) {
   Edit edit;

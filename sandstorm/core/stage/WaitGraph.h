@@ -4,42 +4,27 @@
 // one ends the pauses in it. A source in a circle delivers past the capacity. A stage that has not begun to
 // start counts as waiting for whichever is in its `init`.
 //
+// A stage with `maxInFlight` also waits for whichever stage has the events that hold its places. That is no
+// edge. Instead each stage knows which such stages it is paused for, and handles those events all the same.
+//
 // One mutex guards the graph, and is taken only when a queue is over a limit. It comes before a queue's lock.
 #pragma once
 
 #include <sandstorm/core/queue/WaitingLine.h>
 #include <sandstorm/core/stage/ParkedThread.h>
 
+#include <boost/intrusive/list.hpp>
 #include <string>
 
 namespace seda::sandstorm::core {
 
 class EventQueue;
-class Wait;
-using WaitPtr = std::shared_ptr<Wait>;
-
-/// A stage, or something else that can pause one.
-struct WaitNode {
-  enum class Life { Created, Starting, Started };
-
-  std::string name;
-  const void* runtime = nullptr;
-  std::weak_ptr<EventQueue> queue{};  ///< A stage's.
-  std::atomic<Life> life{Life::Started};
-  std::atomic<bool> closed{false};  ///< It has little time to empty its queue, so it is paused no more.
-
-  // Under the graph's mutex.
-  std::vector<WaitPtr> waits{};
-  std::vector<std::weak_ptr<WaitNode>> fullSinks{};  ///< Where a source waits for room. Only reaches() looks.
-  std::uint64_t search = 0;                          ///< The last that has reached it, and how.
-  const WaitNode* reachedFrom = nullptr;
-  Wait* reachedBy = nullptr;
-};
+struct WaitNode;
 using NodePtr = std::shared_ptr<WaitNode>;
 
 /// An edge: a pause, or a thread of the stage that is in blocking_enqueue. A pause stands in its receiver's
 /// line.
-class Wait final : public Waiter {
+class Wait final : public Waiter, public boost::intrusive::list_base_hook<> {
  public:
   Wait(NodePtr sender, NodePtr receiver)
       : Waiter(Kind::PausedStage), from(std::move(sender)), to(std::move(receiver)) {}
@@ -56,6 +41,29 @@ class Wait final : public Waiter {
   std::atomic<bool> ended{false};
   std::vector<std::shared_ptr<ParkedThread>> sleepers;  ///< Under the graph's mutex.
 };
+using WaitPtr = std::shared_ptr<Wait>;
+
+/// A stage, or something else that can pause one.
+struct WaitNode {
+  enum class Life { Created, Starting, Started };
+
+  std::string name;
+  const void* runtime = nullptr;
+  std::weak_ptr<EventQueue> queue{};   ///< A stage's.
+  const void* limitedQueue = nullptr;  ///< The same, if it has `maxInFlight`.
+  std::atomic<Life> life{Life::Started};
+  std::atomic<bool> closed{false};  ///< It has little time to empty its queue, so it is paused no more.
+
+  // Under the graph's mutex.
+  std::vector<WaitPtr> waits{};
+  boost::intrusive::list<Wait> pausedSenders{};
+  AwaitedQueues awaited{};        ///< Empty while it is also paused for anything else.
+  bool hasRoomForReplies = true;  ///< If not, those that are paused for it do not share what it awaits.
+  std::vector<std::weak_ptr<WaitNode>> fullSinks{};  ///< Where a source waits for room. Only reaches() looks.
+  std::uint64_t search = 0;                          ///< The last that has reached it, and how.
+  const WaitNode* reachedFrom = nullptr;
+  Wait* reachedBy = nullptr;
+};
 
 namespace waitGraph {
 
@@ -69,8 +77,11 @@ WaitPtr pause(const NodePtr& sender, const NodePtr& receiver, bool farOver);
 /// left in which every thread waits for ever.
 bool block(const WaitPtr& wait);
 
-/// Sleeps while `sender` is paused for `receiver`.
+/// Sleeps while `sender` is paused for `receiver`, unless it waits for the running request.
 void awaitResume(WaitNode& sender, const WaitNode& receiver, TimePoint deadline, const Task* task);
+
+/// Its lane for replies is no longer full.
+void reviewRoomForReplies(WaitNode& node);
 
 /// With `evenIfFarOver`, all of them.
 void endPauses(WaitNode& sender, bool evenIfFarOver);

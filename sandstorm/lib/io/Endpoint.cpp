@@ -195,6 +195,7 @@ void Endpoint::awaitRoom(Guard& guard, Lane& lane) {
   }
   const Parcel& first = lane.parcels.front();
   if (first.wasRequested) lane.waiter->outlastStalls();
+  const api::RequestScope request(first.context);
   core::RoomWaiter::Retry retry =
       lane.noRoom ? lane.waiter->awaitRoom(first.limit) : lane.waiter->awaitAdmission(first.limit);
   if (!retry && (lane.noRoom ? isPausing() : first.retries >= 0)) retry = kLookAgain;
