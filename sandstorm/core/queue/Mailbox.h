@@ -75,6 +75,10 @@ class Mailbox {
   [[nodiscard]] bool admitsReply(const Request* request) const {
     return replyLane_ && replyLane_->admits(request);
   }
+  [[nodiscard]] bool admitsReply(const EventContext& context) const {
+    const bool needsPlace = context.notes && context.notes->place != nullptr;  // it would not reach the lane
+    return !needsPlace && admitsReply(context.request.get());
+  }
   void awaitReplies(const AwaitedQueues& queues);
   void collectReplies() { replyLane_->collect(buffer_, accepted_ - awaitingPlace()); }
   void takeReplies(Batch& out, std::size_t count) {

@@ -182,19 +182,25 @@ void WaitingLine::serveStalled(Mailbox& mailbox, Woken& woken) {
 
 void WaitingLine::noteRequest(Waiter& waiter, const Request* request, Mailbox& mailbox, Woken& woken) {
   if (request == nullptr || waiter.state() != Waiter::State::Waiting || !request->hasAnyPlace()) return;
-  if (waiter.kind != Waiter::Kind::Asker && mailbox.admitsReply(request))
-    return letIn(waiter, mailbox, woken);
+  const bool isAdmitted = waiter.kind == Waiter::Kind::Thread
+                              ? mailbox.admitsReply(waiter.envelope.contexts.front())
+                              : waiter.kind == Waiter::Kind::Source && mailbox.size() < waiter.limit &&
+                                    mailbox.admitsReply(request);
+  if (isAdmitted) return letIn(waiter, mailbox, woken);
   placeHolders_ += std::exchange(waiter.holdsPlace_, true) ? 0 : 1;
 }
 
 /// Only a thread's request is sure to exist still. The others find out by trying.
 void WaitingLine::serveReplies(Mailbox& mailbox, Woken& woken) {
   if (placeHolders_ == 0 || !mailbox.awaitsReplies()) return;
-  for (auto next = line_.begin(); next != line_.end();) {
-    Waiter& waiter = **next++;
-    if (waiter.holdsPlace_ && (waiter.kind == Waiter::Kind::Source ||
-                               mailbox.admitsReply(waiter.envelope.contexts.front().request.get())))
-      letIn(waiter, mailbox, woken);
+  for (List* list : {&passed_, &line_}) {
+    for (auto next = list->begin(); next != list->end();) {
+      Waiter& waiter = **next++;
+      if (!waiter.holdsPlace_) continue;
+      if (waiter.kind == Waiter::Kind::Source ? mailbox.size() < waiter.limit
+                                              : mailbox.admitsReply(waiter.envelope.contexts.front()))
+        letIn(waiter, mailbox, woken);
+    }
   }
   for (auto asker = askers_.begin(); asker != askers_.end(); ++asker) {
     if ((*asker)->holdsPlace_) prompt(asker, woken);

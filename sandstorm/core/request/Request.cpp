@@ -102,10 +102,10 @@ bool Request::hasPlaceIn(const void* queue) const {
   return false;
 }
 
-bool Request::hasAnyPlace() const {
+const void* Request::lastPlace() const {
   const Request* node = this;
   while (node != nullptr && node->places().empty()) node = node->parent_;
-  return node != nullptr;
+  return node != nullptr ? node->places().front() : nullptr;
 }
 
 void Request::noteMiss() {

@@ -79,7 +79,10 @@ class Request {
 
   /// Whether it or an ancestor has a place in that stage's queue.
   [[nodiscard]] bool hasPlaceIn(const void* queue) const;
-  [[nodiscard]] bool hasAnyPlace() const;
+
+  /// The queue in which it has last taken a place, or null.
+  [[nodiscard]] const void* lastPlace() const;
+  [[nodiscard]] bool hasAnyPlace() const { return lastPlace() != nullptr; }
 
   [[nodiscard]] bool isCancelled() const { return root_->cancelled_.load(std::memory_order_relaxed); }
   void cancel() { root_->cancelled_.store(true, std::memory_order_relaxed); }

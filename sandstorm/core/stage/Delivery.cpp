@@ -71,9 +71,13 @@ void Delivery::setObservers(ResponseTimeController* controller, StageMeter* mete
 }
 
 template <bool kPlain>
-Outcome Delivery::loop(Batch& batch, StageScope& scope, Turn& turn, bool whole) noexcept {
+Outcome Delivery::loop(Batch& batch, StageScope& scope, Turn& turn, Dispatcher::TurnKind kind) noexcept {
   EventQueue& queue = stage_.queue();
-  const std::atomic<bool>& interrupted = whole ? queue.halted() : queue.options().consumer->interrupted;
+  const QueueConsumer& consumer = *queue.options().consumer;
+  const bool whole = kind == Dispatcher::TurnKind::Sorted;
+  const std::atomic<bool>& interrupted = whole                                   ? queue.halted()
+                                         : kind == Dispatcher::TurnKind::Replies ? consumer.repliesInterrupted
+                                                                                 : consumer.interrupted;
   const Envelopes envelopes = batch.envelopes();
   const std::size_t count = envelopes.size();
   const std::size_t step = !kPlain && takesBatches_ ? count : 1;
@@ -107,9 +111,9 @@ Outcome Delivery::loop(Batch& batch, StageScope& scope, Turn& turn, bool whole) 
   return outcome;
 }
 
-Outcome Delivery::run(Batch& batch, StageScope& scope, Turn& turn, bool whole) noexcept {
-  if (!isPlain(batch)) return loop<false>(batch, scope, turn, whole);
-  return takesBatches_ ? callWithBatch(batch.events) : loop<true>(batch, scope, turn, whole);
+Outcome Delivery::run(Batch& batch, StageScope& scope, Turn& turn, Dispatcher::TurnKind kind) noexcept {
+  if (!isPlain(batch)) return loop<false>(batch, scope, turn, kind);
+  return takesBatches_ ? callWithBatch(batch.events) : loop<true>(batch, scope, turn, kind);
 }
 
 Outcome Delivery::callWithBatch(api::EventBatch events) noexcept {

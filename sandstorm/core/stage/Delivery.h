@@ -34,9 +34,8 @@ class Delivery {
   void trackEvents() { trackedCalls_.set(kAlways); }
 
   /// It makes at least one call. If the stage is interrupted, or the turn has lasted too long, it puts the
-  /// rest back in the queue. A batch that must stay `whole` is cut short only by a
-  /// halt.
-  Outcome run(Batch& batch, StageScope& scope, Turn& turn, bool whole) noexcept;
+  /// rest back in the queue. A sorter's batch is cut short only by a halt.
+  Outcome run(Batch& batch, StageScope& scope, Turn& turn, Dispatcher::TurnKind kind) noexcept;
 
   /// Whether an event with no context needs only callPlainly().
   [[nodiscard]] bool takesPlainCalls() const { return !takesBatches_ && trackedCalls_.get() == 0; }
@@ -83,7 +82,7 @@ class Delivery {
 
   /// The one delivery loop.
   template <bool kPlain>
-  Outcome loop(Batch& batch, StageScope& scope, Turn& turn, bool whole) noexcept;
+  Outcome loop(Batch& batch, StageScope& scope, Turn& turn, Dispatcher::TurnKind kind) noexcept;
 
   Outcome callWithAnyContext(Envelopes envelopes, bool moreFollow, StageScope& scope,
                              TimePoint& start) noexcept;

@@ -43,6 +43,7 @@ class QueueConsumer : public Task {
 
   /// While it is set, running turns begin no further event.
   std::atomic<bool> interrupted{false};
+  std::atomic<bool> repliesInterrupted{false};  ///< The same for turns of that kind.
 };
 
 /// What became of a turn's events.
@@ -294,7 +295,7 @@ class alignas(64) EventQueue final : public api::QueueIF {
   void setHeldBySorter(std::size_t held, std::size_t declined);
   void updateQuickPath();
   [[nodiscard]] bool letsRepliesPass() const;
-  [[nodiscard]] bool passesLimits(const Outgoing& outgoing) const;
+  [[nodiscard]] bool passesLimits(Outgoing& outgoing) const;
   void updateReplies();
   void watchExpiry();
   void liftMaxInFlight();

@@ -41,13 +41,13 @@ bool EventQueue::awaitsReplies() const {
   return letsRepliesPass() || mailbox_.admitsReply(running.request);
 }
 
-bool EventQueue::passesLimits(const Outgoing& outgoing) const {
+bool EventQueue::passesLimits(Outgoing& outgoing) const {
   if (outgoing.areAwaited && letsRepliesPass()) return true;
   if (!mailbox_.awaitsReplies() || closedToCaller()) return false;
-  for (std::size_t i = 0; i < outgoing.size(); ++i) {
-    if (!mailbox_.admitsReply(outgoing.request(i))) return false;
-  }
-  return true;
+  const std::span<const EventContext> contexts = outgoing.envelopes().contexts;
+  return contexts.size() == outgoing.size() &&
+         std::ranges::all_of(contexts,
+                             [this](const EventContext& each) { return mailbox_.admitsReply(each); });
 }
 
 /// A sorter chooses the order itself, so its stage has no lane for replies.
@@ -70,7 +70,9 @@ bool EventQueue::hasRoomForReplies() const {
 void EventQueue::updateReplies() {
   if (mailbox_.replyLane() == nullptr) return;
   mailbox_.collectReplies();
-  dispatcher_.setRepliesDue(mailbox_.replies() > 0 && (mailbox_.awaitsReplies() || !dispatcher_.isPaused()));
+  const bool mustWait = isHalted() || (dispatcher_.isPaused() && !mailbox_.awaitsReplies());
+  consumer_->repliesInterrupted.store(mustWait, std::memory_order_relaxed);
+  dispatcher_.setRepliesDue(mailbox_.replies() > 0 && !mustWait);
 }
 
 void EventQueue::takeReplies(Batch& batch, std::size_t most) {

@@ -24,12 +24,15 @@ bool isForOwnStage(const TimerChain* chain, api::SinkIF& sink) {
   return queue != nullptr && chain != nullptr && queue->options().stage == chain->stage.lock().get();
 }
 
-/// Whether the sink's backlog may be waiting for it, because of `maxInFlight` there or further on.
-bool mayFreePlace(const TimerTable::Entry& entry) {
+/// The queue with `maxInFlight` whose backlog may be waiting for it, or null.
+const void* awaitingQueue(const TimerTable::Entry& entry) {
   const EventQueue* queue = EventQueue::of(*entry.sink);
-  if (queue == nullptr) return false;
-  if (queue->options().entrance.maxInFlight <= 0) return entry.request && entry.request->hasAnyPlace();
-  return isForOwnStage(entry.chain.get(), *entry.sink) || (entry.request && entry.request->hasPlaceIn(queue));
+  if (queue == nullptr) return nullptr;
+  const bool passes =
+      queue->options().entrance.maxInFlight > 0 &&
+      (isForOwnStage(entry.chain.get(), *entry.sink) || (entry.request && entry.request->hasPlaceIn(queue)));
+  if (passes) return queue;
+  return entry.request ? entry.request->lastPlace() : nullptr;
 }
 
 /// The request that waits for a timer which the calling thread is setting, or null.
@@ -197,7 +200,7 @@ void TimerTable::ring(const Handle& entry) {
   if (!pending_.contains(entry)) return;
   if (const auto owner = entry->owner.lock(); owner && owner->holdsBack(*entry))
     return held_.push_back(entry);
-  const LineKey key{entry->clock.lock().get(), entry->sink.get(), mayFreePlace(*entry)};
+  const LineKey key{entry->clock.lock().get(), entry->sink.get(), awaitingQueue(*entry)};
   std::deque<Handle>& due = lines_[key].due;
   due.push_back(entry);
   const bool first = due.size() == 1;

@@ -70,7 +70,7 @@ class TimerTable : public std::enable_shared_from_this<TimerTable> {
   };
 
   /// The last part sets apart the events that may free a place, so that they pass those that wait for one.
-  using LineKey = std::tuple<const AlarmClock*, const api::SinkIF*, bool>;
+  using LineKey = std::tuple<const AlarmClock*, const api::SinkIF*, const void*>;
 
   void ring(const Handle& entry);
   void serve(const LineKey& key);

@@ -71,13 +71,14 @@ void TurnRunner::noteOverrun(Turn& turn) noexcept {
 }
 
 [[gnu::always_inline]] inline Outcome TurnRunner::runBatch(Batch& batch, StageScope& scope, Turn& turn,
-                                                           bool whole) noexcept {
+                                                           Dispatcher::TurnKind kind) noexcept {
   if (cost_.wantsSample(cost_.expected(batch.events.size()))) [[unlikely]]
-    return runTimed(batch, scope, turn, whole);
-  return runUntimed(batch.events.size(), turn, [&] { return delivery_.run(batch, scope, turn, whole); });
+    return runTimed(batch, scope, turn, kind);
+  return runUntimed(batch.events.size(), turn, [&] { return delivery_.run(batch, scope, turn, kind); });
 }
 
-Outcome TurnRunner::runTimed(Batch& batch, StageScope& scope, Turn& turn, bool whole) noexcept {
+Outcome TurnRunner::runTimed(Batch& batch, StageScope& scope, Turn& turn,
+                             Dispatcher::TurnKind kind) noexcept {
   const bool isLong = cost_.expected(batch.events.size()) >= CostModel::kLongTurn;
   std::optional<BlockingScope> blocking;
   if (isLong) {
@@ -91,7 +92,7 @@ Outcome TurnRunner::runTimed(Batch& batch, StageScope& scope, Turn& turn, bool w
   if (!batch.contexts.empty()) delivery_.keeping().takeSample();
   const TimePoint start = Clock::now();
 
-  const Outcome outcome = delivery_.run(batch, scope, turn, whole);
+  const Outcome outcome = delivery_.run(batch, scope, turn, kind);
 
   const Nanos elapsed = Clock::now() - start;
   const std::size_t begun = outcome.total() - outcome.expired;
@@ -119,7 +120,7 @@ Outcome TurnRunner::runSorted(Batch& batch, StageScope& scope, Turn& turn) noexc
   try {
     if (const auto sorted = sorter_->nextBatch()) {
       batch.unpack(sorted->getBatch());
-      if (!batch.events.empty()) outcome = runBatch(batch, scope, turn, true);
+      if (!batch.events.empty()) outcome = runBatch(batch, scope, turn, Dispatcher::TurnKind::Sorted);
       sorter_->batchDone(*sorted);
     }
   } catch (...) {
@@ -177,12 +178,12 @@ bool TurnRunner::runTurn(Turn& turn) noexcept {
   StageScope scope(delivery_.stage());
   Outcome outcome;
   if (start.kind == InOrder) [[likely]] {
-    outcome = runBatch(batch, scope, turn, false);
+    outcome = runBatch(batch, scope, turn, InOrder);
   } else if (start.kind == Sorted) {
     outcome = runSorted(batch, scope, turn);
   } else if (start.kind == Replies) {
     queue_.takeReplies(batch, most);
-    if (!batch.events.empty()) outcome = runBatch(batch, scope, turn, true);
+    if (!batch.events.empty()) outcome = runBatch(batch, scope, turn, Replies);
   } else {
     runFinishWork();
   }

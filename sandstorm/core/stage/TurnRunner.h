@@ -53,8 +53,8 @@ class alignas(64) TurnRunner final : public QueueConsumer {
   template <class Deliver>
   Outcome runUntimed(std::size_t events, Turn& turn, Deliver deliver) noexcept;
   [[gnu::cold]] void noteOverrun(Turn& turn) noexcept;
-  Outcome runBatch(Batch& batch, StageScope& scope, Turn& turn, bool whole) noexcept;
-  Outcome runTimed(Batch& batch, StageScope& scope, Turn& turn, bool whole) noexcept;
+  Outcome runBatch(Batch& batch, StageScope& scope, Turn& turn, Dispatcher::TurnKind kind) noexcept;
+  Outcome runTimed(Batch& batch, StageScope& scope, Turn& turn, Dispatcher::TurnKind kind) noexcept;
   Outcome runSorted(Batch& batch, StageScope& scope, Turn& turn) noexcept;
   void runFinishWork() noexcept;
 

@@ -7,6 +7,8 @@ namespace seda::sandstorm::core {
 
 namespace {
 
+constexpr std::size_t kMostSentFarOver = 16;
+
 struct Graph {
   std::mutex mutex;
   std::vector<WaitNode*> starting;
@@ -33,12 +35,14 @@ void wakeSleepers(const Wait& wait) {
 
 bool sharesAwaited(const WaitNode& node) { return node.hasRoomForReplies && !node.awaited.empty(); }
 
-/// A pause that leads to no limit ends by itself, and until then holds up replies too.
+/// A pause that leads to no limit ends by itself, and until then holds up replies too. So does one whose
+/// receiver they are flooding.
 AwaitedQueues awaitedBy(const WaitNode& node) {
   std::vector<const void*> queues;
   for (const WaitPtr& wait : node.waits) {
     if (!isPause(wait)) continue;
     const WaitNode& receiver = *wait->to;
+    if (wait->sentByReplies > kMostSentFarOver) return {};
     if (receiver.limitedQueue == nullptr && !sharesAwaited(receiver)) return {};
     if (receiver.limitedQueue != nullptr) queues.push_back(receiver.limitedQueue);
     if (sharesAwaited(receiver))
@@ -68,33 +72,35 @@ class Edit {
     wakeSleepers(wait);
     if (wait.thread) return;
     wait.to->pausedSenders.erase(wait.to->pausedSenders.iterator_to(wait));
-    updateAwaited({wait.from.get()});
+    updateAwaited(*wait.from);
     if (std::ranges::none_of(waits, isPause)) setPaused(*wait.from, false);
   }
 
   void beginPause(Wait& pause) {
     pause.to->pausedSenders.push_back(pause);
     setPaused(*pause.from, true);
-    updateAwaited({pause.from.get()});
+    updateAwaited(*pause.from);
+  }
+
+  void noteSendFarOver(Wait& pause) {
+    if (hasPlaceInAny(running.request, pause.from->awaited) && ++pause.sentByReplies > kMostSentFarOver)
+      updateAwaited(*pause.from);
   }
 
   void reviewRoomForReplies(WaitNode& node) {
     if (node.awaited.empty() || !updateRoom(node)) return;
-    Nodes senders;
-    for (const Wait& pause : node.pausedSenders) senders.push_back(pause.from.get());
-    updateAwaited(std::move(senders));
+    for (const Wait& pause : node.pausedSenders) updateAwaited(*pause.from);
   }
 
  private:
-  using Nodes = boost::container::small_vector<WaitNode*, 4>;
-
   void setPaused(const WaitNode& node, bool paused) {
     std::shared_ptr<EventQueue> queue = node.queue.lock();
     if (queue) (queue->setPaused(paused) ? tickets_ : held_).push_back(std::move(queue));
   }
 
-  /// For those nodes, and for all who are paused for one that changes.
-  void updateAwaited(Nodes stale) {
+  /// For that node, and for all who are paused for one that changes.
+  void updateAwaited(WaitNode& first) {
+    boost::container::small_vector<WaitNode*, 4> stale{&first};
     while (!stale.empty()) {
       WaitNode& node = *stale.back();
       stale.pop_back();
@@ -190,6 +196,7 @@ WaitPtr pause(const NodePtr& sender, const NodePtr& receiver, bool farOver) {
   edit.reviewRoomForReplies(*receiver);
   if (Wait* existing = findPause(*sender, *receiver)) {
     existing->farOver |= farOver;
+    if (farOver) edit.noteSendFarOver(*existing);
     return nullptr;
   }
   if (sender->closed || search(*receiver, *sender)) return nullptr;

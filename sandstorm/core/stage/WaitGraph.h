@@ -35,9 +35,10 @@ class Wait final : public Waiter, public boost::intrusive::list_base_hook<> {
 
   const NodePtr from;
   const NodePtr to;
-  WaiterPtr thread;      ///< Null for a pause.
-  bool endless = false;  ///< Only a dequeue can end the thread's wait.
-  bool farOver = false;  ///< The pause holds even against a signal.
+  WaiterPtr thread;               ///< Null for a pause.
+  bool endless = false;           ///< Only a dequeue can end the thread's wait.
+  bool farOver = false;           ///< The pause holds even against a signal.
+  std::size_t sentByReplies = 0;  ///< During the pause, while the receiver was far over its capacity.
   std::atomic<bool> ended{false};
   std::vector<std::shared_ptr<ParkedThread>> sleepers;  ///< Under the graph's mutex.
 };

@@ -86,7 +86,7 @@ TEST_F(Replies, WaitWhileTheirStageIsAlsoPausedForSomethingElse) {
 }
 
 TEST_F(Replies, PassTheThresholdAndThePredicateOfTheirStage) {
-  add("Source", {}, after(1ms, "Front"));
+  add("Source", {"maxInFlight=1000"}, after(1ms, "Front"));
   addFront("Caller", {"queueThreshold=4"});
   addCaller(after(10ms, "Front"));
   for (const bool hasPredicate : {false, true}) {
@@ -130,6 +130,29 @@ TEST_F(Replies, ThatComeFasterThanTheyAreHandledStillPauseTheirSender) {
   harness.advance(1ms);
   EXPECT_EQ(answered, kChunks * kEach);
   EXPECT_LE(most, 2048 + kEach + 10);
+}
+
+TEST_F(Replies, DoNotFloodAnotherStageThatHasALimit) {
+  constexpr int kChunks = 300;
+  struct Chunk final : QueueElementIF {
+    Chunk() { setHeldBytes(1 << 20); }
+  };
+  add("Front", kSmall, [&](EventPtr event) {
+    const bool isChunk = event_cast<Chunk>(event) != nullptr;
+    to(isChunk ? "Store" : "Caller")(std::move(event));
+  });
+  add("Caller", {"maxInFlight=1", "queueCapacity=1"}, [&](const EventPtr& event) {
+    for (int i = 0; valueOf(event) == 0 && i < kChunks; ++i) after(1ms, "Service")(event);
+  });
+  add("Service", {}, [&](const EventPtr&) { to("Front")(makeEvent<Chunk>()); });
+  const Witness& store = add("Store", {"maxInFlight=1"}, after(1ms, "Last"));
+  add("Last");
+  sendNumbers("Front", 10);
+  for (int millis = 0; millis <= kChunks; ++millis) {
+    harness.advance(1ms);
+    EXPECT_LT(sink("Store")->size() + sink("Front")->size(), 120);
+  }
+  EXPECT_EQ(store.handled.size(), kChunks);
 }
 
 TEST_F(Replies, PassATimersEventsThatTheStageHasRefused) {
