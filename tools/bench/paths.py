@@ -10,6 +10,7 @@ TARGET = 100
 CONTROL = f"door=rtController.enable=true,rtController.targetResponseTime={TARGET}"
 DOOR = f"{CONTROL},rtController.scope=path"
 CHEAP = "c0.01"
+WIDE = "a timer that holds hundreds"
 
 # See load/Path.h. Each changes halfway.
 PATHS = {
@@ -20,6 +21,7 @@ PATHS = {
     "a fork, from branch to branch": f"{CHEAP}/s2>0.5&c0.2>1&t10/{CHEAP}",
     "8 threads that sleep": f"{CHEAP}/s8>16*8/{CHEAP}",
     "a timer that grows, then a sleep": f"{CHEAP}/t10>50/s2",
+    WIDE: f"{CHEAP}/t50/s0.2>0.4",
     "3 stages, exponential times": f"s0.1>4/{CHEAP}/s2>0.1",
 }
 LOADS = [2, 10, 100]
@@ -50,12 +52,12 @@ class Path:
     def __init__(self, bench: Bench, name: str) -> None:
         self.bench, self.name, self.exponential = bench, name, "exponential" in name
         self.capacities = [1000.0, 1000.0]
-        self.measure(4)
+        self.measure(8 if name == WIDE else 4)
 
     def measure(self, load: float) -> "Path":
         """The capacity is what it does with its queues full. The machine's speed drifts, and making the load takes
         some of it, so that is measured again before each run."""
-        full = self.run(load, "limit=100").figures
+        full = self.run(load, f"limit={500 if self.name == WIDE else 100}").figures
         self.capacities = [full[f"throughput {phase}"] for phase in STEADY]
         return self
 
@@ -90,6 +92,9 @@ def paths(bench: Bench) -> None:
            for path, runs in ours.items()))
     table(["Path", "A fixed limit", "CoDel", "dropped by CoDel"], baselines)
     every = [run for runs in ours.values() for run in runs]
+    table(["Refused at 0.7 of capacity, %", "in the first second", "after that"],
+          ([name, 100 * run["refused 0 0"], 100 * max(run[f"refused {phase} 0"] for phase in range(1, len(PHASES)))]
+           for name, run in zip(PATHS, fitting)))
     targets(("worst p90 / target", max(max(run.p90s()) for run in every), "<=", 1),
             ("least in time / capacity", min(min(run.in_time()) for run in every), ">=", 0.95),
             ("admitted and dropped", sum(run.figures["unanswered"] for run in every), "<=", 0),
