@@ -2,6 +2,7 @@
 
 #include <execinfo.h>
 #include <sandstorm/core/spi/Process.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <array>
@@ -32,25 +33,19 @@ constexpr unsigned kSecondsAllowed = 3;
 std::array<char, 32> processName{};
 std::atomic<const FatalSignal*> reported{nullptr};
 
-void print(const char* text) {
-  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, text, std::strlen(text));
+/// In one write, so that what other threads and workers print does not land inside a line.
+template <class... Texts>
+void print(const Texts*... texts) {
+  const std::array parts{iovec{const_cast<char*>(texts), std::strlen(texts)}...};
+  [[maybe_unused]] const ssize_t written = writev(STDERR_FILENO, parts.data(), parts.size());
 }
 
 void describe(const FatalSignal& fatal) {
-  for (const char* part :
-       {"sandstorm: ", static_cast<const char*>(processName.data()), "fatal signal ", fatal.description})
-    print(part);
-  const core::RunningCode running = core::RunningCode::now();
-  if (running.stage == nullptr) print(" outside any stage");
-  if (running.stage != nullptr) {
-    print(" in stage ");
-    print(running.stage);
-  }
-  if (running.library != nullptr) {
-    print(", whose handler is in ");
-    print(running.library);
-  }
-  print("\nBacktrace; `addr2line -Cfie FILE OFFSET` gives the lines:\n");
+  const auto [stage, library] = core::RunningCode::now();
+  print("sandstorm: ", processName.data(), "fatal signal ", fatal.description,
+        stage != nullptr ? " in stage " : " outside any stage", stage != nullptr ? stage : "",
+        library != nullptr ? ", whose handler is in " : "", library != nullptr ? library : "",
+        "\nBacktrace; `addr2line -Cfie FILE OFFSET` gives the lines:\n");
   std::array<void*, 48> frames{};
   backtrace_symbols_fd(frames.data(), backtrace(frames.data(), frames.size()), STDERR_FILENO);
 }

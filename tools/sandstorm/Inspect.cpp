@@ -13,7 +13,7 @@ namespace {
 
 void printWarnings(const core::SandstormConfig& config) {
   for (const std::string& warning : config.getWarnings())
-    std::cerr << "sandstorm: warning: " << warning << '\n';
+    std::cerr << "sandstorm: warning: " + warning + "\n";
 }
 
 }  // namespace
