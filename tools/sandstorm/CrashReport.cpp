@@ -59,6 +59,8 @@ void onFatalSignal(int signal) {
 
   struct sigaction giveUp {};
   giveUp.sa_handler = [](int) {
+    print("sandstorm: ", processName.data(), "the report of fatal signal ", reported.load()->description,
+          " is cut short\n");
     std::signal(reported.load()->number, SIG_DFL);
     sigset_t none;
     sigemptyset(&none);
