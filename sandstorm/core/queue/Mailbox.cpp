@@ -110,7 +110,11 @@ void Mailbox::fill(Envelopes envelopes, Stage* sender) {
 }
 
 void Mailbox::putBack(Envelopes envelopes) {
-  replyLane_&& envelopes.hasRequests() ? replyLane_->putBack(envelopes, buffer_) : buffer_.prepend(envelopes);
+  if (replyLane_ && envelopes.hasRequests()) {
+    replyLane_->putBack(envelopes, buffer_);
+  } else {
+    buffer_.prepend(envelopes);
+  }
   size_ += envelopes.size();
 }
 

@@ -17,6 +17,12 @@ constexpr std::size_t kCrowd = 128;
 constexpr std::uint64_t kEventsPerThread = 16;
 constexpr std::uint64_t kEventsPerGroup = 64;
 
+/// Only a thread's request is sure to exist still. A source finds out by trying.
+bool mayPassAsReply(const Waiter& waiter, const Mailbox& mailbox) {
+  if (waiter.kind == Waiter::Kind::Thread) return mailbox.admitsReply(waiter.envelope.contexts.front());
+  return waiter.kind == Waiter::Kind::Source && mailbox.size() < waiter.limit;
+}
+
 }  // namespace
 
 TimePoint WaitingLine::join(const WaiterPtr& waiter, Waiter::Kind kind, const Mailbox& mailbox,
@@ -182,24 +188,16 @@ void WaitingLine::serveStalled(Mailbox& mailbox, Woken& woken) {
 
 void WaitingLine::noteRequest(Waiter& waiter, const Request* request, Mailbox& mailbox, Woken& woken) {
   if (request == nullptr || waiter.state() != Waiter::State::Waiting || !request->hasAnyPlace()) return;
-  const bool isAdmitted = waiter.kind == Waiter::Kind::Thread
-                              ? mailbox.admitsReply(waiter.envelope.contexts.front())
-                              : waiter.kind == Waiter::Kind::Source && mailbox.size() < waiter.limit &&
-                                    mailbox.admitsReply(request);
-  if (isAdmitted) return letIn(waiter, mailbox, woken);
+  if (mailbox.admitsReply(request) && mayPassAsReply(waiter, mailbox)) return letIn(waiter, mailbox, woken);
   placeHolders_ += std::exchange(waiter.holdsPlace_, true) ? 0 : 1;
 }
 
-/// Only a thread's request is sure to exist still. The others find out by trying.
 void WaitingLine::serveReplies(Mailbox& mailbox, Woken& woken) {
   if (placeHolders_ == 0 || !mailbox.awaitsReplies()) return;
   for (List* list : {&passed_, &line_}) {
     for (auto next = list->begin(); next != list->end();) {
       Waiter& waiter = **next++;
-      if (!waiter.holdsPlace_) continue;
-      if (waiter.kind == Waiter::Kind::Source ? mailbox.size() < waiter.limit
-                                              : mailbox.admitsReply(waiter.envelope.contexts.front()))
-        letIn(waiter, mailbox, woken);
+      if (waiter.holdsPlace_ && mayPassAsReply(waiter, mailbox)) letIn(waiter, mailbox, woken);
     }
   }
   for (auto asker = askers_.begin(); asker != askers_.end(); ++asker) {

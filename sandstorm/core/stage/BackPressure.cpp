@@ -18,7 +18,7 @@ BackPressure* BackPressure::ofCaller() {
 
 void BackPressure::setQueue(const std::shared_ptr<EventQueue>& queue) {
   node_->queue = queue;
-  if (queue->options().entrance.maxInFlight > 0) node_->limitedQueue = queue.get();
+  if (queue->limitsInFlight()) node_->limitedQueue = queue.get();
 }
 
 void BackPressure::pauseCaller(bool farOver) {

@@ -151,6 +151,8 @@ class alignas(64) EventQueue final : public api::QueueIF {
 
   // Places under `maxInFlight`, and the replies that give them back: EventQueuePlaces.cpp
 
+  [[nodiscard]] bool limitsInFlight() const { return entrance_.limitsInFlight(); }
+
   /// Whether its backlog waits for places, so that a reply gets in however long that is. They are its own, or
   /// one that the running request holds.
   [[nodiscard]] bool awaitsReplies() const;

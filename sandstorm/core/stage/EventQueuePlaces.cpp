@@ -36,7 +36,7 @@ bool EventQueue::letsRepliesPass() const {
 }
 
 bool EventQueue::awaitsReplies() const {
-  if (!entrance_.limitsInFlight() && running.request == nullptr) return false;
+  if (!limitsInFlight() && (running.request == nullptr || !running.request->hasAnyPlace())) return false;
   const std::lock_guard lock(lock_);
   return letsRepliesPass() || mailbox_.admitsReply(running.request);
 }

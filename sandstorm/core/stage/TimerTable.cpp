@@ -28,9 +28,8 @@ bool isForOwnStage(const TimerChain* chain, api::SinkIF& sink) {
 const void* awaitingQueue(const TimerTable::Entry& entry) {
   const EventQueue* queue = EventQueue::of(*entry.sink);
   if (queue == nullptr) return nullptr;
-  const bool passes =
-      queue->options().entrance.maxInFlight > 0 &&
-      (isForOwnStage(entry.chain.get(), *entry.sink) || (entry.request && entry.request->hasPlaceIn(queue)));
+  const bool passes = queue->limitsInFlight() && (isForOwnStage(entry.chain.get(), *entry.sink) ||
+                                                  (entry.request && entry.request->hasPlaceIn(queue)));
   if (passes) return queue;
   return entry.request ? entry.request->lastPlace() : nullptr;
 }
