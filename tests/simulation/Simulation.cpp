@@ -27,8 +27,8 @@ void require(bool condition, const char* rule) {
 
 }  // namespace
 
-struct Simulation::Stage final : Task {
-  Stage(Executor& executor, const std::vector<int>& to) : Task(executor), edges(to) {}
+struct Simulation::Stage final : Runnable {
+  Stage(Executor& executor, const std::vector<int>& to) : Runnable(executor), edges(to) {}
   bool runTurn(Turn& /*turn*/) noexcept override { std::abort(); }  // the simulation takes it apart
 
   bool takeTicket() { return !waiting.empty() && !running && !std::exchange(ticketOut, true); }
@@ -87,7 +87,7 @@ auto Simulation::charged(Call call) {
   return call();
 }
 
-void Simulation::schedule(Task& task) noexcept {
+void Simulation::schedule(Runnable& task) noexcept {
   charged([&] { acting_ != nullptr ? scheduler_.submit(*acting_, task) : scheduler_.submit(task); });
 }
 
@@ -177,7 +177,7 @@ void Simulation::advance(Worker& worker) {
 void Simulation::search(Worker& worker) {
   const bool hasNapped = std::exchange(worker.phase, Worker::Phase::Searching) == Worker::Phase::Napping;
   const std::uint64_t locks = scheduler_.counts().sharedLocks;
-  Task* const task = charged([&] { return scheduler_.search(worker); });
+  Runnable* const task = charged([&] { return scheduler_.search(worker); });
   if (hasNapped)
     worker.pace.napped(task != nullptr ? static_cast<int>(static_cast<Stage*>(task)->waiting.size()) : 0);
   if (task != nullptr) {
@@ -200,7 +200,7 @@ void Simulation::search(Worker& worker) {
   resumeAt(worker, clock_);
 }
 
-void Simulation::beginTurn(Worker& worker, Task& task) {
+void Simulation::beginTurn(Worker& worker, Runnable& task) {
   auto& stage = static_cast<Stage&>(task);
   require(stage.ticketOut && !stage.running, "a task runs with no ticket");
   lock(stage, kLinesToBeginTurn);
@@ -250,8 +250,8 @@ void Simulation::endCall(Worker& worker) {
   lock(stage, 1);
   stage.running = false;
   worker.stage = nullptr;
-  Task* const again = stage.takeTicket() ? &stage : nullptr;
-  if (Task* next = charged([&] { return scheduler_.afterTurn(worker, again); }))
+  Runnable* const again = stage.takeTicket() ? &stage : nullptr;
+  if (Runnable* next = charged([&] { return scheduler_.afterTurn(worker, again); }))
     return beginTurn(worker, *next);
   worker.phase = Worker::Phase::Searching;
   resumeAt(worker, clock_);

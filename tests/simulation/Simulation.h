@@ -71,7 +71,7 @@ class Simulation final : private Executor, private Scheduler::Driver {
   };
 
   // Executor
-  void schedule(Task& task) noexcept override;
+  void schedule(Runnable& task) noexcept override;
   void provide(int /*limit*/) override {}
   void setLimit(int /*limit*/) override {}
   void release() override {}
@@ -88,7 +88,7 @@ class Simulation final : private Executor, private Scheduler::Driver {
   /// Each of these is one phase of a worker, and says which comes next.
   void advance(Worker& worker);
   void search(Worker& worker);
-  void beginTurn(Worker& worker, Task& task);
+  void beginTurn(Worker& worker, Runnable& task);
   void beginCall(Worker& worker);
   void endCall(Worker& worker);
 

@@ -54,7 +54,7 @@ void DedicatedPool::enter(std::unique_lock<std::mutex>& lock) {
   --entering_;
 }
 
-void DedicatedPool::schedule(Task& task) noexcept {
+void DedicatedPool::schedule(Runnable& task) noexcept {
   std::unique_lock lock(mutex_, std::defer_lock);
   enter(lock);
   ticket_ = &task;
@@ -135,7 +135,7 @@ void DedicatedPool::work(Members::iterator self) noexcept {
 
 /// Returns false when the thread should end.
 bool DedicatedPool::spendTicket(Turn& turn, std::unique_lock<std::mutex>& lock) {
-  Task* task = std::exchange(ticket_, nullptr);
+  Runnable* task = std::exchange(ticket_, nullptr);
   const bool delayed = options_.allocation == Allocation::Delayed;
   const DelayedAllocation::Mark mark = delayed ? delayed_.begin(Clock::now()) : DelayedAllocation::Mark();
   lock.unlock();

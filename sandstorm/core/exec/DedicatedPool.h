@@ -36,7 +36,7 @@ class DedicatedPool final : public Executor, public std::enable_shared_from_this
   DedicatedPool(Options options, AlarmClock& clock, Logger log);
   ~DedicatedPool() override;
 
-  void schedule(Task& task) noexcept override;
+  void schedule(Runnable& task) noexcept override;
 
   void provide(int limit) override;
   void setLimit(int limit) override;
@@ -78,7 +78,7 @@ class DedicatedPool final : public Executor, public std::enable_shared_from_this
   /// chain of others.
   Members leaving_;
   Members ended_;
-  Task* ticket_ = nullptr;
+  Runnable* ticket_ = nullptr;
   int coming_ = 0;  ///< Threads that have been started or woken, and have yet to look for a ticket.
   int limit_ = 0;
   DelayedAllocation delayed_;

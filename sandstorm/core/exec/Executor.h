@@ -10,7 +10,7 @@
 namespace seda::sandstorm::core {
 
 class Executor;
-class Task;
+class Runnable;
 
 /// What a thread lends to the turns that it runs.
 struct Turn {
@@ -18,7 +18,7 @@ struct Turn {
   [[gnu::tls_model("initial-exec")]] static constinit inline thread_local Turn* current = nullptr;
 
   /// The run-next slot. Only its thread fills it, with a task of `slotOpenTo`; the monitor may empty it.
-  std::atomic<Task*> next{nullptr};
+  std::atomic<Runnable*> next{nullptr};
   std::atomic<const Executor*> slotOpenTo{nullptr};
 
   /// Buffers that the stages keep with the thread, so that a turn allocates nothing.
@@ -58,7 +58,7 @@ class Executor {
   virtual ~Executor() = default;
 
   /// Has some thread spend the ticket.
-  virtual void schedule(Task& task) noexcept = 0;
+  virtual void schedule(Runnable& task) noexcept = 0;
 
   /// The calling thread's turn is going to be long, so nothing should wait for it to end.
   virtual void expectLongTurn(LongTurn /*kind*/) noexcept {}
@@ -87,10 +87,10 @@ class Executor {
 
 /// Something that runs in turns, each of which needs a ticket (see Dispatcher.h). A task has at most one
 /// ticket out, and stays alive until that is spent and its turns have ended.
-class Task {
+class Runnable {
  public:
-  explicit Task(Executor& executor) : executor_(executor) {}
-  virtual ~Task() = default;
+  explicit Runnable(Executor& executor) : executor_(executor) {}
+  virtual ~Runnable() = default;
 
   /// Spends a ticket. Returns whether the caller holds a new one; if not, the task may be gone.
   virtual bool runTurn(Turn& turn) noexcept = 0;
@@ -115,7 +115,7 @@ class Task {
 
  private:
   friend class RunQueue;
-  Task* nextInLine_ = nullptr;
+  Runnable* nextInLine_ = nullptr;
 };
 
 }  // namespace seda::sandstorm::core

@@ -13,14 +13,14 @@ class RunQueue {
   [[nodiscard]] int size() const { return size_.get(); }
   [[nodiscard]] bool empty() const { return size_.get() == 0; }
 
-  void push(Task& task) {
+  void push(Runnable& task) {
     task.nextInLine_ = nullptr;
     link(task, task, 1);
   }
 
   /// Null if it is empty.
-  Task* pop() {
-    Task* task = first_;
+  Runnable* pop() {
+    Runnable* task = first_;
     if (task == nullptr) return nullptr;
     first_ = task->nextInLine_;
     size_ -= 1;
@@ -42,14 +42,14 @@ class RunQueue {
   }
 
  private:
-  void link(Task& first, Task& last, int count) {
+  void link(Runnable& first, Runnable& last, int count) {
     (first_ != nullptr ? last_->nextInLine_ : first_) = &first;
     last_ = &last;
     size_ += count;
   }
 
-  Task* first_ = nullptr;
-  Task* last_ = nullptr;
+  Runnable* first_ = nullptr;
+  Runnable* last_ = nullptr;
   Published<int> size_;
 };
 

@@ -130,13 +130,13 @@ bool Scheduler::askForHelp(Worker& worker) noexcept {
 
 // Placing tasks
 
-void Scheduler::submit(Task& task) noexcept {
+void Scheduler::submit(Runnable& task) noexcept {
   Locked locked(*this);
   shared_.push(task);
   recruit(locked);
 }
 
-void Scheduler::submit(Worker& worker, Task& task) noexcept {
+void Scheduler::submit(Worker& worker, Runnable& task) noexcept {
   if (worker.slotOpenTo.load(std::memory_order_relaxed) != nullptr) [[likely]] {
     push(worker, task);
     if (worker.sharesWork && worker.pace.wantsHelp()) askForHelp(worker);
@@ -150,7 +150,7 @@ void Scheduler::submit(Worker& worker, Task& task) noexcept {
 void Scheduler::offerNext(Worker& worker) noexcept {
   {
     const std::lock_guard lock(worker.lock_);
-    Task* const next = worker.next.load(std::memory_order_relaxed);
+    Runnable* const next = worker.next.load(std::memory_order_relaxed);
     if (next == nullptr) return;
     worker.next.store(nullptr, std::memory_order_relaxed);
     worker.queue_.push(*next);
@@ -162,7 +162,7 @@ void Scheduler::takeAll(Worker& worker, RunQueue& into) noexcept {
   if (!worker.holdsTasks()) return;
   const std::lock_guard lock(worker.lock_);
   into.append(worker.queue_);
-  if (Task* next = worker.next.load(std::memory_order_acquire)) {
+  if (Runnable* next = worker.next.load(std::memory_order_acquire)) {
     worker.next.store(nullptr, std::memory_order_relaxed);
     into.push(*next);
   }
@@ -248,8 +248,8 @@ void Scheduler::openSlot(Worker& worker) noexcept {
   worker.slotOpenTo.store(&executor_, std::memory_order_relaxed);
 }
 
-Task* Scheduler::keepAllButFirst(Worker& worker, RunQueue& tasks) noexcept {
-  Task* const first = tasks.pop();
+Runnable* Scheduler::keepAllButFirst(Worker& worker, RunQueue& tasks) noexcept {
+  Runnable* const first = tasks.pop();
   if (!tasks.empty()) {
     const std::lock_guard lock(worker.lock_);
     worker.queue_.append(tasks);
@@ -258,7 +258,7 @@ Task* Scheduler::keepAllButFirst(Worker& worker, RunQueue& tasks) noexcept {
 }
 
 /// What the worker has made runnable goes behind what has been waiting, in its own queue and the shared one.
-Task* Scheduler::endSlice(Worker& worker, Task* again) noexcept {
+Runnable* Scheduler::endSlice(Worker& worker, Runnable* again) noexcept {
   worker.rounds += 1;
   bool tookBatches = false;
   if (worker.spent >= kTimeSlice) {
@@ -291,7 +291,7 @@ Task* Scheduler::endSlice(Worker& worker, Task* again) noexcept {
   const bool hasSurplus = tasks.size() > 1;
   if (worker.cheap_.get() && (hasSurplus || tookBatches) && !crowded_.load(std::memory_order_relaxed))
     crowded_.store(cheap_.get() >= width_.get(), std::memory_order_relaxed);
-  Task* const first = keepAllButFirst(worker, tasks);
+  Runnable* const first = keepAllButFirst(worker, tasks);
   if (hasSurplus && worker.pace.wantsHelp() && !askForHelp(worker)) {
     Locked locked(*this);
     if (!std::exchange(helperWanted_, true)) locked.callMonitor();
@@ -300,7 +300,7 @@ Task* Scheduler::endSlice(Worker& worker, Task* again) noexcept {
 }
 
 /// Costly tasks are taken one at a time, so that each of the others can get a worker of its own.
-Task* Scheduler::takeShared(Worker& worker) noexcept {
+Runnable* Scheduler::takeShared(Worker& worker) noexcept {
   if (shared_.empty()) return nullptr;
   RunQueue tasks;
   {
@@ -312,7 +312,7 @@ Task* Scheduler::takeShared(Worker& worker) noexcept {
   return keepAllButFirst(worker, tasks);
 }
 
-Task* Scheduler::steal(Worker& worker) noexcept {
+Runnable* Scheduler::steal(Worker& worker) noexcept {
   const bool mayTakeCheap = cheap_.get() - (worker.cheap_.get() ? 1 : 0) < width_.get();
   for (std::size_t left = seats_.size(); left > 0; --left) {
     if (++worker.nextVictim_ >= seats_.size()) worker.nextVictim_ = 0;
@@ -328,17 +328,17 @@ Task* Scheduler::steal(Worker& worker) noexcept {
   return nullptr;
 }
 
-Task* Scheduler::search(Worker& worker) noexcept {
+Runnable* Scheduler::search(Worker& worker) noexcept {
   worker.rounds += 1;
   worker.turns += 1;
   if (std::exchange(worker.isExtra_, false)) {
-    Task* const task = takeShared(worker);
+    Runnable* const task = takeShared(worker);
     --extrasComing_;
     worker.extraTurn_.set(worker.turns.get() + 1);
     return task;
   }
   if (worker.state() != State::Active) return nullptr;
-  Task* task = takeShared(worker);
+  Runnable* task = takeShared(worker);
   if (task == nullptr) task = steal(worker);
   if (task == nullptr) return nullptr;
   openSlot(worker);

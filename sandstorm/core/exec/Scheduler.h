@@ -109,11 +109,11 @@ class Scheduler {
   Scheduler(Executor& executor, Driver& driver, int cpus, Nanos spin);
 
   /// From a thread that is not a worker.
-  void submit(Task& task) noexcept;
+  void submit(Runnable& task) noexcept;
 
   // For a worker in a turn.
 
-  void submit(Worker& worker, Task& task) noexcept;
+  void submit(Worker& worker, Runnable& task) noexcept;
   void offerNext(Worker& worker) noexcept;
   void expectLongTurn(Worker& worker, LongTurn kind) noexcept;
 
@@ -133,10 +133,10 @@ class Scheduler {
   // For a worker between turns.
 
   /// The next task, or null. `again` is the one that has just run, if it has more to do.
-  Task* afterTurn(Worker& worker, Task* again) noexcept;
+  Runnable* afterTurn(Worker& worker, Runnable* again) noexcept;
 
   /// One look at the shared queue and at the other workers'. Null if there is nothing for this one.
-  Task* search(Worker& worker) noexcept;
+  Runnable* search(Worker& worker) noexcept;
 
   /// After searching in vain for `span`: what to do before the next search, if one is worth making.
   enum class Wait { Spin, Nap, Rest };
@@ -189,16 +189,16 @@ class Scheduler {
  private:
   class Locked;
 
-  static void push(Worker& worker, Task& task) noexcept {
+  static void push(Worker& worker, Runnable& task) noexcept {
     const std::lock_guard lock(worker.lock_);
     worker.queue_.push(task);
   }
   static void takeAll(Worker& worker, RunQueue& into) noexcept;
-  static Task* keepAllButFirst(Worker& worker, RunQueue& tasks) noexcept;
+  static Runnable* keepAllButFirst(Worker& worker, RunQueue& tasks) noexcept;
 
-  Task* endSlice(Worker& worker, Task* again) noexcept;
-  Task* takeShared(Worker& worker) noexcept;
-  Task* steal(Worker& worker) noexcept;
+  Runnable* endSlice(Worker& worker, Runnable* again) noexcept;
+  Runnable* takeShared(Worker& worker) noexcept;
+  Runnable* steal(Worker& worker) noexcept;
 
   /// Returns false if a seat is free, and there is no worker for it.
   bool askForHelp(Worker& worker) noexcept;
@@ -247,13 +247,13 @@ class Scheduler {
   std::vector<Worker*> polling_;
 };
 
-inline Task* Scheduler::afterTurn(Worker& worker, Task* again) noexcept {
+inline Runnable* Scheduler::afterTurn(Worker& worker, Runnable* again) noexcept {
   if (worker.spent >= kTimeSlice || worker.slotOpenTo.load(std::memory_order_relaxed) == nullptr) [[unlikely]]
     return endSlice(worker, again);
   if (!worker.holdsTasks()) return again;
   const std::lock_guard lock(worker.lock_);
   if (again != nullptr) worker.queue_.push(*again);
-  Task* const next = worker.next.load(std::memory_order_relaxed);
+  Runnable* const next = worker.next.load(std::memory_order_relaxed);
   if (next == nullptr) return worker.queue_.pop();
   worker.next.store(nullptr, std::memory_order_relaxed);
   return next;

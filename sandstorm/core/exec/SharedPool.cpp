@@ -69,7 +69,7 @@ void SharedPool::callMonitor() noexcept {
   futexWakeOne(&monitorBell_);
 }
 
-void SharedPool::schedule(Task& task) noexcept {
+void SharedPool::schedule(Runnable& task) noexcept {
   Worker* const worker = Worker::calling();
   if (worker == nullptr || &worker->pool != this) return scheduler_.submit(task);
   scheduler_.submit(*worker, task);
@@ -88,7 +88,7 @@ void SharedPool::work(Worker& worker) noexcept {
   Turn::current = &worker;
   worker.probe = ThreadProbe::ofThisThread();
   scheduler_.resume(worker, Nanos::max());
-  while (Task* task = awaitTask(worker)) {
+  while (Runnable* task = awaitTask(worker)) {
     do {
       worker.turns += 1;
       task = scheduler_.afterTurn(worker, task->runTurn(worker) ? task : nullptr);
@@ -118,8 +118,8 @@ SharedPool::Found SharedPool::keepSearching(Worker& worker, TimePoint since, Loo
 }
 
 /// Null ends the thread.
-Task* SharedPool::awaitTask(Worker& worker) noexcept {
-  Task* task = nullptr;
+Runnable* SharedPool::awaitTask(Worker& worker) noexcept {
+  Runnable* task = nullptr;
   const auto look = [&] { return (task = scheduler_.search(worker)) != nullptr; };
   while (!look()) {
     const TimePoint since = RealClock::now();
@@ -170,7 +170,7 @@ int SharedPool::awaitInput(Worker& worker, PollSource& source, int most) noexcep
   }
   int count = 0;
   const auto findsTask = [&] {
-    Task* const task = scheduler_.search(worker);
+    Runnable* const task = scheduler_.search(worker);
     if (task != nullptr) worker.next.store(task, std::memory_order_release);
     return task != nullptr;
   };

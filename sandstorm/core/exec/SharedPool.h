@@ -46,7 +46,7 @@ class SharedPool final : public Executor, private Scheduler::Driver {
   SharedPool(Options options, Logger log);
   ~SharedPool() override;
 
-  void schedule(Task& task) noexcept override;
+  void schedule(Runnable& task) noexcept override;
   void expectLongTurn(LongTurn kind) noexcept override;
   void offerNext() noexcept override;
   void provide(int limit) override;
@@ -92,7 +92,7 @@ class SharedPool final : public Executor, private Scheduler::Driver {
 
   void work(Worker& worker) noexcept;
   int awaitInput(Worker& worker, PollSource& source, int most) noexcept;
-  Task* awaitTask(Worker& worker) noexcept;
+  Runnable* awaitTask(Worker& worker) noexcept;
   template <class Look>
   Found keepSearching(Worker& worker, TimePoint since, Look look) noexcept;
   bool sleep(Worker& worker) noexcept;

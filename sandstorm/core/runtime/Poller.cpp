@@ -3,7 +3,7 @@
 namespace seda::sandstorm::core {
 
 Poller::Poller(StageHost& host, std::shared_ptr<PollSource> source, SharedPool& pool, bool ownThread)
-    : Task(pool), host_(host), source_(std::move(source)), pool_(pool) {
+    : Runnable(pool), host_(host), source_(std::move(source)), pool_(pool) {
   if (ownThread) {
     thread_ = std::thread([this] { runThread(); });
     return;

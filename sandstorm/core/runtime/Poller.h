@@ -11,7 +11,7 @@ namespace seda::sandstorm::core {
 /// back in its worker's queue before it does that work. The stages that the work makes runnable come first,
 /// so a request is read, handled and answered on one thread. If that worker stays busy, others steal the
 /// ticket and take batches of their own. Otherwise the poller has a thread of its own.
-class Poller final : private Task {
+class Poller final : private Runnable {
  public:
   Poller(StageHost& host, std::shared_ptr<PollSource> source, SharedPool& pool, bool ownThread);
   Poller(const Poller&) = delete;

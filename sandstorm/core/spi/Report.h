@@ -24,7 +24,7 @@ struct Figure {
   std::map<std::string, std::string> labels{};
 };
 
-struct Histogram {
+struct TimeHistogram {
   /// In seconds. One more bucket takes whatever is above the last.
   static constexpr std::array kBounds{1e-6, 2.5e-6, 5e-6,   1e-5, 2.5e-5, 5e-5,  1e-4, 2.5e-4,
                                       5e-4, 1e-3,   2.5e-3, 5e-3, 0.01,   0.025, 0.05, 0.1,
@@ -58,8 +58,8 @@ struct StageReport {
   double busySeconds = 0;
   double saturation = 0;    ///< The share of the last second or so in which it could not keep up.
   double stuckSeconds = 0;  ///< 0 until it has been logged as stuck.
-  Histogram waiting;
-  Histogram service;
+  TimeHistogram waiting;
+  TimeHistogram service;
   std::vector<Figure> controllers;
   std::map<std::string, std::uint64_t> senders;  ///< Accepted events, by the stage that sent them.
 };

@@ -28,9 +28,9 @@ class AlarmClock;
 class BackPressure;
 
 /// The stage that a queue belongs to. Only callerIsInsider() is called with a lock held.
-class QueueConsumer : public Task {
+class QueueConsumer : public Runnable {
  public:
-  using Task::Task;
+  using Runnable::Runnable;
 
   /// Whether the calling thread works for the stage's runtime. Asked only once the queue is sealed.
   [[nodiscard]] virtual bool callerIsInsider() const noexcept = 0;

@@ -10,7 +10,7 @@ class ParkedThread {
  public:
   /// Until unpark(), which may have come already, or `until`. It may return early. The whole wait ends at
   /// `deadline`, and `task` is the stage's.
-  void park(TimePoint until, TimePoint deadline, const Task* task) {
+  void park(TimePoint until, TimePoint deadline, const Runnable* task) {
     if (VirtualTime* time = VirtualTime::current) return time->wait(until, deadline, task);
     if (woken_.exchange(0) != 0) return;
     const SharedPool::WaitForStage waiting;

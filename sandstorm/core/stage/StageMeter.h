@@ -54,8 +54,8 @@ class StageMeter final : public MailboxMeter {
 
   std::minstd_rand random_;
   double arrivalRate_ = 0;
-  Histogram waiting_;
-  Histogram service_;
+  TimeHistogram waiting_;
+  TimeHistogram service_;
 
   TimePoint lastTick_ = Clock::now();
   api::EventCounts lastCounts_;

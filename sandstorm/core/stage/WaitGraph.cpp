@@ -227,7 +227,7 @@ bool block(const WaitPtr& wait) {
   return false;
 }
 
-void awaitResume(WaitNode& sender, const WaitNode& receiver, TimePoint deadline, const Task* task) {
+void awaitResume(WaitNode& sender, const WaitNode& receiver, TimePoint deadline, const Runnable* task) {
   std::unique_lock lock(graph().mutex);
   Wait* const found = findPause(sender, receiver);
   if (found == nullptr) return;

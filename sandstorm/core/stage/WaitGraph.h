@@ -79,7 +79,7 @@ WaitPtr pause(const NodePtr& sender, const NodePtr& receiver, bool farOver);
 bool block(const WaitPtr& wait);
 
 /// Sleeps while `sender` is paused for `receiver`, unless it waits for the running request.
-void awaitResume(WaitNode& sender, const WaitNode& receiver, TimePoint deadline, const Task* task);
+void awaitResume(WaitNode& sender, const WaitNode& receiver, TimePoint deadline, const Runnable* task);
 
 /// Its lane for replies is no longer full.
 void reviewRoomForReplies(WaitNode& node);

@@ -10,7 +10,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EventCounts, accepted, refused, handled, fail
 
 namespace core {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Figure, name, help, value, labels)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Histogram, buckets, count, sum)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TimeHistogram, buckets, count, sum)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StageReport, name, counts, queueLength, queueThreshold, queueCapacity,
                                    paused, pausedShare, pausedSeconds, waitsFor, inFlight, maxInFlight,
                                    running, concurrency, busySeconds, saturation, stuckSeconds, waiting,

@@ -28,7 +28,7 @@ class Families {
   }
 
   void add(const std::string& name, const std::string& help, const Labels& labels,
-           const core::Histogram& from) {
+           const core::TimeHistogram& from) {
     auto& histogram = find(name, help, MetricType::Histogram, labels).histogram;
     histogram.sample_count += from.count;
     histogram.sample_sum += from.sum;
@@ -37,8 +37,8 @@ class Families {
     for (std::size_t i = 0; i < from.buckets.size(); ++i) {
       below += from.buckets.at(i);
       histogram.bucket[i].cumulative_count += below;
-      histogram.bucket[i].upper_bound = i < core::Histogram::kBounds.size()
-                                            ? core::Histogram::kBounds.at(i)
+      histogram.bucket[i].upper_bound = i < core::TimeHistogram::kBounds.size()
+                                            ? core::TimeHistogram::kBounds.at(i)
                                             : std::numeric_limits<double>::infinity();
     }
   }

@@ -27,7 +27,7 @@ void ManualDriver::adopt(std::weak_ptr<core::AlarmSource> alarms) {
   alarms_.push_back(std::move(alarms));
 }
 
-void ManualDriver::schedule(core::Task& task) noexcept {
+void ManualDriver::schedule(core::Runnable& task) noexcept {
   const std::lock_guard lock(mutex_);
   ready_.push_back(&task);
   scheduled_.notify_one();
@@ -61,7 +61,7 @@ bool ManualDriver::runOne(const void* preferred) {
   }
   auto chosen = std::find(ready_.begin(), ready_.end(), preferred);
   if (chosen == ready_.end()) chosen = ready_.begin();
-  core::Task& task = **chosen;
+  core::Runnable& task = **chosen;
   ready_.erase(chosen);
   lock.unlock();
 

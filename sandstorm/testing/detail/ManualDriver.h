@@ -46,7 +46,7 @@ class ManualDriver final : public core::Executor, public core::VirtualTime {
   /// The first that a handler has thrown since the last call, or null.
   std::exception_ptr takeException() { return std::exchange(thrown_, nullptr); }
 
-  void schedule(core::Task& task) noexcept override;
+  void schedule(core::Runnable& task) noexcept override;
 
   void provide(int /*limit*/) override {}
   void setLimit(int /*limit*/) override {}
@@ -66,7 +66,7 @@ class ManualDriver final : public core::Executor, public core::VirtualTime {
 
   std::mutex mutex_;
   std::condition_variable scheduled_;
-  std::deque<core::Task*> ready_;
+  std::deque<core::Runnable*> ready_;
 };
 
 }  // namespace seda::sandstorm::testing::detail
