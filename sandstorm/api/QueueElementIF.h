@@ -19,6 +19,7 @@ struct EventHints {
   // The bits of `carries`: what may ride with the event itself.
   static constexpr std::uint8_t kReceipt = 1;
   static constexpr std::uint8_t kRequest = 2;
+  static constexpr std::uint8_t kKey = 4;
 
   // The bits of `traits`.
   static constexpr std::uint8_t kAnswerable = 1;    ///< It is an AnswerableIF.
@@ -82,6 +83,26 @@ class ClassQueueElementIF : public virtual QueueElementIF {
  public:
   /// The class, or -1 for none, which counts as class 0.
   [[nodiscard]] virtual int getRequestClass() const = 0;
+};
+
+/// An event that keeps its order. A stage handles events with equal keys in the order of their arrival, and
+/// one at a time, however many threads it has and also while a coroutine handler is suspended. Other events
+/// pass them.
+class KeyedQueueElementIF : public virtual QueueElementIF {
+ public:
+  KeyedQueueElementIF() noexcept {
+    std::atomic<std::uint8_t>& carries = hintsOf(*this).carries;
+    carries.store(carries.load(std::memory_order_relaxed) | detail::EventHints::kKey,
+                  std::memory_order_relaxed);
+  }
+  // NOLINTNEXTLINE(bugprone-copy-constructor-init): the most derived class copies a virtual base
+  KeyedQueueElementIF(const KeyedQueueElementIF& /*other*/) noexcept : KeyedQueueElementIF() {}
+  KeyedQueueElementIF& operator=(const KeyedQueueElementIF&) = default;
+  ~KeyedQueueElementIF() override = default;
+
+  /// It is asked when the event is sent. For a text, take its std::hash: texts whose hashes collide only wait
+  /// for each other.
+  [[nodiscard]] virtual std::uint64_t getKey() const = 0;
 };
 
 /// The readable name of a type, such as "shop::Order".

@@ -39,6 +39,18 @@ TEST_F(Memory, OfABurstIsReturned) {
   await([&] { return residentMegabytes() < before + 50; });
 }
 
+TEST_F(Memory, OfKeysThatHaveGoneIsFreed) {
+  Gate gate;
+  const Sandstorm sandstorm;
+  const StagePtr stage = sandstorm.getManager().createStage(
+      "S", onEvent([&](const EventPtr&) { gate.pass(); }), {"threadPool.initialThreads=2"});
+  const long before = residentMegabytes();
+  for (int i = 0; i < 900'000; ++i) stage->getSink()->enqueue(keyed(i, i));
+  EXPECT_GT(residentMegabytes(), before + 150);
+  gate.open();
+  await([&] { return residentMegabytes() < before + 50; });  // the table alone had over 60
+}
+
 TEST_F(Memory, OfDestroyedStagesIsFreedWithAProfileToo) {
   const TempDir dir;
   const Sandstorm sandstorm(SandstormConfig(

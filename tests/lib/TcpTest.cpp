@@ -68,6 +68,31 @@ TEST_P(Tcp, ClientAndServerTalkByNameAndReportWritesInOrder) {
   EXPECT_EQ(clientEvents->size(), 0) << "a reader hears nothing of its own close";
 }
 
+TEST_P(Tcp, StageOfSeveralThreadsGetsAConnectionsPacketsInOrderAndThenItsEnd) {
+  start();
+  std::string received;  // with no lock
+  std::atomic<std::size_t> sizeAtEnd = 0;
+  const StagePtr reader = sandstorm->getManager().createStage("Reader", onEvent([&](const EventPtr& event) {
+                                                                const auto* packet =
+                                                                    event_cast<ATcpInPacket>(event);
+                                                                if (packet == nullptr)
+                                                                  return sizeAtEnd.store(received.size());
+                                                                if (packet->getSequenceNumber() % 2 == 1)
+                                                                  std::this_thread::sleep_for(1ms);
+                                                                received += packet->asText();
+                                                              }),
+                                                              {"threadPool.initialThreads=8"});
+  Peer peer(port);
+  next<ATcpConnection>(*events)->startReader(reader->getSink());
+  const std::string sent = pattern(1 << 20);
+  peer.send(sent);
+  peer.endOutput();
+  await([&] { return sizeAtEnd > 0; });
+  reader->destroy();
+  EXPECT_EQ(sizeAtEnd, sent.size());
+  EXPECT_TRUE(received == sent);
+}
+
 TEST_P(Tcp, WorksOverIpv6) {
   sandstorm.emplace(config({"global.aSocket.bindAddress=::1"}));
   server = ATcpServerSocket::create(0, events);

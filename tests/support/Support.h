@@ -37,6 +37,15 @@ struct Classed final : ClassQueueElementIF {
   int requestClass;
 };
 
+struct Keyed final : KeyedQueueElementIF {
+  Keyed(int givenKey, int n) : key(givenKey), value(n) {}
+  [[nodiscard]] std::uint64_t getKey() const override { return key; }
+  int key;
+  int value;
+};
+
+inline EventPtr keyed(int key, int value) { return makeEvent<Keyed>(key, value); }
+
 EventPtr number(int value);
 int valueOf(const EventPtr& event);
 std::vector<EventPtr> numbers(int count);

@@ -25,6 +25,7 @@ api::EventPtr wrap(api::EventPtr event, std::unique_ptr<EventNotes> notes, Reque
 
 api::EventPtr Carrier::pack(api::EventPtr event, EventContext context) {
   EventNotes* const notes = context.notes.get();
+  if (notes != nullptr) notes->key.release();
   if (!context.request &&
       (notes == nullptr || (!notes->permit.issuer && !notes->timerChain && notes->sampledAt == kNever)))
     return event;

@@ -8,6 +8,7 @@
 #include <sandstorm/core/queue/EventContext.h>
 
 #include <boost/container/small_vector.hpp>
+#include <functional>
 
 namespace seda::sandstorm::core {
 
@@ -17,6 +18,11 @@ struct Envelopes {
   [[nodiscard]] Envelopes slice(std::size_t first, std::size_t count) const {
     const std::size_t from = std::min(first, contexts.size());
     return {events.subspan(first, count), contexts.subspan(from, std::min(count, contexts.size() - from))};
+  }
+
+  /// Null if it has none.
+  [[nodiscard]] EventNotes* notes(std::size_t index) const {
+    return index < contexts.size() ? contexts[index].notes.get() : nullptr;
   }
 
   [[nodiscard]] std::size_t bytes() const;
@@ -30,12 +36,31 @@ struct Envelopes {
   std::span<EventContext> contexts;
 };
 
+/// One that waits by itself.
+struct Envelope {
+  /// Moves from the first of `envelopes`, which has a context.
+  void take(Envelopes envelopes) noexcept {
+    event = std::move(envelopes.events.front());
+    context = std::move(envelopes.contexts.front());
+  }
+  Envelopes asRun() { return {{&event, 1}, {&context, 1}}; }
+
+  api::EventPtr event;
+  EventContext context;
+};
+
+/// Moves envelopes on to the next part of a mailbox.
+using Onward = std::function<void(Envelopes)>;
+
 /// Below this size the capacity in events bounds memory well enough, so the bytes are not counted.
 inline constexpr std::size_t kLeastCountedBytes = 4096;
 
-inline bool needsContext(api::QueueElementIF& event) {
+/// Of the bits of EventHints::carries, those that matter to a queue which does not order by key.
+inline constexpr auto kAllButKey = static_cast<std::uint8_t>(~api::detail::EventHints::kKey);
+
+inline bool needsContext(api::QueueElementIF& event, std::uint8_t heeded = kAllButKey) {
   return (event.getHeldBytes() / kLeastCountedBytes |
-          hintsOf(event).carries.load(std::memory_order_relaxed)) != 0;
+          (hintsOf(event).carries.load(std::memory_order_relaxed) & heeded)) != 0;
 }
 
 /// A sender's events, in the envelopes that they will have. The events stay the sender's until a mailbox

@@ -33,6 +33,36 @@ class Permit {
   TimePoint bornAt;
 };
 
+/// An event's key, in a stage that orders by key. Once the key is held, its end lets the next event go on.
+class KeyHold {
+ public:
+  class Owner {
+   public:
+    virtual ~Owner() = default;
+    virtual void releaseKey(const KeyHold& hold) noexcept = 0;
+  };
+
+  KeyHold() = default;
+  KeyHold(const KeyHold&) = delete;
+  KeyHold& operator=(const KeyHold&) = delete;
+  ~KeyHold() { release(); }
+
+  void release() noexcept {
+    if (heldIn != 0) owner->releaseKey(*this);
+    heldIn = 0;
+  }
+
+  void takeOver(KeyHold& other) noexcept {
+    owner = other.owner;
+    key = other.key;
+    heldIn = std::exchange(other.heldIn, 0);
+  }
+
+  Owner* owner = nullptr;  ///< Null if there is no key. A stage does not finish while one is held.
+  std::uint64_t key = 0;
+  std::uint8_t heldIn = 0;  ///< A bit for each KeyOrder.
+};
+
 /// The rarer parts of a context.
 struct EventNotes {
 #ifndef SANDSTORM_SANITIZED
@@ -62,6 +92,7 @@ struct EventNotes {
   Nanos pausedBefore{};  ///< For how long the stage had been paused in all by then.
 
   Place* place = nullptr;  ///< If it needs one under `maxInFlight`. It is a node of the event's request.
+  KeyHold key;
 };
 
 /// Whatever the runtime knows about one event in one queue. For most events it is empty. Never destroy one

@@ -8,54 +8,58 @@ namespace {
 /// A sweep looks at every envelope, so the longer the line the more rarely it is made.
 constexpr std::chrono::microseconds kSweepPeriodPerEnvelope{2};
 
+TimePoint expiryOf(const Envelope& envelope) {
+  return envelope.context.mayExpire(*envelope.event) ? envelope.context.request->facts.deadline : kNever;
+}
+
 }  // namespace
 
-void InFlightLimit::add(Envelopes envelopes, EnvelopeBuffer& ready) {
+void InFlightLimit::add(Envelopes envelopes) {
   for (std::size_t i = 0; i < envelopes.size(); ++i) {
     const Envelopes one = envelopes.slice(i, 1);
-    const EventNotes* notes = one.contexts.empty() ? nullptr : one.contexts.front().notes.get();
+    const EventNotes* notes = one.notes(0);
     if (notes == nullptr || notes->place == nullptr) {
-      ready.append(one);
+      onward_(one);
       continue;
     }
-    waiting_.emplace_back() = {std::move(one.events.front()), std::move(one.contexts.front())};
+    waiting_.emplace_back().take(one);
     bytes_ += notes->bytes;
     nextExpiry_ =
-        std::min(waiting_.size() > 1 ? nextExpiry_ : kNever, std::max(waiting_.back().expiry(), nextSweep_));
-    serve(ready);
+        std::min(waiting_.size() > 1 ? nextExpiry_ : kNever, std::max(expiryOf(waiting_.back()), nextSweep_));
+    serve();
   }
 }
 
-void InFlightLimit::giveBack(EnvelopeBuffer& ready) {
+void InFlightLimit::giveBack() {
   --taken_;
-  serve(ready);
+  serve();
 }
 
-void InFlightLimit::lift(EnvelopeBuffer& ready) {
+void InFlightLimit::lift() {
   places_ = INT_MAX;
-  serve(ready);
+  serve();
 }
 
-void InFlightLimit::serve(EnvelopeBuffer& ready) {
+void InFlightLimit::serve() {
   for (; taken_ < places_ && !waiting_.empty(); ++taken_) {
     Place& place = *waiting_.front().context.notes->place;
-    release(waiting_.front(), ready);
+    release(waiting_.front());
     waiting_.pop_front();
     place.take();
   }
 }
 
-void InFlightLimit::release(Envelope& envelope, EnvelopeBuffer& ready) {
+void InFlightLimit::release(Envelope& envelope) {
   const std::size_t bytes = envelope.context.notes->bytes;
-  ready.append({{&envelope.event, 1}, {&envelope.context, 1}});
+  onward_(envelope.asRun());
   bytes_ -= bytes;
 }
 
-void InFlightLimit::releaseExpired(TimePoint now, EnvelopeBuffer& ready) {
+void InFlightLimit::releaseExpired(TimePoint now) {
   TimePoint earliest = kNever;
   for (Envelope& envelope : waiting_) {
-    const TimePoint expiry = envelope.expiry();
-    if (expiry <= now) release(envelope, ready);
+    const TimePoint expiry = expiryOf(envelope);
+    if (expiry <= now) release(envelope);
     if (expiry > now) earliest = std::min(earliest, expiry);
   }
   std::erase_if(waiting_, [](const Envelope& envelope) { return !envelope.event; });

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sandstorm/core/queue/EnvelopeBuffer.h>
+#include <sandstorm/core/queue/Envelopes.h>
 
 #include <deque>
 
@@ -25,38 +25,30 @@ class Place : public Request {
 /// be what the unfinished requests are waiting for. Not synchronised.
 class InFlightLimit {
  public:
-  explicit InFlightLimit(int places) : places_(places) {}
+  InFlightLimit(int places, Onward onward) : places_(places), onward_(std::move(onward)) {}
 
   [[nodiscard]] int taken() const { return taken_; }
   [[nodiscard]] std::size_t waiting() const { return waiting_.size(); }
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
 
-  /// Moves each envelope to `ready`, or keeps it.
-  void add(Envelopes envelopes, EnvelopeBuffer& ready);
+  /// Moves each envelope on, or keeps it.
+  void add(Envelopes envelopes);
 
-  void giveBack(EnvelopeBuffer& ready);
+  void giveBack();
 
   /// From now on there is a place for each.
-  void lift(EnvelopeBuffer& ready);
+  void lift();
 
   /// When to look for envelopes that have expired, and so need no place any more.
   [[nodiscard]] TimePoint nextExpiry() const { return waiting_.empty() ? kNever : nextExpiry_; }
-  void releaseExpired(TimePoint now, EnvelopeBuffer& ready);
+  void releaseExpired(TimePoint now);
 
  private:
-  struct Envelope {
-    api::EventPtr event;
-    EventContext context;
-
-    [[nodiscard]] TimePoint expiry() const {
-      return context.mayExpire(*event) ? context.request->facts.deadline : kNever;
-    }
-  };
-
-  void serve(EnvelopeBuffer& ready);
-  void release(Envelope& envelope, EnvelopeBuffer& ready);
+  void serve();
+  void release(Envelope& envelope);
 
   int places_;
+  const Onward onward_;
   int taken_ = 0;
   std::deque<Envelope> waiting_;
   std::size_t bytes_ = 0;

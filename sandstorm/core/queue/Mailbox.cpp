@@ -17,6 +17,12 @@ constexpr std::chrono::seconds kMemory{60};
 
 }  // namespace
 
+void Mailbox::setPreconditions(int maxInFlight, bool ordersByKey) {
+  if (maxInFlight <= 0 && !ordersByKey) return;
+  preconditions_ = std::make_unique<Preconditions>(maxInFlight, ordersByKey, buffer_);
+  inFlight_ = preconditions_->places();
+}
+
 api::EventCounts Mailbox::counts() const {
   api::EventCounts counts = rareCounts_;
   counts.accepted = accepted_;
@@ -95,12 +101,9 @@ void Mailbox::meterArrivals(std::size_t count, Stage* sender, Notes notesAt) noe
 
 void Mailbox::fill(Envelopes envelopes, Stage* sender) {
   const std::size_t count = envelopes.size();
-  if (inFlight_) {
-    const auto notesAt = [&](std::size_t index) {
-      return index < envelopes.contexts.size() ? envelopes.contexts[index].notes.get() : nullptr;
-    };
-    if (metered_) meterArrivals(count, sender, notesAt);
-    inFlight_->add(envelopes, buffer_);
+  if (preconditions_ && !envelopes.contexts.empty()) {
+    if (metered_) meterArrivals(count, sender, [&](std::size_t index) { return envelopes.notes(index); });
+    preconditions_->add(envelopes);
   } else {
     buffer_.append(envelopes);
     const auto notesAt = [&](std::size_t index) { return &buffer_.notes(buffer_.size() - count + index); };

@@ -2,7 +2,7 @@
 
 #include <sandstorm/api/internal/StageStatsIF.h>
 #include <sandstorm/core/base/SpinLock.h>
-#include <sandstorm/core/queue/InFlightLimit.h>
+#include <sandstorm/core/queue/Preconditions.h>
 #include <sandstorm/core/queue/ReplyLane.h>
 
 #include <climits>
@@ -54,16 +54,25 @@ class Mailbox {
     metered_ = true;
   }
 
-  void setMaxInFlight(int places) { inFlight_ = std::make_unique<InFlightLimit>(places); }
+  /// `maxInFlight` is -1 for no limit.
+  void setPreconditions(int maxInFlight, bool ordersByKey);
 
-  /// Envelopes that wait for a place under that limit. They count in size(), and not in waiting().
+  /// Envelopes that wait for a place or a key. They count in size(), and not in waiting().
+  [[nodiscard]] std::size_t unready() const { return preconditions_ ? preconditions_->waiting() : 0; }
+  void makeAllReady() {
+    if (preconditions_) preconditions_->flush();
+  }
+
+  [[nodiscard]] bool hasKeys() const { return preconditions_ && preconditions_->hasKeys(); }
+  void releaseKey(const KeyHold& hold) { preconditions_->releaseKey(hold); }
+
   [[nodiscard]] std::size_t awaitingPlace() const { return inFlight_ ? inFlight_->waiting() : 0; }
   [[nodiscard]] int inFlight() const { return inFlight_ ? inFlight_->taken() : 0; }
   [[nodiscard]] TimePoint nextExpiry() const { return inFlight_ ? inFlight_->nextExpiry() : kNever; }
-  void releaseExpired(TimePoint now) { inFlight_->releaseExpired(now, buffer_); }
-  void givePlaceBack() { inFlight_->giveBack(buffer_); }
+  void releaseExpired(TimePoint now) { inFlight_->releaseExpired(now); }
+  void givePlaceBack() { inFlight_->giveBack(); }
   void liftMaxInFlight() {
-    if (inFlight_) inFlight_->lift(buffer_);
+    if (inFlight_) inFlight_->lift();
   }
 
   /// Null until the stage has been paused for one with `maxInFlight`.
@@ -80,7 +89,7 @@ class Mailbox {
     return !needsPlace && admitsReply(context.request.get());
   }
   void awaitReplies(const AwaitedQueues& queues);
-  void collectReplies() { replyLane_->collect(buffer_, accepted_ - awaitingPlace()); }
+  void collectReplies() { replyLane_->collect(buffer_, accepted_ - unready()); }
   void takeReplies(Batch& out, std::size_t count) {
     if (count > 0) replyLane_->replies.take(out, count);
     size_ -= count;
@@ -104,7 +113,7 @@ class Mailbox {
 
   /// How many of the accepted events are no longer part of the backlog.
   [[nodiscard]] std::uint64_t departures() const {
-    return accepted_ - waiting() - awaitingPlace() - replies() - heldOutside_;
+    return accepted_ - waiting() - unready() - replies() - heldOutside_;
   }
 
   [[nodiscard]] std::uint32_t threshold() const { return threshold_; }
@@ -213,7 +222,7 @@ class Mailbox {
   [[nodiscard]] std::size_t backlog() const { return size() + heldOutside_; }
 
   [[nodiscard]] std::size_t bytes() const {
-    return buffer_.bytes() + (inFlight_ ? inFlight_->bytes() : 0) +
+    return buffer_.bytes() + (preconditions_ ? preconditions_->bytes() : 0) +
            (replyLane_ ? replyLane_->replies.bytes() : 0);
   }
 
@@ -240,7 +249,8 @@ class Mailbox {
   TimePoint lastPauseEnded_;
   std::size_t stretch_ = 1;
   std::size_t heldOutside_ = 0;
-  std::unique_ptr<InFlightLimit> inFlight_;
+  std::unique_ptr<Preconditions> preconditions_;
+  InFlightLimit* inFlight_ = nullptr;  ///< One of them.
   std::unique_ptr<ReplyLane> replyLane_;
 };
 

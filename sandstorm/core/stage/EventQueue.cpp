@@ -9,11 +9,12 @@ EventQueue::EventQueue(Options options)
     : consumer_(options.consumer),
       stage_(options.stage),
       traces_(options.entrance.tracer != nullptr),
+      heeded_(options.ordersByKey ? UINT8_MAX : kAllButKey),
       mailbox_(options.threshold, options.capacity),
       entrance_(options.entrance),
       options_(std::move(options)),
       alarmArmed_(consumer_ != nullptr && options_.threshold < 0) {
-  if (entrance_.limitsInFlight()) mailbox_.setMaxInFlight(entrance_.settings().maxInFlight);
+  mailbox_.setPreconditions(entrance_.settings().maxInFlight, options_.ordersByKey);
   updateQuickPath();
 }
 
@@ -49,6 +50,7 @@ void EventQueue::serveAndUnlock() { const Change change(*this, std::adopt_lock);
 void EventQueue::updateQuickPath() {
   pauseLimit_.set(static_cast<std::uint32_t>(std::min<std::size_t>(mailbox_.capacity().events, UINT32_MAX)));
   hasWaiters_ = !line_.empty();
+  sorted_.set(dispatcher_.isSorted());
   overCapacity_.set(mailbox_.isOverCapacity());
   congested_.set(line_.hasSources() || !mailbox_.hasRoomForSources(kNoLimit));
   const bool plain = phase_ == Phase::Open && !hasPredicate_ && !dispatcher_.isSorted() &&
@@ -195,6 +197,7 @@ void EventQueue::discardAll() {
   Batch replies;
   {
     const Change change(*this);
+    mailbox_.makeAllReady();
     mailbox_.take(dropped, mailbox_.waiting());
     mailbox_.takeReplies(replies, mailbox_.replies());
     mailbox_.countDiscarded(dropped.events.size() + replies.events.size());
@@ -221,7 +224,7 @@ EventQueue::Snapshot EventQueue::snapshot() const {
           .capacity = mailbox_.capacity().events,
           .capacitiesFilled = mailbox_.capacitiesFilled(),
           .waiting = mailbox_.waiting() + mailbox_.replies(),
-          .awaitingPlace = mailbox_.awaitingPlace(),
+          .unready = mailbox_.unready(),
           .inFlight = mailbox_.inFlight(),
           .heldBySorter = heldBySorter_,
           .declined = declined_,

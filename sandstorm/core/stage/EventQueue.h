@@ -62,7 +62,7 @@ struct Outcome {
   }
 };
 
-class alignas(64) EventQueue final : public api::QueueIF {
+class alignas(64) EventQueue final : public api::QueueIF, private KeyHold::Owner {
  public:
   static constexpr std::size_t kAlarmingSize = 1'000'000;
 
@@ -72,6 +72,7 @@ class alignas(64) EventQueue final : public api::QueueIF {
     int threshold = -1;
     Capacity capacity{};
     Entrance::Settings entrance{};
+    bool ordersByKey = false;  ///< A stage that finishes each event before the next has no need to.
     Stage* stage = nullptr;
     QueueConsumer* consumer = nullptr;
     BackPressure* backPressure = nullptr;
@@ -90,7 +91,7 @@ class alignas(64) EventQueue final : public api::QueueIF {
     std::size_t capacity = 0;
     std::size_t capacitiesFilled = 0;
     std::size_t waiting = 0;
-    std::size_t awaitingPlace = 0;  ///< Not among those.
+    std::size_t unready = 0;  ///< They wait for a place or a key, and are not among those.
     int inFlight = 0;
     std::size_t heldBySorter = 0;  ///< Taken by the batch sorter, and not yet handled.
     std::size_t declined = 0;      ///< Those of them that it has declined to release, and may have dropped.
@@ -178,6 +179,7 @@ class alignas(64) EventQueue final : public api::QueueIF {
   std::vector<api::EventPtr> blocking_dequeue_all(int timeoutMillis) override;
 
   /// Spends a ticket. For a turn in order, it moves up to `most` envelopes into `batch`, which is empty.
+  /// SIZE_MAX stands for a handler that takes batches.
   TurnStart beginTurn(Batch& batch, std::size_t most);
 
   /// The same for the commonest turn, which has one plain event and no other consequence. If this is not such
@@ -302,10 +304,14 @@ class alignas(64) EventQueue final : public api::QueueIF {
   void watchExpiry();
   void liftMaxInFlight();
 
+  void giveKeys(Outgoing& outgoing);
+  void releaseKey(const KeyHold& hold) noexcept override;
+
   // A hop reads the vtable pointer first, so nothing that changes shares its cache line.
   QueueConsumer* const consumer_;
   Stage* const stage_;
   const bool traces_;
+  const std::uint8_t heeded_;  ///< Of the bits of EventHints::carries.
 
   // The two cache lines that a hop writes end inside mailbox_.
   alignas(64) mutable BiasedLock lock_;
@@ -330,6 +336,7 @@ class alignas(64) EventQueue final : public api::QueueIF {
   std::atomic<bool> halted_{false};
   Published<bool> congested_;  ///< If not, the size alone tells whether a source has room.
   Published<bool> overCapacity_;
+  Published<bool> sorted_;
   WaitList takers_;
   WaitingLine line_;
   std::size_t heldBySorter_ = 0;
@@ -348,6 +355,9 @@ class alignas(64) EventQueue final : public api::QueueIF {
   TurnStart start{};
   start.kind = dispatcher_.begin(mailbox_, start.epoch);
   if (start.kind == Dispatcher::TurnKind::InOrder) [[likely]] {
+    // An event must not wait behind a slow one of another key while a thread is free.
+    if (dispatcher_.concurrency() > 1 && most != SIZE_MAX && mailbox_.hasKeys()) [[unlikely]]
+      most = 1;
     mailbox_.take(batch, dispatcher_.share(mailbox_.waiting(), most));
     start.ticket = !mailbox_.empty() && dispatcher_.takeTicket(mailbox_);
     if (hasWaiters_) [[unlikely]] {

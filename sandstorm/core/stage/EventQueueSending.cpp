@@ -64,9 +64,9 @@ Verdict EventQueue::checkRoom(std::size_t count, Manners manners) const {
                                                                const Stage* sender) const noexcept {
   using Hints = api::detail::EventHints;
   const Hints& hints = hintsOf(event);
-  const std::uint8_t carries = hints.carries.load(std::memory_order_relaxed);
+  const std::uint8_t carries = hints.carries.load(std::memory_order_relaxed) & heeded_;
   const bool carriesMore = (hints.traits & Hints::kAnswerable) != 0
-                               ? &event != running.event || (carries & Hints::kReceipt) != 0
+                               ? &event != running.event || (carries & ~Hints::kRequest) != 0
                                : carries != 0;
   return !carriesMore && hints.heldBytes < kLeastCountedBytes && !running.watchesSends && sender != stage_ &&
          stage_ != nullptr && entrance_.addsNothingTo(*running.request);
@@ -84,8 +84,8 @@ template <bool kInRequest>
   const Stage* sender = StageScope::currentStage();
   noteSender({&event, 1}, sender);
   if (kInRequest ? !inheritsPlainly(*event, sender)
-                 : needsContext(*event) || running.request != nullptr || (sender == nullptr && traces_))
-      [[unlikely]]
+                 : needsContext(*event, heeded_) || running.request != nullptr ||
+                       (sender == nullptr && traces_)) [[unlikely]]
     return Push::Undecided;
   if (!lock_.try_lock()) [[unlikely]]
     return Push::Undecided;
@@ -157,6 +157,7 @@ template <bool kInRequest>
 Outgoing EventQueue::prepare(api::EventBatch events, Entrance::Sender sender) {
   Outgoing outgoing(events);
   entrance_.prepare(*this, outgoing, sender);
+  if (options_.ordersByKey) giveKeys(outgoing);
   return outgoing;
 }
 
@@ -181,7 +182,7 @@ Outgoing EventQueue::prepare(api::EventBatch events, Entrance::Sender sender) {
     allSent &= static_cast<unsigned>(hints.sentToAnother.load(std::memory_order_relaxed));
   }
   if (allSent == 0) noteSender(events, StageScope::currentStage());
-  if (events.empty() || bytes >= kLeastCountedBytes || carried != 0 || running.request != nullptr)
+  if (events.empty() || bytes >= kLeastCountedBytes || (carried & heeded_) != 0 || running.request != nullptr)
     return false;
   const bool maySample = traces_ && StageScope::currentStage() == nullptr;
   if (maySample && !entrance_.samplesNoneOf(events.size())) return false;

@@ -24,6 +24,9 @@ struct StageSettings {
     return responseTime || poolSize || batchSize || !rateLimits.empty();
   }
 
+  /// Whether an event may be begun before the last has been finished.
+  [[nodiscard]] bool overlapsEvents() const { return concurrency > 1 || poolSize; }
+
   bool sharedPool;
   int queueThreshold;
   Capacity capacity;

@@ -18,6 +18,7 @@ TurnRunner::TurnRunner(Stage& stage, const std::shared_ptr<StageHost>& host, api
                            .controlsPath = settings.controlsPath,
                            .maxInFlight = settings.maxInFlight,
                            .tracer = host->tracer()},
+              .ordersByKey = settings.overlapsEvents(),
               .stage = &stage,
               .consumer = this,
               .backPressure = &backPressure_,

@@ -76,8 +76,9 @@ class ATcpConnection : public aSocketSink,
   bool suspended_ = false;  ///< Under the stream's lock.
 };
 
-/// Up to 16384 bytes that a connection has read.
-class ATcpInPacket final : public aSocketInPacket {
+/// Up to 16384 bytes that a connection has read. A stage of any number of threads handles a connection's
+/// packets in order, one at a time, and then its SinkClosedEvent.
+class ATcpInPacket final : public aSocketInPacket, public api::KeyedQueueElementIF {
  public:
   ATcpInPacket(std::shared_ptr<ATcpConnection> connection, std::shared_ptr<core::BufferElement> buffer,
                std::int64_t sequenceNumber = 0, std::shared_ptr<void> lease = nullptr)
@@ -85,6 +86,10 @@ class ATcpInPacket final : public aSocketInPacket {
         connection_(std::move(connection)) {}
 
   [[nodiscard]] const std::shared_ptr<ATcpConnection>& getConnection() const { return connection_; }
+
+  [[nodiscard]] std::uint64_t getKey() const override {
+    return reinterpret_cast<std::uintptr_t>(dynamic_cast<const void*>(connection_.get()));
+  }
 
  private:
   std::shared_ptr<ATcpConnection> connection_;

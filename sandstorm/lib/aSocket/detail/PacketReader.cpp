@@ -66,6 +66,7 @@ void PacketReader::onBytes(io::Guard& guard, std::span<const std::uint8_t> bytes
 void PacketReader::tellOfEnd(io::Guard& guard) {
   if (std::exchange(toldOfEnd_, true)) return;
   api::EventPtr end = io::leased<api::SinkClosedEvent>(stream_.lease(), connection_);
+  hintsOf(*end).carries |= Hints::kKey;
   if (!connection_->client_) hintsOf(*end).traits = Hints::kKeepsOrder;
   stream_.post(guard, sink_, {std::move(end)});
 }

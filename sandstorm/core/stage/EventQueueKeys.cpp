@@ -1,0 +1,35 @@
+// Order by key. The mailbox keeps it: see KeyOrder.
+#include <sandstorm/api/SinkEvents.h>
+#include <sandstorm/core/stage/EventQueue.h>
+
+namespace seda::sandstorm::core {
+namespace {
+
+/// The end of a connection's input has the key of its packets, which is the connection's address.
+std::uint64_t keyOf(const api::QueueElementIF& event) {
+  if (const auto* keyed = dynamic_cast<const api::KeyedQueueElementIF*>(&event)) return keyed->getKey();
+  const api::SinkPtr& connection = dynamic_cast<const api::SinkClosedEvent&>(event).sink;
+  return reinterpret_cast<std::uintptr_t>(dynamic_cast<const void*>(connection.get()));
+}
+
+}  // namespace
+
+void EventQueue::giveKeys(Outgoing& outgoing) {
+  if (sorted_.get()) return;  // a sorter chooses the order itself
+  for (std::size_t i = 0; i < outgoing.size(); ++i) {
+    const api::QueueElementIF& event = *outgoing.events()[i];
+    if ((hintsOf(event).carries.load(std::memory_order_relaxed) & api::detail::EventHints::kKey) == 0)
+      continue;
+    KeyHold& hold = outgoing.notes(i).key;
+    hold.key = keyOf(event);
+    hold.owner = this;
+  }
+}
+
+void EventQueue::releaseKey(const KeyHold& hold) noexcept {
+  const Change change(*this);
+  mailbox_.releaseKey(hold);
+  dispatcher_.askSorter();
+}
+
+}  // namespace seda::sandstorm::core
