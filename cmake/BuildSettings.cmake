@@ -22,6 +22,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
   # GCC 12 sees an overlap in "literal" + std::string that is not there (its bug 105329).
   add_compile_options(-Wno-restrict)
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_UNITY_BUILD)
+  # It takes each included source for a header, and so objects to private types in the frames of coroutines.
+  add_compile_options(-Wno-subobject-linkage)
+endif()
 add_link_options(LINKER:--build-id LINKER:--compress-debug-sections=zlib)
 if(SANDSTORM_SANITIZE)
   add_compile_options(-fsanitize=${SANDSTORM_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)

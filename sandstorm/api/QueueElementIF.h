@@ -26,6 +26,7 @@ struct EventHints {
   static constexpr std::uint8_t kNeverExpires = 2;  ///< Its loss would harm more than its own request.
   static constexpr std::uint8_t kReply = 4;         ///< It answers a call that this process has made.
   static constexpr std::uint8_t kKeepsOrder = 8;    ///< A notice that must not overtake input.
+  static constexpr std::uint8_t kQuestion = 16;     ///< It is a core::RequestEvent.
 
   EventHints() = default;
 

@@ -6,6 +6,7 @@ namespace seda::sandstorm::core {
 Pauser::Pauser(std::string name) : node_(std::make_shared<WaitNode>()) { node_->name = std::move(name); }
 
 void Pauser::pauseCaller(bool evenForSignals) {
+  Fiber::noteFullSink();
   const BackPressure* sender = BackPressure::ofCaller();
   WaitPtr pause = sender != nullptr ? waitGraph::pause(sender->node(), node_, evenForSignals) : nullptr;
   if (!pause) return;

@@ -4,6 +4,8 @@
 #include <sandstorm/core/BlockingScope.h>
 #include <sandstorm/core/BufferElement.h>
 #include <sandstorm/core/ClassLoader.h>
+#include <sandstorm/core/CompletionQueue.h>
+#include <sandstorm/core/CoroutineHandler.h>
 #include <sandstorm/core/EventCodec.h>
 #include <sandstorm/core/FiniteQueue.h>
 #include <sandstorm/core/NullElement.h>

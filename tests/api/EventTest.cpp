@@ -38,12 +38,13 @@ TEST(MakeEvent, HandlesLargeAndOverAlignedTypes) {
 // Calls the pool itself, which makeEvent bypasses under sanitizers.
 TEST(EventPool, BlocksFreedOnOtherThreadsNeverOverlap) {
   struct Block : QueueElementIF {
-    Block(std::size_t length, char fill) : text(length, fill), memory(detail::poolAllocate(length)) {
+    Block(std::size_t length, char fill)
+        : text(length, fill), memory(seda::sandstorm::api::detail::poolAllocate(length)) {
       std::memcpy(memory, text.data(), length);
     }
     ~Block() override {
       EXPECT_EQ(std::memcmp(memory, text.data(), text.size()), 0);
-      detail::poolFree(memory, text.size());
+      seda::sandstorm::api::detail::poolFree(memory, text.size());
     }
     std::string text;
     void* memory;
@@ -66,10 +67,10 @@ TEST(EventPool, BurstThatIsFreedInAnyOrderGoesBackToTheHeap) {
   std::vector<void*> blocks(500'000);
   const std::size_t before = mallinfo2().uordblks;
   std::jthread([&] {
-    for (void*& block : blocks) block = detail::poolAllocate(64);
+    for (void*& block : blocks) block = seda::sandstorm::api::detail::poolAllocate(64);
     EXPECT_LT(mallinfo2().uordblks - before, blocks.size() * 66);
     std::ranges::shuffle(blocks, std::mt19937(1));
-    for (void* block : blocks) detail::poolFree(block, 64);
+    for (void* block : blocks) seda::sandstorm::api::detail::poolFree(block, 64);
   }).join();
   EXPECT_LT(mallinfo2().uordblks, before + (2U << 20));
 }

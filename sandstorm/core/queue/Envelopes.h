@@ -63,6 +63,10 @@ inline bool needsContext(api::QueueElementIF& event, std::uint8_t heeded = kAllB
           (hintsOf(event).carries.load(std::memory_order_relaxed) & heeded)) != 0;
 }
 
+inline bool isQuestion(const api::QueueElementIF& event) {
+  return (hintsOf(event).traits & api::detail::EventHints::kQuestion) != 0;
+}
+
 /// A sender's events, in the envelopes that they will have. The events stay the sender's until a mailbox
 /// moves them.
 class Outgoing {

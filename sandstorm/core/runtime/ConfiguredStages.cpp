@@ -17,7 +17,7 @@ std::string locate(const SandstormConfig& config, const api::StageDescr& stage) 
 }  // namespace
 
 void checkStage(const SandstormConfig& config, const api::StageDescr& stage, ClassLoader& loader) {
-  const StageSettings checked(config, StageKeys(config, stage, true), false);
+  const StageSettings checked(config, StageKeys(config, stage, true), {});
   try {
     loader.find(stage.className, libraryOf(config, stage));
   } catch (const api::ClassLoadException& error) {

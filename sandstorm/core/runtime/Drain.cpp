@@ -34,7 +34,9 @@ void Drain::run() {
   while (!over && backlogHasFallen() && schedule_.backlogFell(Clock::now()))
     over = runUntil(&StopSchedule::deadline);
 
-  const auto stagesRest = [this] { return restingCount(stages_.unfinished()).has_value(); };
+  const auto stagesRest = [this] {
+    return restingCount(stages_.unfinished()).has_value() && !hasSuspendedCalls();
+  };
   if (!over) {
     // What the running calls send on is then counted where it lands.
     forEach(&ManagedStage::halt);
@@ -74,7 +76,7 @@ bool Drain::isOver() {
 
 void Drain::followServices(TimePoint now) {
   const Service::Pending pending = services_.pending();
-  timers_.setHeartbeats(pending.requests > 0);
+  timers_.setHeartbeats(pending.requests > 0 || hasSuspendedCalls());
   if (std::exchange(transferred_, pending.transferred) != pending.transferred) schedule_.transferMoved(now);
   nextServiceLook_ = Clock::now() + std::max<Nanos>(kServiceLook, 4 * (Clock::now() - now));
 }
@@ -104,13 +106,17 @@ Drain::Rest Drain::rest() const {
   if (!stageCount) return Rest::None;
   const auto serviceCount = services_.restingCount();
   const TimePoint deadline = schedule_.deadline();
-  if (!serviceCount || timers_.hasDue(TimerRole::Work, deadline)) return Rest::Stages;
+  if (!serviceCount || hasSuspendedCalls() || timers_.hasDue(TimerRole::Work, deadline)) return Rest::Stages;
   const Nanos patience = kBenefitOfDoubt - spentOnDoubts_;
   if (patience > Nanos() && timers_.hasDue(TimerRole::Doubtful, std::min(deadline, Clock::now() + patience)))
     return Rest::AllButDoubts;
   const bool still = serviceCount == services_.restingCount() && stageCount == restingCount(stages) &&
                      stages == stages_.unfinished();
   return still ? Rest::All : Rest::None;
+}
+
+bool Drain::hasSuspendedCalls() const {
+  return std::ranges::any_of(stages_.unfinished(), &ManagedStage::awaitsResumption);
 }
 
 void Drain::forEach(void (ManagedStage::*step)()) const {

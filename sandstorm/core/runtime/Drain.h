@@ -33,6 +33,7 @@ class Drain {
   bool backlogHasFallen();
   [[nodiscard]] Rest rest() const;
   [[nodiscard]] std::optional<std::uint64_t> restingCount(const std::vector<ManagedPtr>& stages) const;
+  [[nodiscard]] bool hasSuspendedCalls() const;
   void forEach(void (ManagedStage::*step)()) const;
 
   StageTable& stages_;

@@ -137,7 +137,7 @@ Report Runtime::report() const {
 }
 
 ManagedPtr Runtime::bind(api::StageDescr descr, const api::HandlerPtr& handler, bool configured) {
-  auto settings = settings_.find(descr, configured, isSingleThreaded(*handler));
+  auto settings = settings_.find(descr, configured, traitsOf(*handler));
   const auto ifTaken = configured ? StageTable::IfTaken::Fail : StageTable::IfTaken::Rename;
   return stages_.add(descr.stageName, ifTaken, [&](const std::string& name) {
     auto stage = Stage::create({.host = shared_from_this(),

@@ -53,6 +53,7 @@ struct StageReport {
   std::vector<std::string> waitsFor;  ///< Those for whom it is paused, or lately has been.
   int inFlight = 0;
   int maxInFlight = -1;
+  int suspended = 0;
   int running = 0;
   int concurrency = 0;
   double busySeconds = 0;

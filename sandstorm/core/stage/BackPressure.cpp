@@ -22,6 +22,7 @@ void BackPressure::setQueue(const std::shared_ptr<EventQueue>& queue) {
 }
 
 void BackPressure::pauseCaller(bool farOver) {
+  Fiber::noteFullSink();
   const BackPressure* sender = ofCaller();
   const WaitPtr pause = sender != nullptr ? waitGraph::pause(sender->node_, node_, farOver) : nullptr;
   if (!pause) return;

@@ -62,7 +62,11 @@ Delivery::Delivery(Stage& stage, api::EventHandlerIF& handler, Executor& executo
     : stage_(stage),
       handler_(handler),
       takesBatches_(core::takesBatches(handler)),
+      takesSingleEvents_(!takesBatches_ && !traitsOf(handler).isCoroutine),
       executor_(executor),
+      fibers_(traitsOf(handler).isCoroutine
+                  ? std::make_unique<FiberRunner>(stage, dynamic_cast<CoroutineHandler&>(handler))
+                  : nullptr),
       log_(log) {}
 
 void Delivery::setObservers(ResponseTimeController* controller, StageMeter* meter) {
@@ -124,6 +128,7 @@ Outcome Delivery::callWithBatch(api::EventBatch events) noexcept {
   } catch (...) {
     observer.failed = count;
     reportException("the handler", count);
+    for (const api::EventPtr& event : events) failAsker(event.get());
   }
   const std::uint32_t discarded = std::min(observer.skipped, count);
   const std::uint32_t failed = std::min(observer.failed, count - discarded);
@@ -142,7 +147,7 @@ Outcome Delivery::callWithBatch(api::EventBatch events) noexcept {
   }
   const std::size_t left = removeExpired(envelopes, moreFollow);
   Outcome outcome = left > 0 ? callInContext(envelopes.slice(0, left), scope, start) : Outcome();
-  outcome.expired = static_cast<std::uint32_t>(envelopes.size() - left);
+  outcome.expired += static_cast<std::uint32_t>(envelopes.size() - left);
   return outcome;
 }
 
@@ -211,23 +216,37 @@ Outcome Delivery::callInContext(Envelopes envelopes, StageScope& scope, TimePoin
   if (controller_ != nullptr) controller_->callBegan();
 
   scope.setCall(&call);
-  const Outcome outcome =
-      envelopes.hasRequests() ? callWithRequests(envelopes, call) : callHandler(envelopes.events);
+  EventContext* const first = envelopes.contexts.empty() ? nullptr : &envelopes.contexts.front();
+  const Outcome outcome = fibers_ ? fibers_->start(std::move(envelopes.events.front()), first, spans)
+                          : envelopes.hasRequests() ? callWithRequests(envelopes, call)
+                                                    : callHandler(envelopes.events);
   scope.setCall(nullptr);
-  spans.end(outcome.handled > 0 ? "handled" : "failed");
+  spans.end(outcome.word());
 
   if (controller_ != nullptr) {
     const TimePoint now = Clock::now();
     controller_->callEnded(envelopes, now, now - std::exchange(start, now));
   }
-  if (outcome.failed + outcome.discarded > 0)
-    envelopes.markReceipts(outcome.failed > 0 ? Receipt::Fate::Failed : Receipt::Fate::Discarded);
+  if (outcome.fate() != Receipt::Fate::Handled) envelopes.markReceipts(outcome.fate());
   for (EventContext& context : envelopes.contexts) context = {};
   return outcome;
 }
 
 Outcome Delivery::callHandler(api::EventBatch events) noexcept {
-  return takesBatches_ ? callWithBatch(events) : callPlainly(std::move(events.front()));
+  if (takesBatches_) return callWithBatch(events);
+  api::EventPtr& event = events.front();
+  return isQuestion(*event) ? callWithQuestion(std::move(event)) : callPlainly(std::move(event));
+}
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the question is let go of when the call ends
+Outcome Delivery::callWithQuestion(api::EventPtr question) noexcept {
+  try {
+    handler_.handleEvent(question);
+    return {.handled = 1};
+  } catch (...) {
+    reportFailure(question.get());
+    return {.failed = 1};
+  }
 }
 
 Outcome Delivery::callWithRequests(Envelopes envelopes, HandlerCall& call) noexcept {
@@ -252,6 +271,16 @@ void Delivery::finishWork() noexcept {
     log_.error("finishWork threw ", describeCurrentException());
     stage_.host().noteFailure();
   }
+}
+
+void Delivery::failAsker(api::QueueElementIF* event) noexcept {
+  if (auto* question = dynamic_cast<RequestEvent*>(event))
+    question->fail("stage " + log_.name() + " threw " + describeCurrentException());
+}
+
+void Delivery::reportFailure(api::QueueElementIF* event) noexcept {
+  reportException("the handler");
+  failAsker(event);
 }
 
 void Delivery::reportException(std::string_view thrower, std::size_t wholeBatch) noexcept {

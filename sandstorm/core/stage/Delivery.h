@@ -4,6 +4,7 @@
 #include <sandstorm/core/spi/Log.h>
 #include <sandstorm/core/stage/EventQueue.h>
 #include <sandstorm/core/stage/Expiry.h>
+#include <sandstorm/core/stage/FiberRunner.h>
 #include <sandstorm/core/stage/HandlerCall.h>
 #include <sandstorm/core/stage/Keeping.h>
 
@@ -25,9 +26,17 @@ class Delivery {
 
   Keeping& keeping() { return keeping_; }
 
+  /// Null unless the handler is a coroutine.
+  FiberRunner* fibers() { return fibers_.get(); }
+
+  /// From now on a question is held during its call, so that its asker hears what the handler has thrown.
+  void expectQuestions() {
+    if (trackedCalls_.get() != kAlways) trackEvents();
+  }
+
   /// The next few calls have a HandlerCall::event. A stage that sets timers mostly shows that in its first.
   void trackFirstEvents(bool timersExist) {
-    trackedCalls_.set(timersExist ? kFirstCalls : kFirstCallsWithNoTimer);
+    if (trackedCalls_.get() != kAlways) trackedCalls_.set(timersExist ? kFirstCalls : kFirstCallsWithNoTimer);
   }
 
   /// From now on each call has a HandlerCall::event.
@@ -38,7 +47,7 @@ class Delivery {
   Outcome run(Batch& batch, StageScope& scope, Turn& turn, Dispatcher::TurnKind kind) noexcept;
 
   /// Whether an event with no context needs only callPlainly().
-  [[nodiscard]] bool takesPlainCalls() const { return !takesBatches_ && trackedCalls_.get() == 0; }
+  [[nodiscard]] bool takesPlainCalls() const { return takesSingleEvents_ && trackedCalls_.get() == 0; }
 
   [[gnu::always_inline]] Outcome callPlainly(api::EventPtr&& event) noexcept {
     try {
@@ -66,8 +75,9 @@ class Delivery {
 
   void finishWork() noexcept;
 
-  /// Call it in a catch block.
+  // Call these in a catch block. The second also tells the asker, if the event is a question. It may be null.
   [[gnu::cold]] void reportException(std::string_view thrower, std::size_t wholeBatch = 0) noexcept;
+  [[gnu::cold]] void reportFailure(api::QueueElementIF* event) noexcept;
 
  private:
   class Observer;
@@ -77,7 +87,7 @@ class Delivery {
   static constexpr std::uint8_t kAlways = UINT8_MAX;
 
   [[nodiscard]] bool isPlain(const Batch& batch) const {
-    return (batch.contexts.size() | trackedCalls_.get()) == 0;
+    return (batch.contexts.size() | trackedCalls_.get()) == 0 && !fibers_;
   }
 
   /// The one delivery loop.
@@ -90,14 +100,18 @@ class Delivery {
   void callExpired(api::EventPtr event, EventContext context) noexcept;
   Outcome callWithRequests(Envelopes envelopes, HandlerCall& call) noexcept;
   Outcome callHandler(api::EventBatch events) noexcept;
+  Outcome callWithQuestion(api::EventPtr question) noexcept;
+  void failAsker(api::QueueElementIF* event) noexcept;
   Outcome callWithBatch(api::EventBatch events) noexcept;
   Outcome callInContext(Envelopes envelopes, StageScope& scope, TimePoint& start) noexcept;
 
   Stage& stage_;
   api::EventHandlerIF& handler_;
   const bool takesBatches_;
+  const bool takesSingleEvents_;  ///< By handleEvent().
   Published<std::uint8_t> trackedCalls_;
   Executor& executor_;
+  const std::unique_ptr<FiberRunner> fibers_;
   Keeping keeping_;
   Expiry expiry_;
   const Logger& log_;

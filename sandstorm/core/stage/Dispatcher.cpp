@@ -4,36 +4,33 @@
 
 namespace seda::sandstorm::core {
 
-Dispatcher::TurnKind Dispatcher::beginOther() {
-  if (repliesDue_ || std::exchange(sorterDue_, false)) {
-    mostRunning_ = std::max(mostRunning_, ++running_);
-    return repliesDue_ ? TurnKind::Replies : TurnKind::Sorted;
-  }
-  if (!finishDue_ || running_ > 0) return TurnKind::None;
-  finishDue_ = false;
-  finishing_ = true;
+Dispatcher::TurnKind Dispatcher::beginOther(const Mailbox& mailbox) {
+  const TurnKind kind = chooseOther(mailbox);
+  resumedLast_ = kind == TurnKind::Resumptions;
+  if (kind == TurnKind::None) return kind;
   ++running_;
-  updateLimit();
-  return TurnKind::FinishWork;
+  if (kind == TurnKind::Sorted) sorterDue_ = false;
+  if (kind == TurnKind::FinishWork) {
+    finishDue_ = false;
+    set(holds_, kFinishing, true);
+  } else {
+    mostRunning_ = std::max(mostRunning_, running_);
+  }
+  return kind;
 }
 
-void Dispatcher::endFinishWork() {
-  finishing_ = false;
-  updateLimit();
+Dispatcher::TurnKind Dispatcher::chooseOther(const Mailbox& mailbox) const {
+  const bool resumes = (urgent_ & kResumptions) != 0;
+  if (resumes && !resumedLast_) return TurnKind::Resumptions;
+  if ((urgent_ & kReplies) != 0) return TurnKind::Replies;
+  if (holds_ == 0 && sorterDue_) return TurnKind::Sorted;
+  if (holds_ == 0 && !sorted_ && !mailbox.empty()) return TurnKind::InOrder;
+  if (resumes) return TurnKind::Resumptions;
+  return finishDue_ && running_ == 0 ? TurnKind::FinishWork : TurnKind::None;
 }
 
 void Dispatcher::setConcurrency(int concurrency) {
   concurrency_ = concurrency;
-  updateLimit();
-}
-
-void Dispatcher::setPaused(bool paused) {
-  paused_ = paused;
-  updateLimit();
-}
-
-void Dispatcher::setRepliesDue(bool due) {
-  repliesDue_ = due;
   updateLimit();
 }
 

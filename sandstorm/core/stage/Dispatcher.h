@@ -19,8 +19,9 @@ class Dispatcher {
   enum class TurnKind {
     None,  ///< There is no turn, so it must not be ended.
     InOrder,
-    Sorted,   ///< The stage's batch sorter chooses the events.
-    Replies,  ///< See ReplyLane.
+    Sorted,       ///< The stage's batch sorter chooses the events.
+    Replies,      ///< See ReplyLane.
+    Resumptions,  ///< See FiberTable.
     FinishWork,
   };
 
@@ -43,8 +44,8 @@ class Dispatcher {
     epoch = epoch_;
     if (running_ >= limit_) [[unlikely]]
       return TurnKind::None;
-    if (sorted_ || repliesDue_ || mailbox.empty()) [[unlikely]]
-      return beginOther();
+    if (sorted_ || urgent_ != 0 || mailbox.empty()) [[unlikely]]
+      return beginOther(mailbox);
     ++running_;
     return TurnKind::InOrder;
   }
@@ -52,7 +53,7 @@ class Dispatcher {
   /// The same, for a mailbox with one event, if the turn is in order and the only one. Otherwise it returns
   /// false, and the ticket is not spent.
   bool beginAlone(Epoch& epoch) {
-    if (running_ > 0 || limit_ == 0 || sorted_ || repliesDue_) [[unlikely]]
+    if (running_ > 0 || limit_ == 0 || sorted_ || urgent_ != 0) [[unlikely]]
       return false;
     ticketOut_ = false;
     epoch = epoch_;
@@ -79,7 +80,11 @@ class Dispatcher {
 
   /// How many turns may run at once. It starts at 0, which runs none.
   void setConcurrency(int concurrency);
-  void setPaused(bool paused);
+  void setPaused(bool paused) { set(holds_, kPaused, paused); }
+
+  /// As a pause, while as many calls are suspended as may be.
+  void setFull(bool full) { set(holds_, kFull, full); }
+
   void setBatchLimit(std::size_t limit) {
     batchLimit_ = static_cast<std::uint32_t>(std::min<std::size_t>(limit, UINT32_MAX));
   }
@@ -91,12 +96,15 @@ class Dispatcher {
   void askSorter() { sorterDue_ = sorted_; }
 
   /// While it is set, each turn is for replies, and even a paused stage has them.
-  void setRepliesDue(bool due);
+  void setRepliesDue(bool due) { set(urgent_, kReplies, due); }
+
+  /// While it is set, at least every other turn is for those, even in a stage that is paused or full.
+  void setResumptionsDue(bool due) { set(urgent_, kResumptions, due); }
 
   /// One turn is due for the handler's finishWork(), when nothing else is. It runs alone, until
   /// endFinishWork().
   void askToFinishWork() { finishDue_ = true; }
-  void endFinishWork();
+  void endFinishWork() { set(holds_, kFinishing, false); }
 
   /// Whether a turn still runs that did when this last returned false.
   bool hasLingeringTurn();
@@ -107,31 +115,46 @@ class Dispatcher {
   [[nodiscard]] int concurrency() const { return concurrency_; }
   [[nodiscard]] int running() const { return running_; }
   [[nodiscard]] bool isSorted() const { return sorted_; }
-  [[nodiscard]] bool isPaused() const { return paused_; }
+  [[nodiscard]] bool isPaused() const { return (holds_ & kPaused) != 0; }
+  [[nodiscard]] bool isFull() const { return (holds_ & kFull) != 0; }
 
   /// No turn runs or is due, nor will be when a pause ends.
   [[nodiscard]] bool isIdle(const Mailbox& mailbox) const {
     return running_ == 0 && !ticketOut_ &&
-           !(paused_ && concurrency_ > 0 && (hasWork(mailbox) || mailbox.replies() > 0));
+           !(holds_ != 0 && concurrency_ > 0 && (hasWork(mailbox) || mailbox.replies() > 0));
   }
 
  private:
+  // The bits of urgent_, and of holds_.
+  static constexpr std::uint8_t kReplies = 1;
+  static constexpr std::uint8_t kResumptions = 2;
+  static constexpr std::uint8_t kPaused = 1;
+  static constexpr std::uint8_t kFull = 2;
+  static constexpr std::uint8_t kFinishing = 4;
+
   [[nodiscard]] bool mayIssue() const { return !ticketOut_ && running_ < limit_; }
   [[nodiscard]] bool hasWork(const Mailbox& mailbox) const {
-    const int dueAnyway = int{repliesDue_} | int{sorterDue_} | int{finishDue_};
+    const int dueAnyway = int{urgent_} | int{sorterDue_} | int{finishDue_};
     return ((int{!mailbox.empty()} & int{!sorted_}) | dueAnyway) != 0;
   }
-  TurnKind beginOther();
-  void updateLimit() { limit_ = (paused_ && !repliesDue_) || finishing_ ? 0 : concurrency_; }
+  TurnKind beginOther(const Mailbox& mailbox);
+  [[nodiscard]] TurnKind chooseOther(const Mailbox& mailbox) const;
+  void set(std::uint8_t& bits, std::uint8_t bit, bool on) {
+    bits = on ? bits | bit : bits & ~bit;
+    updateLimit();
+  }
+  void updateLimit() {
+    limit_ = (holds_ != 0 && urgent_ == 0) || (holds_ & kFinishing) != 0 ? 0 : concurrency_;
+  }
 
   bool ticketOut_ = false;
   bool sorted_ = false;
-  bool repliesDue_ = false;
+  std::uint8_t urgent_ = 0;  ///< Work that even a stage which takes no new event does.
   bool sorterDue_ = false;
   bool finishDue_ = false;
   Epoch epoch_ = 0;
-  bool paused_ = false;
-  bool finishing_ = false;
+  std::uint8_t holds_ = 0;  ///< Why it takes no new event.
+  bool resumedLast_ = false;
   int running_ = 0;
   int limit_ = 0;  ///< The concurrency, or 0 while no turn may begin.
   std::uint32_t batchLimit_ = UINT32_MAX;

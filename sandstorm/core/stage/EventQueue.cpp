@@ -8,6 +8,7 @@ namespace seda::sandstorm::core {
 EventQueue::EventQueue(Options options)
     : consumer_(options.consumer),
       stage_(options.stage),
+      fibers_(options.mostSuspended ? std::make_unique<FiberTable>(*options.mostSuspended) : nullptr),
       traces_(options.entrance.tracer != nullptr),
       heeded_(options.ordersByKey ? UINT8_MAX : kAllButKey),
       mailbox_(options.threshold, options.capacity),
@@ -138,8 +139,17 @@ bool EventQueue::setPaused(bool paused) {
   }
   dispatcher_.setPaused(paused);
   updateReplies();
-  consumer_->interrupted.store(paused || isHalted(), std::memory_order_relaxed);
+  if (fibers_) {
+    fibers_->setPaused(paused);
+    updateFibers();
+  }
+  updateInterrupted();
   return phase_ != Phase::Finished && dispatcher_.takeTicket(mailbox_);
+}
+
+void EventQueue::updateInterrupted() {
+  consumer_->interrupted.store(dispatcher_.isPaused() || dispatcher_.isFull() || isHalted(),
+                               std::memory_order_relaxed);
 }
 
 Nanos EventQueue::timePaused() const {
@@ -212,6 +222,7 @@ void EventQueue::discardAll() {
 bool EventQueue::finishIfIdle() {
   const std::lock_guard lock(lock_);
   if (phase_ < Phase::Closed || !dispatcher_.isIdle(mailbox_)) return false;
+  if (fibers_ && fibers_->size() > 0 && dispatcher_.concurrency() > 0) return false;
   phase_ = Phase::Finished;
   dispatcher_.setConcurrency(0);
   return true;
@@ -226,13 +237,16 @@ EventQueue::Snapshot EventQueue::snapshot() const {
           .waiting = mailbox_.waiting() + mailbox_.replies(),
           .unready = mailbox_.unready(),
           .inFlight = mailbox_.inFlight(),
+          .suspended = fibers_ ? fibers_->size() : 0,
+          .steps = fibers_ ? fibers_->steps() : 0,
           .heldBySorter = heldBySorter_,
           .declined = declined_,
           .keptOutByStop = keptOutByStop_,
           .running = dispatcher_.running(),
           .concurrency = dispatcher_.concurrency(),
           .idle = dispatcher_.isIdle(mailbox_),
-          .paused = dispatcher_.isPaused()};
+          .paused = dispatcher_.isPaused(),
+          .full = dispatcher_.isFull()};
 }
 
 }  // namespace seda::sandstorm::core

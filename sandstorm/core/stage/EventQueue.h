@@ -3,6 +3,7 @@
 //   Mailbox      the envelopes, their limits and their counts
 //   WaitingLine  those who wait for room
 //   Dispatcher   which turns may begin
+//   FiberTable   the suspended calls, if the handler is a coroutine
 //   Admission    the predicate and the controllers, which are asked outside the lock
 //   Entrance     the request that each event belongs to, which is also settled outside it
 //
@@ -11,12 +12,15 @@
 #pragma once
 
 #include <sandstorm/api/QueueIF.h>
+#include <sandstorm/core/exec/AlarmClock.h>
 #include <sandstorm/core/exec/Executor.h>
 #include <sandstorm/core/queue/WaitList.h>
 #include <sandstorm/core/queue/WaitingLine.h>
 #include <sandstorm/core/stage/Admission.h>
 #include <sandstorm/core/stage/Dispatcher.h>
 #include <sandstorm/core/stage/Entrance.h>
+#include <sandstorm/core/stage/FiberTable.h>
+#include <sandstorm/core/stage/Outcome.h>
 #include <sandstorm/core/stage/StageScope.h>
 
 #include <optional>
@@ -24,7 +28,6 @@
 
 namespace seda::sandstorm::core {
 
-class AlarmClock;
 class BackPressure;
 
 /// The stage that a queue belongs to. Only callerIsInsider() is called with a lock held.
@@ -46,22 +49,6 @@ class QueueConsumer : public Runnable {
   std::atomic<bool> repliesInterrupted{false};  ///< The same for turns of that kind.
 };
 
-/// What became of a turn's events.
-struct Outcome {
-  std::uint32_t handled = 0;
-  std::uint32_t failed = 0;
-  std::uint32_t discarded = 0;
-  std::uint32_t expired = 0;
-
-  [[nodiscard]] std::uint32_t total() const { return handled + failed + discarded + expired; }
-  void operator+=(const Outcome& more) {
-    handled += more.handled;
-    failed += more.failed;
-    discarded += more.discarded;
-    expired += more.expired;
-  }
-};
-
 class alignas(64) EventQueue final : public api::QueueIF, private KeyHold::Owner {
  public:
   static constexpr std::size_t kAlarmingSize = 1'000'000;
@@ -77,12 +64,17 @@ class alignas(64) EventQueue final : public api::QueueIF, private KeyHold::Owner
     QueueConsumer* consumer = nullptr;
     BackPressure* backPressure = nullptr;
     AlarmClock* clock = nullptr;  ///< It lasts until the queue is closed.
+
+    // Only for a coroutine handler.
+    std::optional<std::size_t> mostSuspended{};
+    std::shared_ptr<AlarmClock> waitClock{};
   };
 
   struct TurnStart {
     Dispatcher::TurnKind kind;
     Dispatcher::Epoch epoch;
-    bool ticket;  ///< More work is left, and another thread may take it.
+    bool ticket;                ///< More work is left, and another thread may take it.
+    std::uint32_t resumptions;  ///< How many a turn of that kind makes.
   };
 
   struct Snapshot {
@@ -93,6 +85,8 @@ class alignas(64) EventQueue final : public api::QueueIF, private KeyHold::Owner
     std::size_t waiting = 0;
     std::size_t unready = 0;  ///< They wait for a place or a key, and are not among those.
     int inFlight = 0;
+    std::size_t suspended = 0;
+    std::uint64_t steps = 0;       ///< See FiberTable.
     std::size_t heldBySorter = 0;  ///< Taken by the batch sorter, and not yet handled.
     std::size_t declined = 0;      ///< Those of them that it has declined to release, and may have dropped.
     std::uint64_t keptOutByStop = 0;  ///< Events that handlers sent when the stop had closed the queue.
@@ -100,6 +94,10 @@ class alignas(64) EventQueue final : public api::QueueIF, private KeyHold::Owner
     int concurrency = 0;
     bool idle = false;
     bool paused = false;
+    bool full = false;  ///< Of suspended calls.
+
+    /// Whether calls are suspended that a turn will resume.
+    [[nodiscard]] bool awaitsResumption() const { return suspended > 0 && concurrency > 0; }
   };
 
   explicit EventQueue(Options options);
@@ -169,6 +167,18 @@ class alignas(64) EventQueue final : public api::QueueIF, private KeyHold::Owner
   /// Fills the batch of a turn for replies. It may stay empty.
   void takeReplies(Batch& batch, std::size_t most);
 
+  // The waits of a coroutine handler: EventQueueFibers.cpp. They do as FiberTable's methods.
+
+  bool beginWait(Suspension& wait) noexcept;
+  void endWait(Suspension& wait) noexcept;
+  Suspension* takeEndedWaits() noexcept;
+  void endStep(Fiber& fiber) noexcept;
+  void removeFiber(std::uint32_t weight) noexcept;
+
+  /// Returns whether all have ended.
+  bool stopWaits() noexcept;
+  void countAfterTurns(Outcome outcome);
+
   // Taking, turns and the life cycle: EventQueue.cpp
 
   api::EventPtr dequeue() override { return blocking_dequeue(0); }
@@ -232,7 +242,8 @@ class alignas(64) EventQueue final : public api::QueueIF, private KeyHold::Owner
   /// Drops what is queued and, unless a turn runs, what the sorter holds, and counts it as discarded.
   void discardAll();
 
-  /// Succeeds if the queue is closed and idle. It then issues no ticket, and stores no event, ever again.
+  /// Succeeds if the queue is closed and idle, and will resume no call. It then issues no ticket, and stores
+  /// no event, ever again.
   bool finishIfIdle();
 
   [[nodiscard]] Snapshot snapshot() const;
@@ -303,6 +314,10 @@ class alignas(64) EventQueue final : public api::QueueIF, private KeyHold::Owner
   void updateReplies();
   void watchExpiry();
   void liftMaxInFlight();
+  void updateInterrupted();
+  void updateFibers();
+  void watchWaits();
+  void count(Outcome outcome);
 
   void giveKeys(Outgoing& outgoing);
   void releaseKey(const KeyHold& hold) noexcept override;
@@ -310,6 +325,7 @@ class alignas(64) EventQueue final : public api::QueueIF, private KeyHold::Owner
   // A hop reads the vtable pointer first, so nothing that changes shares its cache line.
   QueueConsumer* const consumer_;
   Stage* const stage_;
+  const std::unique_ptr<FiberTable> fibers_;
   const bool traces_;
   const std::uint8_t heeded_;  ///< Of the bits of EventHints::carries.
 
@@ -345,6 +361,7 @@ class alignas(64) EventQueue final : public api::QueueIF, private KeyHold::Owner
   Nanos timePaused_{};             ///< Before pausedSince_.
   TimePoint pausedSince_ = kNever;
   TimePoint expiryAlarm_ = kNever;
+  AlarmClock::Alarm waitAlarm_{kNever, 0};
   std::uint64_t keptOutByStop_ = 0;
   std::weak_ptr<void> owner_;
   Admission admission_;
@@ -358,12 +375,18 @@ class alignas(64) EventQueue final : public api::QueueIF, private KeyHold::Owner
     // An event must not wait behind a slow one of another key while a thread is free.
     if (dispatcher_.concurrency() > 1 && most != SIZE_MAX && mailbox_.hasKeys()) [[unlikely]]
       most = 1;
+    if (fibers_) [[unlikely]]
+      most = std::clamp<std::size_t>(fibers_->room(), 1, most);
     mailbox_.take(batch, dispatcher_.share(mailbox_.waiting(), most));
     start.ticket = !mailbox_.empty() && dispatcher_.takeTicket(mailbox_);
     if (hasWaiters_) [[unlikely]] {
       serveAndUnlock();
       return start;
     }
+  } else if (start.kind == Dispatcher::TurnKind::Resumptions) {
+    start.resumptions = static_cast<std::uint32_t>(dispatcher_.share(fibers_->ready(), most));
+    start.ticket =
+        (fibers_->ready() > start.resumptions || !mailbox_.empty()) && dispatcher_.takeTicket(mailbox_);
   }
   lock_.unlock();
   return start;
@@ -389,15 +412,19 @@ template <class Test>
   return mailbox_.takeLoneEvent();
 }
 
-[[gnu::always_inline]] inline bool EventQueue::endTurn(Outcome outcome, Dispatcher::Epoch epoch) {
-  const std::lock_guard lock(lock_);
-  dispatcher_.end(epoch);
+[[gnu::always_inline]] inline void EventQueue::count(Outcome outcome) {
   mailbox_.countHandled(outcome.handled);
   if (outcome.failed + outcome.discarded + outcome.expired != 0) [[unlikely]] {
     mailbox_.countFailed(outcome.failed);
     mailbox_.countDiscarded(outcome.discarded);
     mailbox_.countExpired(outcome.expired);
   }
+}
+
+[[gnu::always_inline]] inline bool EventQueue::endTurn(Outcome outcome, Dispatcher::Epoch epoch) {
+  const std::lock_guard lock(lock_);
+  dispatcher_.end(epoch);
+  count(outcome);
   return dispatcher_.takeTicket(mailbox_);
 }
 

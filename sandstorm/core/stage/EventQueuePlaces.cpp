@@ -1,6 +1,5 @@
 // Places under `maxInFlight`. What gives one back must get past whatever waits for it: in the stage that has
 // the limit, and in each that is paused for that stage.
-#include <sandstorm/core/exec/AlarmClock.h>
 #include <sandstorm/core/stage/BackPressure.h>
 #include <sandstorm/core/stage/EventQueue.h>
 
@@ -29,6 +28,9 @@ void EventQueue::givePlaceBack() {
 void EventQueue::liftMaxInFlight() {
   if (mailbox_.awaitingPlace() > 0) dispatcher_.askSorter();
   mailbox_.liftMaxInFlight();
+  if (!fibers_) return;
+  fibers_->liftBound();
+  updateFibers();
 }
 
 bool EventQueue::letsRepliesPass() const {

@@ -1,3 +1,4 @@
+#include <sandstorm/core/CoroutineHandler.h>
 #include <sandstorm/core/stage/HandlerTraits.h>
 
 #include <cstdint>
@@ -27,11 +28,12 @@ const void* handleEventsOf(const api::EventHandlerIF& handler) {
 
 bool takesBatches(const api::EventHandlerIF& handler) {
   static const PlainHandler plain;
-  return handleEventsOf(handler) != handleEventsOf(plain);
+  return handleEventsOf(handler) != handleEventsOf(plain) && !traitsOf(handler).isCoroutine;
 }
 
-bool isSingleThreaded(const api::EventHandlerIF& handler) {
-  return dynamic_cast<const api::SingleThreadedEventHandlerIF*>(&handler) != nullptr;
+HandlerTraits traitsOf(const api::EventHandlerIF& handler) {
+  return {.isSingleThreaded = dynamic_cast<const api::SingleThreadedEventHandlerIF*>(&handler) != nullptr,
+          .isCoroutine = dynamic_cast<const CoroutineHandler*>(&handler) != nullptr};
 }
 
 }  // namespace seda::sandstorm::core

@@ -2,6 +2,8 @@
 
 #include <sandstorm/api/EventHandlerIF.h>
 
+#include <compare>
+
 namespace seda::sandstorm::core {
 
 /// Whether the handler has a handleEvents of its own.
@@ -11,6 +13,14 @@ namespace seda::sandstorm::core {
 /// says true, which is always correct and at worst makes longer turns.
 bool takesBatches(const api::EventHandlerIF& handler);
 
-bool isSingleThreaded(const api::EventHandlerIF& handler);
+/// What a stage's settings depend on.
+struct HandlerTraits {
+  bool isSingleThreaded = false;
+  bool isCoroutine = false;
+
+  auto operator<=>(const HandlerTraits&) const = default;
+};
+
+HandlerTraits traitsOf(const api::EventHandlerIF& handler);
 
 }  // namespace seda::sandstorm::core

@@ -23,8 +23,12 @@ class ManagedStage {
   virtual void start() = 0;
 
   /// Nullopt while the stage has work that it will do. Otherwise a number that grows with each event that
-  /// it accepts, so that two equal readings show that it did nothing in between.
+  /// it accepts and each call that it resumes, so that two equal readings show that it did nothing in
+  /// between.
   [[nodiscard]] virtual std::optional<std::uint64_t> restingCount() const = 0;
+
+  /// Whether calls of its handler are suspended, and will be resumed. It may be at rest meanwhile.
+  [[nodiscard]] virtual bool awaitsResumption() const { return false; }
 
   /// Events that it has accepted and not finished with.
   [[nodiscard]] virtual std::uint64_t backlog() const { return 0; }
@@ -45,8 +49,9 @@ class ManagedStage {
   /// Halts, closes, and discards what it has not begun.
   virtual void abandon() = 0;
 
-  /// If the stage is closed and at rest: calls the handler's finishWork() if that is due, and its destroy(),
-  /// and reports what was discarded. Returns whether that is over, by this call or an earlier one.
+  /// If the stage is closed and at rest: ends any calls that a halt has left suspended, calls the handler's
+  /// finishWork() if that is due, and its destroy(), and reports what was discarded. Returns whether that is
+  /// over, by this call or an earlier one.
   virtual bool tryFinish() = 0;
 
   /// Whether the handler is in `init` or in an event. It waits for no lock that the application may hold.

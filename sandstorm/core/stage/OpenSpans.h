@@ -13,6 +13,8 @@ class OpenSpans {
   /// Call it just before the handler. What the handler sends then has those spans as its parents.
   void begin(Stage& stage, EventContext& context);
 
+  [[nodiscard]] bool empty() const { return spans_.empty(); }
+
   void end(const char* outcome) noexcept {
     if (!spans_.empty()) record(outcome);
   }

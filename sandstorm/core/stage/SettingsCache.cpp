@@ -14,13 +14,13 @@ SettingsCache::SettingsCache(const SandstormConfig& config) : config_(config) {
 }
 
 std::shared_ptr<const StageSettings> SettingsCache::find(const api::StageDescr& stage, bool configured,
-                                                         bool singleThreaded) {
+                                                         HandlerTraits handler) {
   const StageKeys keys(config_, stage, configured, sections_.contains(stage.stageName));
-  std::pair key(singleThreaded, keys.own());
+  std::pair key(handler, keys.own());
   const std::lock_guard lock(mutex_);
   if (const auto found = known_.find(key); found != known_.end()) return found->second;
   if (known_.size() >= kMostKnownSettings) known_.clear();
-  return known_.emplace(std::move(key), std::make_shared<StageSettings>(config_, keys, singleThreaded))
+  return known_.emplace(std::move(key), std::make_shared<StageSettings>(config_, keys, handler))
       .first->second;
 }
 

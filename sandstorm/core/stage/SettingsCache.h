@@ -16,14 +16,14 @@ class SettingsCache {
 
   /// Throws ConfigException.
   std::shared_ptr<const StageSettings> find(const api::StageDescr& stage, bool configured,
-                                            bool singleThreaded);
+                                            HandlerTraits handler);
 
  private:
   const SandstormConfig& config_;
   std::unordered_set<std::string> sections_;  ///< The names in <stages>.
 
   std::mutex mutex_;
-  std::map<std::pair<bool, StageKeys::Values>, std::shared_ptr<const StageSettings>> known_;
+  std::map<std::pair<HandlerTraits, StageKeys::Values>, std::shared_ptr<const StageSettings>> known_;
 };
 
 }  // namespace seda::sandstorm::core

@@ -119,7 +119,7 @@ std::optional<std::uint64_t> Stage::restingCount() const {
   const EventQueue::Snapshot queue = queue_.snapshot();
   const bool heldBack =
       queue.concurrency > 0 && queue.waiting + queue.heldBySorter > 0 && runner_.sorter().wasLatelyActive();
-  return queue.idle && !heldBack ? std::optional(queue.counts.accepted) : std::nullopt;
+  return queue.idle && !heldBack ? std::optional(queue.counts.accepted + queue.steps) : std::nullopt;
 }
 
 std::uint64_t Stage::backlog() const {
@@ -129,7 +129,7 @@ std::uint64_t Stage::backlog() const {
 
 /// Returns whether a call is due, and counts it as made.
 bool Stage::takeFinishWork(const EventQueue::Snapshot& queue) {
-  const std::uint64_t events = queue.counts.finished() - queue.counts.discarded;
+  const std::uint64_t events = queue.counts.finished() - queue.counts.discarded + queue.steps;
   return eventsAtFinishWork_.exchange(events) != events;
 }
 
@@ -167,10 +167,11 @@ bool Stage::tryFinish() {
   lock.unlock();
 
   queue_.discardAll();
-  if (initialised && !queue_.isHalted() && takeFinishWork(queue_.snapshot())) {
+  if (initialised) {
     const StageScope scope(host_, this, StageScope::Step::Destroy);
     const RunningScope noRequest;
-    delivery().finishWork();
+    if (FiberRunner* fibers = delivery().fibers()) fibers->stop();
+    if (!queue_.isHalted() && takeFinishWork(queue_.snapshot())) delivery().finishWork();
   }
   backPressure().resume();
   threadManager_->forgetOwn(*this);
@@ -273,6 +274,7 @@ std::optional<StageReport> Stage::report() const {
   if (queue.paused) report.waitsFor = runner_.backPressure().pausedFor();
   report.inFlight = queue.inFlight;
   report.maxInFlight = settings_->maxInFlight;
+  report.suspended = static_cast<int>(queue.suspended);
   report.running = queue.running;
   report.concurrency = queue.concurrency;
   if (const StageMeter* meter = runner_.meter()) meter->fill(report);

@@ -60,6 +60,9 @@ class Stage final : public api::StageIF,
   api::StagePtr handle() override { return shared_from_this(); }
   void start() override;
   [[nodiscard]] std::optional<std::uint64_t> restingCount() const override;
+  [[nodiscard]] bool awaitsResumption() const override {
+    return settings_->mostSuspended && queue_.snapshot().awaitsResumption();
+  }
   [[nodiscard]] std::uint64_t backlog() const override;
   bool askToFinishWork() override;
   void seal() override { queue_.seal(); }

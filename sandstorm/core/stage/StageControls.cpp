@@ -129,12 +129,12 @@ void StageControls::resizePool() {
   const int mostRunning =
       queue_.withDispatcher([](Dispatcher& dispatcher) { return dispatcher.takeMostRunning(); });
   std::unique_lock lock(mutex_);
-  const int size =
-      poolSizer_->update({.now = Clock::now(),
-                          .offered = queue.counts.accepted + queue.counts.refused,
-                          .finished = queue.counts.handled + queue.counts.failed,
-                          .waiting = queue.paused ? 0 : queue.waiting + held,  // more threads would not help
-                          .mostRunning = mostRunning});
+  const int size = poolSizer_->update(
+      {.now = Clock::now(),
+       .offered = queue.counts.accepted + queue.counts.refused,
+       .finished = queue.counts.handled + queue.counts.failed,
+       .waiting = queue.paused || queue.full ? 0 : queue.waiting + held,  // more threads would not help
+       .mostRunning = mostRunning});
   lock.unlock();
   if (size != queue.concurrency) {
     executor_.setLimit(size);

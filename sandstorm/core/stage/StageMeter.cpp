@@ -90,7 +90,8 @@ void StageMeter::tick(TimePoint now, Nanos perEvent) {
   if (!pausedFor.empty() || pausedShare_ < kLatelyPaused) pausedFor_.swap(pausedFor);
 
   const bool behind =
-      !queue.paused && (queue.unready > 0 || (queue.waiting > 0 && queue.running >= queue.concurrency));
+      !queue.paused &&
+      (queue.unready > 0 || (queue.waiting > 0 && (queue.full || queue.running >= queue.concurrency)));
   const bool loses = queue.counts.refused > before.refused || queue.counts.expired > before.expired;
   saturation_ += weight * ((behind || loses ? 1 : 0) - saturation_);
   arrivalRate_ +=

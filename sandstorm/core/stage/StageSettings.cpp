@@ -1,3 +1,4 @@
+#include <sandstorm/core/CoroutineHandler.h>
 #include <sandstorm/core/config/ConfigSchema.h>
 #include <sandstorm/core/spi/Launch.h>
 #include <sandstorm/core/stage/StageSettings.h>
@@ -44,15 +45,27 @@ std::vector<double> readByClass(const StageKeys& keys, const std::string& prefix
   return values;
 }
 
-bool hasPathScope(const StageKeys& keys) { return keys.getString("rtController.scope", "") == "path"; }
+/// The scope of a stage would end at a coroutine's first wait.
+bool hasPathScope(const StageKeys& keys, HandlerTraits handler) {
+  return keys.isSet("rtController.scope") ? keys.getString("rtController.scope", "") == "path"
+                                          : handler.isCoroutine;
+}
 
-std::optional<AdmissionControl::Settings> readResponseTime(const StageKeys& keys) {
+/// Events that need no place under `maxInFlight` are bounded too.
+std::optional<std::size_t> readMostSuspended(const StageKeys& keys, HandlerTraits handler) {
+  if (!handler.isCoroutine) return std::nullopt;
+  const int places = keys.getInt("maxInFlight");
+  if (places < 0 && keys.isSet("maxInFlight")) return kNoLimit;
+  return static_cast<std::size_t>(std::max(places, 0)) + CoroutineHandler::kMostSuspended;
+}
+
+std::optional<AdmissionControl::Settings> readResponseTime(const StageKeys& keys, HandlerTraits handler) {
   if (!keys.getBoolean("rtController.enable")) return std::nullopt;
   const std::string type = keys.getString("rtController.type", "");
   const bool multiclass = type == "multiclass";
   std::vector<double> targets;
   if (multiclass) targets = readByClass(keys, "rtController.multiclass.class", "Target");
-  if (targets.empty()) targets.assign(multiclass || hasPathScope(keys) ? kRequestClasses : 1, -1);
+  if (targets.empty()) targets.assign(multiclass || hasPathScope(keys, handler) ? kRequestClasses : 1, -1);
   for (std::size_t i = 0; i < targets.size(); ++i) {
     if (targets[i] < 0) targets[i] = keys.getDouble("rtController.targetResponseTime");
     if (targets[i] < 0) {
@@ -113,19 +126,21 @@ Allocation readAllocation(const StageKeys& keys) {
 
 }  // namespace
 
-StageSettings::StageSettings(const api::SandstormConfigIF& config, const StageKeys& keys, bool singleThreaded)
+StageSettings::StageSettings(const api::SandstormConfigIF& config, const StageKeys& keys,
+                             HandlerTraits handler)
     : queueThreshold(keys.getInt("queueThreshold")),
       capacity(readCapacity(keys)),
       deadline(readDeadline(keys)),
       maxInFlight(keys.getInt("maxInFlight")),
+      mostSuspended(readMostSuspended(keys, handler)),
       blockTime(keys.getInt("threadPool.blockTime")),
       crashOnException(config.getBoolean("global.crashOnException")),
       reported(Admin::isWanted(config)),
       graphed(config.getBoolean("global.profile.graph")),
       stuckAfter(keys.getInt("watchdog.timeout")),
-      responseTime(readResponseTime(keys)),
+      responseTime(readResponseTime(keys, handler)),
       rateLimits(readRateLimits(keys)),
-      controlsPath(responseTime && hasPathScope(keys)),
+      controlsPath(responseTime && hasPathScope(keys, handler)),
       poolSizeDelay(keys.getInt("threadPool.sizeController.delay")) {
   blockTime = blockTime.count() < 0 ? Millis(1000) : std::max(blockTime, Millis(1));
 
@@ -139,7 +154,7 @@ StageSettings::StageSettings(const api::SandstormConfigIF& config, const StageKe
                                                 std::to_string(most));
   }
 
-  const ThreadCounts counts = readThreadCounts(keys, singleThreaded);
+  const ThreadCounts counts = readThreadCounts(keys, handler.isSingleThreaded);
   threads = {.allocation = readAllocation(keys),
              .minThreads = counts.least,
              .initialThreads = counts.initial,

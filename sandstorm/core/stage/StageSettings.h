@@ -5,6 +5,7 @@
 #include <sandstorm/core/control/PoolSizer.h>
 #include <sandstorm/core/exec/DedicatedPool.h>
 #include <sandstorm/core/queue/Mailbox.h>
+#include <sandstorm/core/stage/HandlerTraits.h>
 #include <sandstorm/core/stage/StageKeys.h>
 
 namespace seda::sandstorm::core {
@@ -18,20 +19,21 @@ struct StageSettings {
   };
 
   /// Throws ConfigException.
-  StageSettings(const api::SandstormConfigIF& config, const StageKeys& keys, bool singleThreaded);
+  StageSettings(const api::SandstormConfigIF& config, const StageKeys& keys, HandlerTraits handler);
 
   [[nodiscard]] bool hasControls() const {
     return responseTime || poolSize || batchSize || !rateLimits.empty();
   }
 
   /// Whether an event may be begun before the last has been finished.
-  [[nodiscard]] bool overlapsEvents() const { return concurrency > 1 || poolSize; }
+  [[nodiscard]] bool overlapsEvents() const { return concurrency > 1 || poolSize || mostSuspended; }
 
   bool sharedPool;
   int queueThreshold;
   Capacity capacity;
   std::optional<Nanos> deadline;
   int maxInFlight;
+  std::optional<std::size_t> mostSuspended;  ///< For a coroutine handler.
   DedicatedPool::Options threads;
   int concurrency;  ///< How many turns may run at once, until a controller says otherwise.
   Millis blockTime;

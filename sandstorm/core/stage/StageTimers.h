@@ -21,6 +21,11 @@ class StageTimers {
   [[nodiscard]] const std::shared_ptr<AlarmClock>& clock(std::size_t choice) const {
     return clocks_[choice % clocks_.size()];
   }
+  [[nodiscard]] const std::shared_ptr<AlarmClock>& clockFor(const std::string& stage) const {
+    return clock(choiceOf(stage));
+  }
+  static std::size_t choiceOf(const std::string& stage) { return std::hash<std::string>()(stage); }
+
   void enrol(std::weak_ptr<TimerTable> table);
 
   /// In a stop, heartbeats would keep the stages from coming to rest. But a request may be waiting for one.

@@ -89,7 +89,7 @@ TimerTable::Handle TimerTable::add(TimePoint deadline, api::EventPtr event, api:
   }
   if (owner && !clockChoice_) {
     const Stage* stage = StageScope::currentStage();
-    clockChoice_ = stage != nullptr ? std::hash<std::string>()(stage->getName()) : 0;
+    clockChoice_ = stage != nullptr ? StageTimers::choiceOf(stage->getName()) : 0;
   }
   if (!owner && !ownClock_)
     ownClock_ = std::make_shared<AlarmClock>("ssTimer", Logger(SandstormConfig(), "ssTimer"));

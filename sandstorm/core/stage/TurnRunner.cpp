@@ -1,6 +1,7 @@
 #include <sandstorm/core/BlockingScope.h>
 #include <sandstorm/core/base/Threads.h>
 #include <sandstorm/core/stage/Stage.h>
+#include <sandstorm/core/stage/StageTimers.h>
 
 namespace seda::sandstorm::core {
 
@@ -22,7 +23,9 @@ TurnRunner::TurnRunner(Stage& stage, const std::shared_ptr<StageHost>& host, api
               .stage = &stage,
               .consumer = this,
               .backPressure = &backPressure_,
-              .clock = &host->housekeeping()}),
+              .clock = &host->housekeeping(),
+              .mostSuspended = settings.mostSuspended,
+              .waitClock = settings.mostSuspended ? host->timers()->clockFor(log.name()) : nullptr}),
       host_(*host),
       settings_(settings),
       log_(log),
@@ -71,16 +74,9 @@ void TurnRunner::noteOverrun(Turn& turn) noexcept {
   if (controls_) controls_->withdrawPasses();
 }
 
-[[gnu::always_inline]] inline Outcome TurnRunner::runBatch(Batch& batch, StageScope& scope, Turn& turn,
-                                                           Dispatcher::TurnKind kind) noexcept {
-  if (cost_.wantsSample(cost_.expected(batch.events.size()))) [[unlikely]]
-    return runTimed(batch, scope, turn, kind);
-  return runUntimed(batch.events.size(), turn, [&] { return delivery_.run(batch, scope, turn, kind); });
-}
-
-Outcome TurnRunner::runTimed(Batch& batch, StageScope& scope, Turn& turn,
-                             Dispatcher::TurnKind kind) noexcept {
-  const bool isLong = cost_.expected(batch.events.size()) >= CostModel::kLongTurn;
+template <class Deliver>
+[[gnu::noinline]] Outcome TurnRunner::runTimed(std::size_t events, Turn& turn, Deliver deliver) noexcept {
+  const bool isLong = cost_.expected(events) >= CostModel::kLongTurn;
   std::optional<BlockingScope> blocking;
   if (isLong) {
     if (cost_.blocks()) blocking.emplace();
@@ -90,10 +86,9 @@ Outcome TurnRunner::runTimed(Batch& batch, StageScope& scope, Turn& turn,
   if (sizesPool_) controls_->turnBegan();
   const bool readsUsage = isLong && cost_.wantsUsage();
   const ThreadUsage before = readsUsage ? ThreadUsage::now() : ThreadUsage();
-  if (!batch.contexts.empty()) delivery_.keeping().takeSample();
   const TimePoint start = Clock::now();
 
-  const Outcome outcome = delivery_.run(batch, scope, turn, kind);
+  const Outcome outcome = deliver();
 
   const Nanos elapsed = Clock::now() - start;
   const std::size_t begun = outcome.total() - outcome.expired;
@@ -103,7 +98,7 @@ Outcome TurnRunner::runTimed(Batch& batch, StageScope& scope, Turn& turn,
   if (begun == 0) return outcome;  // expired events say nothing of what the handler costs
   if (controls_) controls_->turnEnded(start + elapsed, begun, elapsed);
   cost_.record(begun, elapsed);
-  if (outcome.total() < batch.events.size() / 16) cost_.expectCutAfter(outcome.total());
+  if (outcome.total() < events / 16) cost_.expectCutAfter(outcome.total());
   if (readsUsage) {
     const ThreadUsage after = ThreadUsage::now();
     cost_.recordUsage(elapsed, after.cpuTime - before.cpuTime, after.sleeps - before.sleeps);
@@ -112,6 +107,22 @@ Outcome TurnRunner::runTimed(Batch& batch, StageScope& scope, Turn& turn,
   stats_.sampleTurn(begun, toMillis(elapsed));
   if (meter_) meter_->turnWasTimed(begun, elapsed);
   return outcome;
+}
+
+[[gnu::always_inline]] inline Outcome TurnRunner::runBatch(Batch& batch, StageScope& scope, Turn& turn,
+                                                           Dispatcher::TurnKind kind) noexcept {
+  const std::size_t events = batch.events.size();
+  const auto deliver = [&] { return delivery_.run(batch, scope, turn, kind); };
+  if (!cost_.wantsSample(cost_.expected(events))) [[likely]]
+    return runUntimed(events, turn, deliver);
+  if (!batch.contexts.empty()) delivery_.keeping().takeSample();
+  return runTimed(events, turn, deliver);
+}
+
+[[gnu::noinline]] Outcome TurnRunner::runResumptions(std::size_t count, Turn& turn) noexcept {
+  const auto resume = [&] { return delivery_.fibers()->resume(count, turn); };
+  return cost_.wantsSample(cost_.expected(count)) ? runTimed(count, turn, resume)
+                                                  : runUntimed(count, turn, resume);
 }
 
 /// Events cannot be given back to a sorter, so its batch stays whole.
@@ -182,6 +193,8 @@ bool TurnRunner::runTurn(Turn& turn) noexcept {
     outcome = runBatch(batch, scope, turn, InOrder);
   } else if (start.kind == Sorted) {
     outcome = runSorted(batch, scope, turn);
+  } else if (start.kind == Resumptions) {
+    outcome = runResumptions(start.resumptions, turn);
   } else if (start.kind == Replies) {
     queue_.takeReplies(batch, most);
     if (!batch.events.empty()) outcome = runBatch(batch, scope, turn, Replies);

@@ -54,7 +54,9 @@ class alignas(64) TurnRunner final : public QueueConsumer {
   Outcome runUntimed(std::size_t events, Turn& turn, Deliver deliver) noexcept;
   [[gnu::cold]] void noteOverrun(Turn& turn) noexcept;
   Outcome runBatch(Batch& batch, StageScope& scope, Turn& turn, Dispatcher::TurnKind kind) noexcept;
-  Outcome runTimed(Batch& batch, StageScope& scope, Turn& turn, Dispatcher::TurnKind kind) noexcept;
+  template <class Deliver>
+  Outcome runTimed(std::size_t events, Turn& turn, Deliver deliver) noexcept;
+  Outcome runResumptions(std::size_t count, Turn& turn) noexcept;
   Outcome runSorted(Batch& batch, StageScope& scope, Turn& turn) noexcept;
   void runFinishWork() noexcept;
 
