@@ -30,9 +30,11 @@ class StageIF {
   /// As ManagerIF::destroyStage, but does nothing if the stage is destroyed already.
   virtual void destroy() = 0;
 
-  /// The stage's handler as a T, for calling it directly. Such a call runs on the caller's thread, beside the
-  /// stage's own, and may come before its `init`. Throws NoSuchStageException if the stage is destroyed or
-  /// has another kind.
+  /// The stage's handler as a T, for calling it directly. Such a call runs on the caller's thread, and may
+  /// come before the stage's `init`. It also runs beside the stage's own calls, unless the two share an
+  /// `exclusionGroup`. So this throws ConfigException if the handler is single-threaded or in a group, and
+  /// the calling stage is outside that. Throws NoSuchStageException if the stage is destroyed or has another
+  /// kind.
   template <class T>
   std::shared_ptr<T> getHandler() {
     std::shared_ptr<T> handler = std::dynamic_pointer_cast<T>(findHandler());
@@ -41,7 +43,7 @@ class StageIF {
   }
 
  private:
-  HandlerPtr findHandler();
+  virtual HandlerPtr findHandler();
   [[noreturn]] void throwWrongHandler(const std::type_info& wanted);
 };
 

@@ -98,7 +98,7 @@ void Harness::add(const std::string& name, api::HandlerPtr handler,
   for (const std::string& text : initargs) {
     const std::string key = text.substr(0, text.find('='));
     if (key != text && (key == "queueThreshold" || key == "queueCapacity" || key == "queueCapacityBytes" ||
-                        key == "deadline" || key == "maxInFlight"))
+                        key == "deadline" || key == "maxInFlight" || key == "exclusionGroup"))
       state_->config.putString("stages." + name + "." + key, text.substr(key.size() + 1));
   }
 }

@@ -35,6 +35,7 @@ std::vector<KeySpec> makeKeys() {
       {Both, "queueCapacityBytes", intFrom(-1), "16777216"},
       {Both, "deadline", {ValueType::Double, -1}, "-1"},
       {Both, "maxInFlight", intFrom(-1), "-1"},
+      {Both, "exclusionGroup", text, unset},
 
       {Global, "defaultThreadManager", manager, "TPPTM"},
       {Global, "TPPTM.numCpus", {ValueType::Int, 1, 4096}, std::to_string(usableCpus())},
@@ -48,6 +49,7 @@ std::vector<KeySpec> makeKeys() {
 
       {Global, "admin.port", {ValueType::Int, -1, 65535}, "-1"},
       {Global, "admin.bindAddress", word, "127.0.0.1"},
+      {Global, "metrics.maxSeries", intFrom(1), "1000"},
       {Global, "workers.startTimeout", intFrom(1), "60000"},
       {Global, "workers.reloadTimeout", intFrom(0), "3600000"},
       {Global, "workers.silenceTimeout", intFrom(0), "5000"},

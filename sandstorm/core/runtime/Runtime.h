@@ -19,6 +19,7 @@
 #include <sandstorm/core/runtime/SignalMgr.h>
 #include <sandstorm/core/runtime/StageStopper.h>
 #include <sandstorm/core/spi/Launch.h>
+#include <sandstorm/core/stage/ExclusionGroup.h>
 #include <sandstorm/core/stage/SettingsCache.h>
 #include <sandstorm/core/stage/StageTimers.h>
 #include <sandstorm/core/stage/ThreadManager.h>
@@ -78,6 +79,7 @@ class Runtime final : public StageHost, public api::SystemManagerIF {
   [[nodiscard]] const std::shared_ptr<StageTimers>& timers() const override { return timers_; }
   [[nodiscard]] const std::shared_ptr<Tracer>& tracer() const override { return tracing_.tracer(); }
   AlarmClock& housekeeping() override { return housekeeping_; }
+  ExclusionGroups& exclusionGroups() override { return groups_; }
   void retire(const ManagedPtr& stage) override;
   void beforeInit(Stage& stage) override;
   void beforeDestroy(Stage& stage) override;
@@ -121,6 +123,7 @@ class Runtime final : public StageHost, public api::SystemManagerIF {
   const std::shared_ptr<SharedPool> pool_;
   std::shared_ptr<ThreadManager> sharedManager_;
   std::shared_ptr<ThreadManager> dedicatedManager_;
+  ExclusionGroups groups_;
   StageTable stages_;
   ServiceTable services_;
   StopSchedule schedule_;

@@ -34,6 +34,7 @@ void BackPressure::pauseCaller(bool farOver) {
 void BackPressure::awaitCallersPause(TimePoint deadline) {
   const BackPressure* sender = ofCaller();
   if (sender == nullptr || !sender->node_->queue.lock()->options().consumer->interrupted) return;
+  if (sender->node_->group) return;  // it would keep the group from whichever member can end the pause
   waitGraph::awaitResume(*sender->node_, *node_, deadline, node_->queue.lock()->options().consumer);
 }
 

@@ -58,11 +58,12 @@ class Delivery::Observer final : public api::BatchObserver {
   int depth_ = 0;
 };
 
-Delivery::Delivery(Stage& stage, api::EventHandlerIF& handler, Executor& executor, const Logger& log)
+Delivery::Delivery(Stage& stage, api::EventHandlerIF& handler, Executor& executor, const Logger& log,
+                   bool allowsPlainCalls)
     : stage_(stage),
       handler_(handler),
       takesBatches_(core::takesBatches(handler)),
-      takesSingleEvents_(!takesBatches_ && !traitsOf(handler).isCoroutine),
+      allowsPlainCalls_(allowsPlainCalls && !takesBatches_ && !traitsOf(handler).isCoroutine),
       executor_(executor),
       fibers_(traitsOf(handler).isCoroutine
                   ? std::make_unique<FiberRunner>(stage, dynamic_cast<CoroutineHandler&>(handler))

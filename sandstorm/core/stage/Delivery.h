@@ -16,7 +16,9 @@ class StageMeter;
 /// Gives a turn's events to the handler, and deals with what that throws.
 class Delivery {
  public:
-  Delivery(Stage& stage, api::EventHandlerIF& handler, Executor& executor, const Logger& log);
+  /// Unless `allowsPlainCalls`, every turn goes through run().
+  Delivery(Stage& stage, api::EventHandlerIF& handler, Executor& executor, const Logger& log,
+           bool allowsPlainCalls);
 
   /// Call it before the stage is shared. Either may be null.
   void setObservers(ResponseTimeController* controller, StageMeter* meter);
@@ -47,7 +49,7 @@ class Delivery {
   Outcome run(Batch& batch, StageScope& scope, Turn& turn, Dispatcher::TurnKind kind) noexcept;
 
   /// Whether an event with no context needs only callPlainly().
-  [[nodiscard]] bool takesPlainCalls() const { return takesSingleEvents_ && trackedCalls_.get() == 0; }
+  [[nodiscard]] bool takesPlainCalls() const { return allowsPlainCalls_ && trackedCalls_.get() == 0; }
 
   [[gnu::always_inline]] Outcome callPlainly(api::EventPtr&& event) noexcept {
     try {
@@ -100,6 +102,7 @@ class Delivery {
   void callExpired(api::EventPtr event, EventContext context) noexcept;
   Outcome callWithRequests(Envelopes envelopes, HandlerCall& call) noexcept;
   Outcome callHandler(api::EventBatch events) noexcept;
+  Outcome callFunction(Envelopes envelopes) noexcept;
   Outcome callWithQuestion(api::EventPtr question) noexcept;
   void failAsker(api::QueueElementIF* event) noexcept;
   Outcome callWithBatch(api::EventBatch events) noexcept;
@@ -108,7 +111,7 @@ class Delivery {
   Stage& stage_;
   api::EventHandlerIF& handler_;
   const bool takesBatches_;
-  const bool takesSingleEvents_;  ///< By handleEvent().
+  const bool allowsPlainCalls_;
   Published<std::uint8_t> trackedCalls_;
   Executor& executor_;
   const std::unique_ptr<FiberRunner> fibers_;

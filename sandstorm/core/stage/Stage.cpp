@@ -7,6 +7,9 @@
 namespace seda::sandstorm::core {
 namespace {
 
+/// Longer than a usual turn. Whoever finishes the stage tries again.
+constexpr Millis kLongestWaitForGroup{10};
+
 std::string countOfEvents(std::uint64_t count) {
   return std::to_string(count) + (count == 1 ? " event" : " events");
 }
@@ -38,9 +41,30 @@ void Stage::destroy() {
   if (const auto host = liveHost_.lock()) host->retire(shared_from_this());
 }
 
-api::HandlerPtr Stage::getEventHandler() {
+api::HandlerPtr Stage::handler() const {
   const std::lock_guard lock(lifeMutex_);
   return handler_;
+}
+
+std::optional<std::string> Stage::objectionToDirectCalls() const {
+  const Stage* caller = StageScope::currentStage();
+  if (caller == nullptr || caller == this || !settings_->isSingleThreaded) return std::nullopt;
+  if (runner_.group() != nullptr && runner_.group() == caller->runner_.group()) return std::nullopt;
+  return "stage " + caller->getName() + " asks for the handler of stage " + getName() +
+         ", which is single-threaded, so a direct call could run beside its own. Give both stages the same "
+         "exclusionGroup, or send it events";
+}
+
+api::HandlerPtr Stage::findHandler() {
+  if (const auto objection = objectionToDirectCalls()) throw api::ConfigException(*objection);
+  return handler();
+}
+
+/// A Java application may have locks of its own, or want the handler for something else.
+api::HandlerPtr Stage::getEventHandler() {
+  if (const auto objection = objectionToDirectCalls(); objection && !warnedOfDirectCalls_.exchange(true))
+    log_.warn(*objection);
+  return handler();
 }
 
 std::shared_ptr<api::ThreadManagerIF> Stage::getThreadManager() { return threadManager_; }
@@ -52,11 +76,11 @@ std::shared_ptr<api::ResponseTimeControllerIF> Stage::getResponseTimeController(
 
 void Stage::setBatchSorter(std::shared_ptr<api::BatchSorterIF> sorter) {
   const auto host = liveHost_.lock();
-  if (!host || !getEventHandler()) return;
+  if (!host || !handler()) return;
   if (sorter) sorter->init(*this, *host);
   runner_.sorter().set(std::move(sorter));
   // A finished stage must not keep a sorter, which might keep the stage.
-  if (!getEventHandler()) runner_.sorter().set(nullptr);
+  if (!handler()) runner_.sorter().set(nullptr);
 }
 
 void Stage::start() {
@@ -71,6 +95,7 @@ void Stage::start() {
   std::exception_ptr failure;
   waitGraph::setLife(backPressure().node(), WaitNode::Life::Starting);
   try {
+    const ExclusionGroup::Visit visit(runner_.group(), kNever);
     const StageScope scope(host_, this, StageScope::Step::Init);
     const RunningScope noRequest;
     host_.beforeInit(*this);
@@ -160,9 +185,13 @@ void Stage::abandon() {
 
 bool Stage::tryFinish() {
   const bool resting = restingCount().has_value();
+  const ExclusionGroup::Visit visit(resting ? runner_.group() : nullptr,
+                                    RealClock::now() + kLongestWaitForGroup);
   std::unique_lock lock(lifeMutex_);
   if (state_ == State::Finished) return true;
-  if (!resting || (state_ != State::Started && state_ != State::Dead) || !queue_.finishIfIdle()) return false;
+  if (!resting || visit.hasFailed() || (state_ != State::Started && state_ != State::Dead) ||
+      !queue_.finishIfIdle())
+    return false;
   const bool initialised = std::exchange(state_, State::Finishing) == State::Started;
   lock.unlock();
 

@@ -90,6 +90,9 @@ class Stage final : public api::StageIF,
   BackPressure& backPressure() { return runner_.backPressure(); }
   Delivery& delivery() { return runner_.delivery(); }
 
+  /// Null once the stage is destroyed.
+  [[nodiscard]] api::HandlerPtr handler() const;
+
   /// Logs the events discarded since the last call.
   void reportLosses();
 
@@ -104,6 +107,8 @@ class Stage final : public api::StageIF,
  private:
   enum class State { Created, Starting, Started, Dead, Finishing, Finished };
 
+  api::HandlerPtr findHandler() override;
+  [[nodiscard]] std::optional<std::string> objectionToDirectCalls() const;
   bool takeFinishWork(const EventQueue::Snapshot& queue);
   void destroyHandler(bool initialised);
 
@@ -125,6 +130,7 @@ class Stage final : public api::StageIF,
   std::uint64_t reportedDiscards_ = 0;
   std::uint64_t reportedKeptOut_ = 0;
   std::atomic<bool> reportedStuck_{false};
+  std::atomic<bool> warnedOfDirectCalls_{false};
   State inspectedState_ = State::Created;
 };
 

@@ -6,6 +6,7 @@
 namespace seda::sandstorm::core {
 
 class AlarmClock;
+class ExclusionGroups;
 class ManagedStage;
 class StageTimers;
 class Tracer;
@@ -17,6 +18,8 @@ class StageHost : public Host, public std::enable_shared_from_this<StageHost> {
 
   /// Null unless requests are traced.
   [[nodiscard]] virtual const std::shared_ptr<Tracer>& tracer() const = 0;
+
+  virtual ExclusionGroups& exclusionGroups() = 0;
 
   /// For the runtime's own brief, timed work. It outlasts the stages.
   virtual AlarmClock& housekeeping() = 0;

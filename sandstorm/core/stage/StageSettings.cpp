@@ -133,6 +133,8 @@ StageSettings::StageSettings(const api::SandstormConfigIF& config, const StageKe
       deadline(readDeadline(keys)),
       maxInFlight(keys.getInt("maxInFlight")),
       mostSuspended(readMostSuspended(keys, handler)),
+      exclusionGroup(keys.getString("exclusionGroup", "")),
+      isSingleThreaded(handler.isSingleThreaded || !exclusionGroup.empty()),
       blockTime(keys.getInt("threadPool.blockTime")),
       crashOnException(config.getBoolean("global.crashOnException")),
       reported(Admin::isWanted(config)),
@@ -154,7 +156,7 @@ StageSettings::StageSettings(const api::SandstormConfigIF& config, const StageKe
                                                 std::to_string(most));
   }
 
-  const ThreadCounts counts = readThreadCounts(keys, handler.isSingleThreaded);
+  const ThreadCounts counts = readThreadCounts(keys, isSingleThreaded);
   threads = {.allocation = readAllocation(keys),
              .minThreads = counts.least,
              .initialThreads = counts.initial,

@@ -34,6 +34,8 @@ struct StageSettings {
   std::optional<Nanos> deadline;
   int maxInFlight;
   std::optional<std::size_t> mostSuspended;  ///< For a coroutine handler.
+  std::string exclusionGroup;                ///< "" for none.
+  bool isSingleThreaded;                     ///< Its handler relies on never running beside itself.
   DedicatedPool::Options threads;
   int concurrency;  ///< How many turns may run at once, until a controller says otherwise.
   Millis blockTime;

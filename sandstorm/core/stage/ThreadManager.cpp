@@ -28,7 +28,7 @@ void ThreadManager::registerStage(const std::shared_ptr<api::StageWrapperIF>& st
   if (!stage || !host) throw std::invalid_argument("registerStage needs a stage and a running runtime");
   const std::string name = stage->getStage()->getName();
   auto* own = dynamic_cast<Stage*>(stage.get());
-  if (own != nullptr && (own->getThreadManager().get() != this || !own->getEventHandler())) {
+  if (own != nullptr && (own->getThreadManager().get() != this || !own->handler())) {
     throw std::invalid_argument("stage " + name + " is destroyed, or belongs to another thread manager");
   }
   if (own != nullptr) return registerOwn(*own);

@@ -10,7 +10,8 @@ TurnRunner::TurnRunner(Stage& stage, const std::shared_ptr<StageHost>& host, api
     : QueueConsumer(executor),
       cost_(settings.responseTime || settings.poolSize || settings.batchSize),
       sizesPool_(settings.poolSize.has_value()),
-      delivery_(stage, handler, executor, log),
+      isInGroup_(!settings.exclusionGroup.empty()),
+      delivery_(stage, handler, executor, log, !isInGroup_),
       queue_({.description = "stage " + log.name(),
               .threshold = settings.queueThreshold,
               // A handler with a fixed cost for each batch would only get slower with smaller ones.
@@ -29,8 +30,10 @@ TurnRunner::TurnRunner(Stage& stage, const std::shared_ptr<StageHost>& host, api
       host_(*host),
       settings_(settings),
       log_(log),
+      group_(host->exclusionGroups().find(settings.exclusionGroup)),
       backPressure_(host, log),
       stats_(queue_) {
+  if (group_) backPressure_.node()->group = group_->node();
   const std::size_t most = executor.stepsByEvent() && !delivery_.takesBatches() ? 1 : settings.maxBatch;
   queue_.withDispatcher([&](Dispatcher& dispatcher) { dispatcher.setBatchLimit(most); });
 }
@@ -177,13 +180,19 @@ bool TurnRunner::runTurn(Turn& turn) noexcept {
 
 [[gnu::noinline]] bool TurnRunner::runAnyTurn(Turn& turn) noexcept {
   using enum Dispatcher::TurnKind;
+  if (isInGroup_ && !group_->beginTurn(*this)) [[unlikely]]
+    return false;
   if (!turn.scratch) [[unlikely]]
     turn.scratch = std::make_shared<Batch>();
   Batch& batch = *static_cast<Batch*>(turn.scratch.get());
   const std::size_t most = delivery_.takesBatches() ? SIZE_MAX : cost_.batchLimit();
+  // A spent ticket no longer keeps the stage alive.
+  const std::shared_ptr<ExclusionGroup> group = isInGroup_ ? group_ : nullptr;
   const EventQueue::TurnStart start = queue_.beginTurn(batch, most);
-  if (start.kind == None) [[unlikely]]
+  if (start.kind == None) [[unlikely]] {
+    if (group) group->leave();
     return false;
+  }
   if (start.ticket) [[unlikely]]
     executor_.schedule(*this);
 
@@ -202,6 +211,8 @@ bool TurnRunner::runTurn(Turn& turn) noexcept {
     runFinishWork();
   }
   batch.clear();
+  if (group) [[unlikely]]
+    group->leave();
   return queue_.endTurn(outcome, start.epoch);
 }
 

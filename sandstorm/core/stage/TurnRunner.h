@@ -3,6 +3,7 @@
 #include <sandstorm/core/stage/BackPressure.h>
 #include <sandstorm/core/stage/CostModel.h>
 #include <sandstorm/core/stage/Delivery.h>
+#include <sandstorm/core/stage/ExclusionGroup.h>
 #include <sandstorm/core/stage/SorterSlot.h>
 #include <sandstorm/core/stage/StageControls.h>
 #include <sandstorm/core/stage/StageMeter.h>
@@ -30,6 +31,9 @@ class alignas(64) TurnRunner final : public QueueConsumer {
   StageStats& stats() { return stats_; }
   SorterSlot& sorter() { return *sorter_; }
   [[nodiscard]] const SorterSlot& sorter() const { return *sorter_; }
+
+  /// Null if it is in none.
+  [[nodiscard]] ExclusionGroup* group() const { return group_.get(); }
 
   /// Null if the stage has no controller.
   StageControls* controls() { return controls_.get(); }
@@ -62,6 +66,7 @@ class alignas(64) TurnRunner final : public QueueConsumer {
 
   CostModel cost_;
   const bool sizesPool_;
+  const bool isInGroup_;
   Published<bool> expectsRequest_;  ///< The last turn had one, which saves the next a try as a plain one.
   Delivery delivery_;
   EventQueue queue_;
@@ -69,6 +74,7 @@ class alignas(64) TurnRunner final : public QueueConsumer {
   StageHost& host_;
   const StageSettings& settings_;
   const Logger& log_;
+  const std::shared_ptr<ExclusionGroup> group_;
   BackPressure backPressure_;
   StageStats stats_;
   std::optional<SorterSlot> sorter_;

@@ -70,6 +70,7 @@ class Edit {
     ended_.push_back(std::exchange(*place, waits.back()));
     waits.pop_back();
     wakeSleepers(wait);
+    if (wait.thread && wait.from->group) wait.from->group->blockedMember = nullptr;
     if (wait.thread) return;
     wait.to->pausedSenders.erase(wait.to->pausedSenders.iterator_to(wait));
     updateAwaited(*wait.from);
@@ -151,6 +152,7 @@ bool search(WaitNode& start, const WaitNode& goal, std::vector<NodePtr>* sinksSe
       if (const NodePtr& sink = sinksSeen->emplace_back(node.fullSinks[i].lock()))
         reach(*sink, &node, nullptr);
     }
+    if (node.group && node.group->blockedMember != nullptr) reach(*node.group->blockedMember, &node, nullptr);
     if (node.life != WaitNode::Life::Created) continue;
     for (WaitNode* starting : graph().starting) {
       if (starting->runtime == node.runtime) reach(*starting, &node, nullptr);
@@ -211,6 +213,7 @@ WaitPtr pause(const NodePtr& sender, const NodePtr& receiver, bool farOver) {
 bool block(const WaitPtr& wait) {
   Edit edit;
   wait->from->waits.push_back(wait);
+  if (wait->from->group) wait->from->group->blockedMember = wait->from.get();
   while (isInForce(wait) && search(*wait->to, *wait->from)) {
     Wait* pause = nullptr;
     bool endless = wait->endless && hasNoThreadLeft(*wait->from);

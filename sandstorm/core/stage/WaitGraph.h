@@ -2,7 +2,8 @@
 //
 // Invariant: no pause is part of a circle. A pause that would close one is not made, and a thread that closes
 // one ends the pauses in it. A source in a circle delivers past the capacity. A stage that has not begun to
-// start counts as waiting for whichever is in its `init`.
+// start counts as waiting for whichever is in its `init`, and a member of an exclusion group for the one that
+// is blocked in a turn.
 //
 // A stage with `maxInFlight` also waits for whichever stage has the events that hold its places. That is no
 // edge. Instead each stage knows which such stages it is paused for, and handles those events all the same.
@@ -52,14 +53,16 @@ struct WaitNode {
   const void* runtime = nullptr;
   std::weak_ptr<EventQueue> queue{};   ///< A stage's.
   const void* limitedQueue = nullptr;  ///< The same, if it has `maxInFlight`.
+  NodePtr group{};                     ///< That of its exclusion group.
   std::atomic<Life> life{Life::Started};
   std::atomic<bool> closed{false};  ///< It has little time to empty its queue, so it is paused no more.
 
   // Under the graph's mutex.
   std::vector<WaitPtr> waits{};
   boost::intrusive::list<Wait> pausedSenders{};
-  AwaitedQueues awaited{};        ///< Empty while it is also paused for anything else.
-  bool hasRoomForReplies = true;  ///< If not, those that are paused for it do not share what it awaits.
+  WaitNode* blockedMember = nullptr;  ///< Of a group: the one whose thread is in blocking_enqueue.
+  AwaitedQueues awaited{};            ///< Empty while it is also paused for anything else.
+  bool hasRoomForReplies = true;      ///< If not, those that are paused for it do not share what it awaits.
   std::vector<std::weak_ptr<WaitNode>> fullSinks{};  ///< Where a source waits for room. Only reaches() looks.
   std::uint64_t search = 0;                          ///< The last that has reached it, and how.
   const WaitNode* reachedFrom = nullptr;

@@ -31,6 +31,7 @@ class FileTurnHandler final : public api::EventHandlerIF {
 
 std::vector<std::string> stageSettings(const api::SandstormConfigIF& config) {
   std::vector<std::string> settings = {"threadManager=TPSTM",
+                                       "exclusionGroup=",
                                        "threadPool.allocation=preallocated",
                                        "threadPool.sizeController.autoMaxDetect=false",
                                        "rtController.enable=false",
