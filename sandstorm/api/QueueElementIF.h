@@ -20,6 +20,7 @@ struct EventHints {
   static constexpr std::uint8_t kReceipt = 1;
   static constexpr std::uint8_t kRequest = 2;
   static constexpr std::uint8_t kKey = 4;
+  static constexpr std::uint8_t kFunction = 8;  ///< A timer's, which the stage calls in place of its handler.
 
   // The bits of `traits`.
   static constexpr std::uint8_t kAnswerable = 1;    ///< It is an AnswerableIF.

@@ -27,6 +27,20 @@ ssTimer::Handle ssTimer::registerEvent(std::chrono::system_clock::time_point dat
   return state_->add(TimePoint(sinceEpoch - state_->wallClockLead()), std::move(event), std::move(sink));
 }
 
+ssTimer::Handle ssTimer::registerPeriodicEvent(Span period, api::EventPtr event, api::SinkPtr sink) {
+  return state_->add(Clock::now() + saturate(period), std::move(event), std::move(sink), saturate(period));
+}
+
+ssTimer::Handle ssTimer::registerCall(Span delay, std::function<void()> function, api::SinkPtr stage) {
+  return state_->addCall(Clock::now() + saturate(delay), std::move(function), std::move(stage), std::nullopt);
+}
+
+ssTimer::Handle ssTimer::registerPeriodicCall(Span period, std::function<void()> function,
+                                              api::SinkPtr stage) {
+  return state_->addCall(Clock::now() + saturate(period), std::move(function), std::move(stage),
+                         saturate(period));
+}
+
 TimePoint ssTimer::now() { return Clock::now(); }
 bool ssTimer::cancelEvent(const Handle& handle) { return handle && state_->cancel(handle); }
 void ssTimer::cancelAll() { state_->cancelAll(); }

@@ -5,6 +5,7 @@
 #include <sandstorm/core/stage/Inheritance.h>
 #include <sandstorm/core/stage/OpenSpans.h>
 #include <sandstorm/core/stage/Stage.h>
+#include <sandstorm/core/stage/TimerCall.h>
 #include <sandstorm/core/stage/TimerChain.h>
 
 namespace seda::sandstorm::core {
@@ -15,6 +16,13 @@ constexpr std::size_t kLookAhead = 16;
 
 /// A turn is sized by what events have cost so far. If they turn slow, it ends after about this long.
 constexpr Millis kLongestTurn{2};
+
+/// For a handler that takes batches. A timer's function is a call of its own.
+std::size_t lengthOfCall(api::EventBatch events) {
+  const auto function =
+      std::ranges::find_if(events, [](const api::EventPtr& event) { return TimerCall::is(*event); });
+  return std::max<std::size_t>(function - events.begin(), 1);
+}
 
 }  // namespace
 
@@ -85,7 +93,6 @@ Outcome Delivery::loop(Batch& batch, StageScope& scope, Turn& turn, Dispatcher::
                                                                                  : consumer.interrupted;
   const Envelopes envelopes = batch.envelopes();
   const std::size_t count = envelopes.size();
-  const std::size_t step = !kPlain && takesBatches_ ? count : 1;
   TimePoint callStart = !kPlain && controller_ != nullptr ? Clock::now() : TimePoint();
   std::optional<Nanos> end;
   Outcome outcome;
@@ -95,6 +102,7 @@ Outcome Delivery::loop(Batch& batch, StageScope& scope, Turn& turn, Dispatcher::
     // on keeps the processor from running ahead to the next.
     if (begun + kLookAhead < count) [[likely]]
       __builtin_prefetch(envelopes.events[begun + kLookAhead].get(), 1);
+    const std::size_t step = !kPlain && takesBatches_ ? lengthOfCall(envelopes.events.subspan(begun)) : 1;
     outcome += kPlain
                    ? callPlainly(std::move(envelopes.events[begun]))
                    : callWithAnyContext(envelopes.slice(begun, step), begun + step < count, scope, callStart);
@@ -141,8 +149,9 @@ Outcome Delivery::callWithBatch(api::EventBatch events) noexcept {
                                                                    StageScope& scope,
                                                                    TimePoint& start) noexcept {
   if (!envelopes.hasRequests()) return callInContext(envelopes, scope, start);
-  if (EventContext& only = envelopes.contexts.front();
-      takesPlainCalls() && !only.notes && controller_ == nullptr && isQuick(*only.request)) {
+  if (EventContext& only = envelopes.contexts.front(); takesPlainCalls() && !only.notes &&
+                                                       !TimerCall::is(*envelopes.events.front()) &&
+                                                       controller_ == nullptr && isQuick(*only.request)) {
     const RequestRef request = std::move(only.request);
     return callInRequest(std::move(envelopes.events.front()), *request);
   }
@@ -218,7 +227,8 @@ Outcome Delivery::callInContext(Envelopes envelopes, StageScope& scope, TimePoin
 
   scope.setCall(&call);
   EventContext* const first = envelopes.contexts.empty() ? nullptr : &envelopes.contexts.front();
-  const Outcome outcome = fibers_ ? fibers_->start(std::move(envelopes.events.front()), first, spans)
+  const Outcome outcome = TimerCall::is(*envelopes.events.front()) ? callFunction(envelopes)
+                          : fibers_ ? fibers_->start(std::move(envelopes.events.front()), first, spans)
                           : envelopes.hasRequests() ? callWithRequests(envelopes, call)
                                                     : callHandler(envelopes.events);
   scope.setCall(nullptr);
@@ -231,6 +241,19 @@ Outcome Delivery::callInContext(Envelopes envelopes, StageScope& scope, TimePoin
   if (outcome.fate() != Receipt::Fate::Handled) envelopes.markReceipts(outcome.fate());
   for (EventContext& context : envelopes.contexts) context = {};
   return outcome;
+}
+
+Outcome Delivery::callFunction(Envelopes envelopes) noexcept {
+  const RunningScope scope(
+      {.request = envelopes.hasRequests() ? envelopes.contexts.front().request.get() : nullptr});
+  const api::EventPtr call = std::move(envelopes.events.front());
+  try {
+    api::event_cast<TimerCall>(call)->run();
+    return {.handled = 1};
+  } catch (...) {
+    reportException("a timer's function");
+    return {.failed = 1};
+  }
 }
 
 Outcome Delivery::callHandler(api::EventBatch events) noexcept {

@@ -69,6 +69,15 @@ std::shared_ptr<const TimerChain> TimerChain::forCaller(api::QueueElementIF& eve
   return chain;
 }
 
+std::shared_ptr<const TimerChain> TimerChain::forHeartbeat(const api::QueueElementIF& event) {
+  const auto chain = api::makeEvent<TimerChain>();
+  if (Stage* stage = StageScope::currentStage()) chain->stage = stage->weak_from_this();
+  chain->address = &event;
+  chain->type = &typeid(event);
+  chain->background = true;
+  return chain;
+}
+
 bool TimerChain::servesRequest(const api::QueueElementIF& event, bool toOwnStage, bool beforeDeadline) const {
   const TimerRole role = roleOf(event);
   if (role == TimerRole::Work) return true;

@@ -23,6 +23,9 @@ struct TimerChain {
   /// For a timer that the calling thread is setting.
   static std::shared_ptr<const TimerChain> forCaller(api::QueueElementIF& event, Nanos delay);
 
+  /// The same, for one that repeats by itself.
+  static std::shared_ptr<const TimerChain> forHeartbeat(const api::QueueElementIF& event);
+
   [[nodiscard]] TimerRole roleOf(const api::QueueElementIF& event) const;
 
   /// Whether the request that is setting the timer waits for it, so that its event belongs to that.

@@ -43,10 +43,13 @@ RequestRef waitingRequest(const api::EventPtr& event, api::SinkIF& sink, const T
   return chain->servesRequest(*event, isForOwnStage(chain, sink), beforeDeadline) ? request : nullptr;
 }
 
-/// False if the sink is full.
-bool offer(TimerTable::Entry& entry) {
+enum class Offer { Taken, Full, Failed };
+
+Offer offer(TimerTable::Entry& entry) {
   const auto clock = entry.clock.lock();
   EventQueue* const queue = EventQueue::of(*entry.sink);
+  const bool mayPileUp = entry.period && queue != nullptr;
+  if (mayPileUp && queue->snapshot().departures < entry.lastTick) return Offer::Taken;
   // What a heartbeat sets off may begin a request, and what any other timer does is not news.
   const RunningScope scope({.request = entry.request.get(),
                             .isChosen = entry.request || (entry.chain && !entry.chain->background)});
@@ -56,30 +59,37 @@ bool offer(TimerTable::Entry& entry) {
     } else {
       entry.sink->enqueue(std::move(entry.event));
     }
-    entry.event = nullptr;
+    if (mayPileUp) entry.lastTick = queue->snapshot().counts.accepted;
+    return Offer::Taken;
   } catch (const api::SinkFullException&) {
-    return false;
+    return Offer::Full;
   } catch (const api::SinkClosedException& error) {
     if (clock) clock->log().debug("a timer event is dropped: ", error.what());
     if (queue != nullptr) reportLoss(entry);
   } catch (...) {
     if (clock) clock->log().error("a timer event is dropped, as its sink threw ", describeCurrentException());
   }
-  Receipt::mark(entry.event, Receipt::Fate::Discarded);  // it is null if the sink has taken it
-  return true;
+  Receipt::mark(entry.event, Receipt::Fate::Discarded);
+  return Offer::Failed;
 }
 
 }  // namespace
 
-TimerTable::Handle TimerTable::add(TimePoint deadline, api::EventPtr event, api::SinkPtr sink) {
+TimerTable::Handle TimerTable::add(TimePoint deadline, api::EventPtr event, api::SinkPtr sink,
+                                   std::optional<Nanos> period) {
   if (!event || !sink) throw std::invalid_argument("ssTimer::registerEvent needs an event and a sink");
+  if (period && *period <= Nanos()) throw std::invalid_argument("a timer's period must be more than 0");
   const StageHost* host = StageScope::currentHost();
   const std::shared_ptr<StageTimers> owner = host != nullptr ? host->timers() : nullptr;
   const TimePoint now = Clock::now();
-  auto chain = owner ? TimerChain::forCaller(*event, std::max(deadline, now) - now) : nullptr;
-  RequestRef request = waitingRequest(event, *sink, chain.get(), deadline);
-  auto entry = std::make_shared<Entry>(
-      Entry{std::move(event), std::move(sink), std::move(request), {}, {}, owner, std::move(chain)});
+  auto chain = !owner   ? nullptr
+               : period ? TimerChain::forHeartbeat(*event)
+                        : TimerChain::forCaller(*event, std::max(deadline, now) - now);
+  RequestRef request = period ? nullptr : waitingRequest(event, *sink, chain.get(), deadline);
+  const auto call = TimerCall::is(*event) ? std::dynamic_pointer_cast<TimerCall>(event) : nullptr;
+  auto entry = std::make_shared<ssTimer::ssTimerEvent>(
+      Entry{std::move(event), std::move(sink), std::move(request), {}, {}, owner, std::move(chain), period},
+      call);
 
   std::unique_lock lock(mutex_);
   if (done_) throw std::logic_error("ssTimer::registerEvent after doneWithTimer");
@@ -100,9 +110,20 @@ TimerTable::Handle TimerTable::add(TimePoint deadline, api::EventPtr event, api:
     pending_.insert(entry);
   } else {
     lock.unlock();
-    reportLoss(std::exchange(*entry, {}));
+    reportLoss(std::exchange<Entry>(*entry, {}));
   }
   return entry;
+}
+
+TimerTable::Handle TimerTable::addCall(TimePoint deadline, std::function<void()> function, api::SinkPtr stage,
+                                       std::optional<Nanos> period) {
+  if (Stage* caller = StageScope::currentStage(); !stage && caller != nullptr) stage = caller->getSink();
+  const EventQueue* queue = stage ? EventQueue::of(*stage) : nullptr;
+  if (!function || queue == nullptr || queue->options().stage == nullptr)
+    throw std::invalid_argument(
+        "ssTimer::registerCall needs a function and, outside a stage, a stage's sink");
+  return add(deadline, api::makeEvent<TimerCall>(std::move(function), period.has_value(), epoch_),
+             std::move(stage), period);
 }
 
 std::optional<AlarmClock::Alarm> TimerTable::setAlarm(AlarmClock& clock, TimePoint deadline,
@@ -120,12 +141,19 @@ Nanos TimerTable::wallClockLead() {
 }
 
 bool TimerTable::cancel(const Handle& entry) {
+  const std::shared_ptr<TimerCall> call = entry->call.lock();
+  const bool preventsCall = call && call->cancel(epoch_);
   Entry dropped;
   std::unique_lock lock(mutex_);
   if (offering_.contains(entry.get())) awaitOffers(lock);
-  if (!pending_.contains(entry) || offering_.contains(entry.get())) return false;
+  if (!pending_.contains(entry) || (offering_.contains(entry.get()) && !entry->period)) return preventsCall;
   dropped = withdraw(entry);
   return true;
+}
+
+std::vector<TimerTable::Entry> TimerTable::cancelAll() {
+  ++*epoch_;
+  return withdrawAll(nullptr);
 }
 
 std::vector<TimerTable::Entry> TimerTable::withdrawAll(const StageTimers* owner) {
@@ -157,7 +185,7 @@ void TimerTable::finish() {
   const std::shared_ptr<AlarmClock> clock = std::move(ownClock_);
   const std::shared_ptr<StageTimers> owner = lastOwner_.lock();
   lock.unlock();
-  std::vector<Entry> withdrawn = withdrawAll(nullptr);
+  std::vector<Entry> withdrawn = cancelAll();
   // At any other time the handler has chosen to cancel them. Here the end of its stage has.
   if (owner && StageScope::currentStep() == StageScope::Step::Destroy) owner->drop(std::move(withdrawn));
   if (clock) clock->stop();
@@ -177,11 +205,20 @@ void TimerTable::ringHeld() {
   }
 }
 
+/// Ticks that it has missed are left out.
+void TimerTable::repeat(const Handle& entry) {
+  const TimePoint last = entry->alarm.first;
+  const Nanos period = entry->period.value_or(Nanos(1));
+  const TimePoint next = last + (std::max(Clock::now() - last, Nanos()) / period + 1) * period;
+  if (const auto clock = entry->clock.lock())
+    entry->alarm = setAlarm(*clock, next, entry).value_or(entry->alarm);
+}
+
 /// Returns the entry's contents, to be destroyed once the mutex is released.
 TimerTable::Entry TimerTable::withdraw(const Handle& entry) {
   pending_.erase(entry);
   if (const auto clock = entry->clock.lock()) clock->cancel(entry->alarm);
-  return std::exchange(*entry, {});
+  return std::exchange<Entry>(*entry, {});
 }
 
 /// Until an offer that is now under way on another thread is over. New ones wait for the caller.
@@ -221,17 +258,23 @@ void TimerTable::serve(const LineKey& key) {
       return;
     }
     const Handle entry = due.front();
-    contents = *entry;
+    contents = static_cast<const Entry&>(*entry);
     std::optional<StageScope> scope;  // or a queue that the stop has sealed would refuse it
     if (const auto owner = contents.owner.lock()) scope.emplace(owner->host(), nullptr);
     offering_.emplace(entry.get(), std::this_thread::get_id());
     lock.unlock();
-    const bool over = offer(contents);
+    const Offer result = offer(contents);
     lock.lock();
     offering_.erase(entry.get());
     offerOver_.notify_all();
-    if (!over && pending_.contains(entry)) return awaitRoom(key, contents);
-    dropped = withdraw(entry);
+    if (result == Offer::Full && pending_.contains(entry)) return awaitRoom(key, contents);
+    if (result == Offer::Taken && entry->period) {
+      lines_[key].due.pop_front();
+      entry->lastTick = contents.lastTick;
+      repeat(entry);
+    } else {
+      dropped = withdraw(entry);
+    }
     if (const auto& waiter = lines_[key].waiter) waiter->leave();
   }
 }

@@ -4,6 +4,7 @@
 #include <sandstorm/core/exec/AlarmClock.h>
 #include <sandstorm/core/request/Request.h>
 #include <sandstorm/core/ssTimer.h>
+#include <sandstorm/core/stage/TimerCall.h>
 #include <sandstorm/core/stage/TimerChain.h>
 
 #include <condition_variable>
@@ -17,8 +18,7 @@ namespace seda::sandstorm::core {
 class StageTimers;
 
 /// Guarded by its timer's mutex. It is pending while it is in the timer's set.
-class ssTimer::ssTimerEvent {
- public:
+struct TimerEntry {
   api::EventPtr event;
   api::SinkPtr sink;
   RequestRef request;
@@ -28,13 +28,24 @@ class ssTimer::ssTimerEvent {
   // Only if it was set within a runtime.
   std::weak_ptr<StageTimers> owner;
   std::shared_ptr<const TimerChain> chain;
+
+  std::optional<Nanos> period;
+  std::uint64_t lastTick = 0;  ///< Its position in the sink's queue.
+};
+
+class ssTimer::ssTimerEvent : public TimerEntry {
+ public:
+  ssTimerEvent(TimerEntry entry, std::weak_ptr<TimerCall> function)
+      : TimerEntry(std::move(entry)), call(std::move(function)) {}
+
+  const std::weak_ptr<TimerCall> call;  ///< If that is its event.
 };
 
 /// The working part of one ssTimer. Its mutex comes before any queue's lock and any clock's. Sinks are
 /// called, and events destroyed, without it.
 class TimerTable : public std::enable_shared_from_this<TimerTable> {
  public:
-  using Entry = ssTimer::ssTimerEvent;
+  using Entry = TimerEntry;
   using Handle = ssTimer::Handle;
 
   TimerTable() { anyMade_.store(true, std::memory_order_relaxed); }
@@ -42,9 +53,12 @@ class TimerTable : public std::enable_shared_from_this<TimerTable> {
   /// In this process. If not, stages are unlikely to set timers.
   static bool hasAnyBeenMade() { return anyMade_.load(std::memory_order_relaxed); }
 
-  Handle add(TimePoint deadline, api::EventPtr event, api::SinkPtr sink);
+  Handle add(TimePoint deadline, api::EventPtr event, api::SinkPtr sink,
+             std::optional<Nanos> period = std::nullopt);
+  Handle addCall(TimePoint deadline, std::function<void()> function, api::SinkPtr stage,
+                 std::optional<Nanos> period);
   bool cancel(const Handle& entry);
-  void cancelAll() { withdrawAll(nullptr); }
+  std::vector<Entry> cancelAll();
   int size();
   void finish();
 
@@ -77,12 +91,14 @@ class TimerTable : public std::enable_shared_from_this<TimerTable> {
 
   // These need the mutex.
   std::optional<AlarmClock::Alarm> setAlarm(AlarmClock& clock, TimePoint deadline, const Handle& entry);
+  void repeat(const Handle& entry);
   Entry withdraw(const Handle& entry);
   void awaitOffers(std::unique_lock<std::mutex>& lock);
   void awaitRoom(const LineKey& key, const Entry& first);
 
   static constinit inline std::atomic<bool> anyMade_{false};
 
+  const TimerCall::Epoch epoch_ = std::make_shared<TimerCall::Epoch::element_type>();
   std::mutex mutex_;
   std::condition_variable offerOver_;
   std::unordered_set<Handle> pending_;
