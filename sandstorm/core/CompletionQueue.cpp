@@ -19,7 +19,7 @@ int CompletionQueue::size() const {
   return static_cast<int>(events_.size());
 }
 
-Task<api::EventPtr> CompletionQueue::take(std::shared_ptr<CompletionQueue> queue, Timeout timeout) {
+Task<api::EventPtr> CompletionQueue::take(std::shared_ptr<CompletionQueue> queue, WaitSpan timeout) {
   std::unique_lock lock(queue->mutex_);
   if (!queue->events_.empty()) {
     api::EventPtr event = std::move(queue->events_.front());

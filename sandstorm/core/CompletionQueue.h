@@ -20,10 +20,10 @@ class CompletionQueue final : public SimpleSink, public std::enable_shared_from_
   [[nodiscard]] int size() const override;
 
   /// The oldest event, or null at the timeout. It throws only for a stop, and not at the request's deadline.
-  Task<api::EventPtr> next(Timeout timeout = Timeout::max()) { return take(shared_from_this(), timeout); }
+  Task<api::EventPtr> next(WaitSpan timeout = WaitSpan::max()) { return take(shared_from_this(), timeout); }
 
  private:
-  static Task<api::EventPtr> take(std::shared_ptr<CompletionQueue> queue, Timeout timeout);
+  static Task<api::EventPtr> take(std::shared_ptr<CompletionQueue> queue, WaitSpan timeout);
 
   mutable std::mutex mutex_;
   std::list<api::EventPtr> events_;

@@ -11,7 +11,7 @@ using Cause = AwaitException::Cause;
 
 /// When a wait for another stage ends at the latest, and why.
 struct Patience {
-  explicit Patience(Timeout timeout) : until(timeAfter(timeout)) {
+  explicit Patience(WaitSpan timeout) : until(timeAfter(timeout)) {
     if (running.request == nullptr) return;
     const bool isCancelled = running.request->isCancelled() && running.request->facts.deadline != kNever;
     const TimePoint deadline = isCancelled ? TimePoint() : running.request->facts.deadline;
@@ -20,7 +20,7 @@ struct Patience {
     cause = Cause::Expired;
   }
 
-  [[nodiscard]] std::string describe(Timeout timeout) const {
+  [[nodiscard]] std::string describe(WaitSpan timeout) const {
     return cause == Cause::Expired ? "by the request's deadline"
                                    : "within " + api::values::formatDouble(timeout.count()) + " ms";
   }
@@ -93,7 +93,7 @@ bool offerToSink(api::SinkIF& sink, api::EventPtr& event) {
   }
 }
 
-Task<> sendWhenAdmitted(api::SinkPtr sink, api::EventPtr event, Timeout timeout) {
+Task<> sendWhenAdmitted(api::SinkPtr sink, api::EventPtr event, WaitSpan timeout) {
   const Patience patience(timeout);
   const auto woken = CompletionQueue::create();
   RoomWaiter waiter(sink, [woken] { woken->enqueue(api::makeEvent<NullElement>()); });
@@ -116,7 +116,7 @@ void CoroutineHandler::handleEvent(api::EventPtr /*event*/) {
 
 void CoroutineHandler::handleEvents(api::EventBatch /*events*/) { handleEvent(nullptr); }
 
-Task<api::EventPtr> ask(api::SinkPtr sink, api::EventPtr question, Timeout timeout) {
+Task<api::EventPtr> ask(api::SinkPtr sink, api::EventPtr question, WaitSpan timeout) {
   if (!sink) throw std::invalid_argument("ask needs a sink");
   detail::WaitSlot& slot = slotOfQuestion(question);
   const Patience patience(timeout);
@@ -132,7 +132,7 @@ Task<api::EventPtr> ask(api::SinkPtr sink, api::EventPtr question, Timeout timeo
   co_return wait.takeResult();
 }
 
-Task<> send(api::SinkPtr sink, api::EventPtr event, Timeout timeout) {
+Task<> send(api::SinkPtr sink, api::EventPtr event, WaitSpan timeout) {
   if (!sink) throw std::invalid_argument("send needs a sink");
   if (!offerToSink(*sink, event)) {
     Task<> retries = sendWhenAdmitted(std::move(sink), std::move(event), timeout);
@@ -145,7 +145,7 @@ Task<> send(api::SinkPtr sink, api::EventPtr event, Timeout timeout) {
   wait.takeResult();
 }
 
-Task<> sleepFor(Timeout span) {
+Task<> sleepFor(WaitSpan span) {
   Suspension wait(span.count() > 0 ? timeAfter(span) : TimePoint(), nullptr);
   co_await wait;
   wait.takeResult();

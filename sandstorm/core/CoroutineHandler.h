@@ -48,20 +48,20 @@ class AwaitException : public std::runtime_error {
 };
 
 /// Any std::chrono::duration converts to it.
-using Timeout = api::RequestContext::Span;
+using WaitSpan = api::RequestContext::Span;
 
 /// Sends `question`, which is a RequestEvent, and gives its reply. It waits no longer than the request's
 /// deadline either. Throws AwaitException, or api::BadQueueElementException for another kind of event.
 Task<api::EventPtr> ask(api::SinkPtr sink, api::EventPtr question,
-                        Timeout timeout = std::chrono::seconds(30));
+                        WaitSpan timeout = std::chrono::seconds(30));
 
 /// Enqueues the event, and waits while the sink refuses it for being full. It also waits if the sink has
 /// paused this stage, so a loop of these never outruns its receiver. Throws AwaitException if the sink
 /// closes, or if it still refuses at the timeout or the request's deadline.
-Task<> send(api::SinkPtr sink, api::EventPtr event, Timeout timeout = Timeout::max());
+Task<> send(api::SinkPtr sink, api::EventPtr event, WaitSpan timeout = WaitSpan::max());
 
 /// With 0 it only lets the stage's other work go first. It throws only for a stop, and not at the request's
 /// deadline.
-Task<> sleepFor(Timeout span);
+Task<> sleepFor(WaitSpan span);
 
 }  // namespace seda::sandstorm::core

@@ -7,8 +7,8 @@
 
 namespace seda::sandstorm::core {
 
-inline TimePoint timeAfter(Timeout span) {
-  if (span == Timeout::max()) return kNever;
+inline TimePoint timeAfter(WaitSpan span) {
+  if (span == WaitSpan::max()) return kNever;
   return Clock::now() + (span.count() > 0 ? fromMillis(span.count()) : Nanos());
 }
 
