@@ -8,6 +8,7 @@
 #include <sandstorm/core/CoroutineHandler.h>
 #include <sandstorm/core/EventCodec.h>
 #include <sandstorm/core/FiniteQueue.h>
+#include <sandstorm/core/Metrics.h>
 #include <sandstorm/core/NullElement.h>
 #include <sandstorm/core/Pauser.h>
 #include <sandstorm/core/Predicates.h>

@@ -30,6 +30,7 @@ Runtime::Runtime(const SandstormConfig& config, const LaunchOptions& options,
       signals_(log_),
       profiler_(config_, log_),
       tracing_(config_, log_, options.onTrace),
+      metrics_(config_.getInt("global.metrics.maxSeries"), log_),
       timers_(std::make_shared<StageTimers>(
           *this, givenExecutor_ ? 1 : config_.getInt("global.TPPTM.numCpus"), log_)),
       housekeeping_("sandstorm-house", log_),
@@ -132,6 +133,7 @@ Report Runtime::report() const {
   services_.describe(report);
   profiler_.describe(report);
   tracing_.describe(report);
+  metrics_.describe(report);
   addProcessFigures(report.figures);
   return report;
 }

@@ -13,6 +13,7 @@
 #include <sandstorm/api/internal/SystemManagerIF.h>
 #include <sandstorm/core/SandstormConfig.h>
 #include <sandstorm/core/base/HeapTrimmer.h>
+#include <sandstorm/core/observe/MetricTable.h>
 #include <sandstorm/core/observe/Profiler.h>
 #include <sandstorm/core/observe/Tracing.h>
 #include <sandstorm/core/observe/Watchdog.h>
@@ -56,6 +57,8 @@ class Runtime final : public StageHost, public api::SystemManagerIF {
 
   /// Any thread may call it. It waits for nothing that a handler can hold.
   [[nodiscard]] Report report() const;
+
+  MetricTable& metrics() { return metrics_; }
 
   // ManagerIF
   using ManagerIF::createStage;
@@ -116,6 +119,7 @@ class Runtime final : public StageHost, public api::SystemManagerIF {
   SignalMgr signals_;
   Profiler profiler_;
   Tracing tracing_;
+  MetricTable metrics_;
   Watchdog watchdog_;
   const std::shared_ptr<StageTimers> timers_;
   HeapTrimmer heap_;

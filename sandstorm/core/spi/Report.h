@@ -41,6 +41,23 @@ struct TimeHistogram {
   double sum = 0;
 };
 
+/// One series of the application's own.
+struct MetricReport {
+  enum class Kind { Counter, Gauge, Histogram };
+
+  [[nodiscard]] bool addsUpWith(const MetricReport& other) const {
+    return kind == other.kind && bounds == other.bounds;
+  }
+
+  std::string name{};
+  std::string help{};
+  Kind kind = Kind::Counter;
+  std::map<std::string, std::string> labels{};
+  std::vector<double> bounds{};
+  std::vector<std::uint64_t> buckets{};  ///< One more than the bounds, for a histogram.
+  double value = 0;                      ///< A histogram's is its sum.
+};
+
 struct StageReport {
   std::string name;
   api::EventCounts counts;
@@ -83,6 +100,7 @@ struct Report {
   std::vector<StageReport> stages;
   std::vector<PathReport> paths;
   std::vector<Figure> figures;
+  std::vector<MetricReport> metrics;
 };
 
 /// The graph as Java Sandstorm writes it. `loners` are stages to be drawn though they have no edge.
