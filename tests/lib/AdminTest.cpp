@@ -1,5 +1,6 @@
 #include <sandstorm/lib/admin/Overview.h>
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "support/Network.h"
@@ -223,6 +224,30 @@ TEST_P(AdminPages, PageShowsAPathsPercentilesAndItsSlowestTrace) {
   EXPECT_EQ(occurrences(page, "class=\"span handled\""), 2);
   EXPECT_EQ(occurrences(page, "<button"), 5);
   EXPECT_THAT(page, Not(HasSubstr("<img")));
+}
+
+TEST_P(AdminPages, OwnMetricsAreInTheTextAndOnThePageAndStayText) {
+  start();
+  ManagerIF& manager = sandstorm->getManager();
+  CounterMetric(manager, "orders_total", kHostileName).with({{"shop", kHostileName}}).add(3);
+  GaugeMetric(manager, "stock", "In stock.", {{"item", "tea"}}).set(-1.5);
+  GaugeMetric(manager, "undefined", "Left out.").set(std::nan(""));
+  const HistogramMetric sizes(manager, "order_bytes", "Sizes.", {}, {10, 100});
+  for (const double size : {10, 11, 1000}) sizes.observe(size);
+
+  EXPECT_EQ(admin->objections(), "");
+  EXPECT_EQ(admin->metric(R"(stock{item="tea"})"), -1.5);
+  EXPECT_EQ(admin->metric(R"(order_bytes_bucket{le="10"})"), 1);
+  EXPECT_EQ(admin->metric(R"(order_bytes_bucket{le="100"})"), 2);
+  EXPECT_EQ(admin->metric("order_bytes_count"), 3);
+  EXPECT_EQ(admin->metric("order_bytes_sum"), 1021);
+  EXPECT_EQ(occurrences(admin->get("/metrics").body, "\norders_total"), 1);
+#ifndef SANDSTORM_SANITIZED
+  const std::string page = pageInBrowser();
+  EXPECT_TRUE(
+      mentions(page, {"orders_total{shop=\"&lt;img", "</th><td>3</td><td>0/s</td>", "<td>-1.5</td>"}));
+  EXPECT_THAT(page, Not(HasSubstr("id=\"hostile\"")));
+#endif
 }
 
 TEST_P(AdminPages, DownstreamThatHangsShowsAsSaturationAndExpiredEventsAreCounted) {

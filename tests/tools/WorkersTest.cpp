@@ -119,6 +119,30 @@ TEST_F(Workers, ShareTheirPortsAndOneAdminPort) {
   EXPECT_EQ(occurrences(runner->err(), "Ready."), 1);
 }
 
+TEST_F(Workers, OwnMetricsAreSummedAndCountsOutlastAReloadAndADeath) {
+  start({kAnyAdminPort});
+  const AdminClient admin(runner->err());
+  const auto askMany = [&] {
+    for (int i = 0; i < 30; ++i) EXPECT_THAT(ask(), HasSubstr("build"));
+  };
+  askMany();
+  EXPECT_EQ(admin.metric("fixture_requests_total"), 30);
+  askMany();
+  configure("word new");
+  runner->signal(SIGHUP);
+  runner->awaitLog("reloaded");
+  await([&] { return admin.metric("fixture_requests_total") == 60; });
+  EXPECT_EQ(admin.metric("fixture_servers"), 3);
+
+  const int victim = std::stoi(ask());
+  EXPECT_EQ(admin.metric("fixture_requests_total"), 61);
+  kill(victim, SIGKILL);
+  await([&] {
+    return admin.metric("sandstorm_worker_deaths_total") == 1 && admin.metric("fixture_servers") == 3;
+  });
+  EXPECT_EQ(admin.metric("fixture_requests_total"), 61);
+}
+
 TEST_F(Workers, FrozenWorkerDoesNotSilenceTheAdminPort) {
   start({kAnyAdminPort, "global.workers.silenceTimeout=0"});
   const int frozen = *meet().begin();

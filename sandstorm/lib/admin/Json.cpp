@@ -13,14 +13,19 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Figure, name, help, value, labels)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TimeHistogram, buckets, count, sum)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StageReport, name, counts, queueLength, queueThreshold, queueCapacity,
                                    paused, pausedShare, pausedSeconds, waitsFor, inFlight, maxInFlight,
-                                   running, concurrency, busySeconds, saturation, stuckSeconds, waiting,
-                                   service, controllers, senders)
+                                   suspended, running, concurrency, busySeconds, saturation, stuckSeconds,
+                                   waiting, service, controllers, senders)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trace::Span, stage, id, parent, start, waiting, paused, service, outcome)
 // The state is the client's text, and of no use on the page.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trace, id, path, span, parent, requestClass, startedAt, seconds, spans,
                                    spansLeftOut)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PathReport, name, samples, p50, p90, p99, slowest)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, phase, time, process, worker, stages, paths, figures)
+// NOLINTNEXTLINE(modernize-avoid-c-arrays): in the macro
+NLOHMANN_JSON_SERIALIZE_ENUM(MetricReport::Kind, {{MetricReport::Kind::Counter, "counter"},
+                                                  {MetricReport::Kind::Gauge, "gauge"},
+                                                  {MetricReport::Kind::Histogram, "histogram"}})
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MetricReport, name, help, kind, labels, bounds, buckets, value)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, phase, time, process, worker, stages, paths, figures, metrics)
 }  // namespace core
 
 namespace lib::admin {
@@ -30,14 +35,16 @@ std::string dump(const nlohmann::json& value) {
   return value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
-void dropUndefined(std::vector<core::Figure>& figures) {
-  std::erase_if(figures, [](const core::Figure& figure) { return !std::isfinite(figure.value); });
+template <class Figure>
+void dropUndefined(std::vector<Figure>& figures) {
+  std::erase_if(figures, [](const Figure& figure) { return !std::isfinite(figure.value); });
 }
 
 }  // namespace
 
 std::string encodeReport(core::Report report) {
   dropUndefined(report.figures);
+  dropUndefined(report.metrics);
   for (core::StageReport& stage : report.stages) dropUndefined(stage.controllers);
   return dump(report);
 }
@@ -52,6 +59,7 @@ std::string renderState(const Overview& overview) {
   return dump({{"phase", overview.phase},
                {"workers", overview.workers},
                {"figures", overview.figures},
+               {"metrics", overview.metrics()},
                {"bottlenecks", overview.bottlenecks()}});
 }
 

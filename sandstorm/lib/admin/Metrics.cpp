@@ -1,7 +1,9 @@
 #include <prometheus/text_serializer.h>
 #include <sandstorm/lib/admin/Metrics.h>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <limits>
+#include <span>
 
 namespace seda::sandstorm::lib::admin {
 namespace {
@@ -29,18 +31,18 @@ class Families {
 
   void add(const std::string& name, const std::string& help, const Labels& labels,
            const core::TimeHistogram& from) {
-    auto& histogram = find(name, help, MetricType::Histogram, labels).histogram;
-    histogram.sample_count += from.count;
-    histogram.sample_sum += from.sum;
-    histogram.bucket.resize(from.buckets.size());
-    std::uint64_t below = 0;
-    for (std::size_t i = 0; i < from.buckets.size(); ++i) {
-      below += from.buckets.at(i);
-      histogram.bucket[i].cumulative_count += below;
-      histogram.bucket[i].upper_bound = i < core::TimeHistogram::kBounds.size()
-                                            ? core::TimeHistogram::kBounds.at(i)
-                                            : std::numeric_limits<double>::infinity();
-    }
+    addBuckets(find(name, help, MetricType::Histogram, labels), core::TimeHistogram::kBounds, from.buckets,
+               from.sum);
+  }
+
+  void add(const core::MetricReport& metric) {
+    using enum core::MetricReport::Kind;
+    const MetricType type = metric.kind == Counter ? MetricType::Counter
+                            : metric.kind == Gauge ? MetricType::Gauge
+                                                   : MetricType::Histogram;
+    prometheus::ClientMetric& added = find(metric.name, metric.help, type, metric.labels);
+    added.counter.value = added.gauge.value = metric.value;
+    addBuckets(added, metric.bounds, metric.buckets, metric.value);
   }
 
   [[nodiscard]] std::string serialise() const { return prometheus::TextSerializer().Serialize(families_); }
@@ -51,10 +53,30 @@ class Families {
     std::map<Labels, std::size_t> metrics{};
   };
 
+  static void addBuckets(prometheus::ClientMetric& metric, std::span<const double> bounds,
+                         std::span<const std::uint64_t> counts, double sum) {
+    auto& histogram = metric.histogram;
+    histogram.bucket.resize(counts.size());
+    std::uint64_t below = 0;
+    for (std::size_t i = 0; i < counts.size(); ++i) {
+      below += counts[i];
+      histogram.bucket[i].cumulative_count += below;
+      histogram.bucket[i].upper_bound =
+          i < bounds.size() ? bounds[i] : std::numeric_limits<double>::infinity();
+    }
+    histogram.sample_count += below;
+    histogram.sample_sum += sum;
+  }
+
+  /// The serialiser escapes the values of labels, but writes the help as it is.
+  static std::string escapeHelp(const std::string& help) {
+    return boost::replace_all_copy(boost::replace_all_copy(help, "\\", "\\\\"), "\n", "\\n");
+  }
+
   prometheus::ClientMetric& find(const std::string& name, const std::string& help, MetricType type,
                                  const Labels& labels) {
     const auto [index, isNewFamily] = indexes_.try_emplace(name, Index{families_.size()});
-    if (isNewFamily) families_.push_back({name, help, type, {}});
+    if (isNewFamily) families_.push_back({name, escapeHelp(help), type, {}});
     std::vector<prometheus::ClientMetric>& metrics = families_[index->second.family].metric;
     const auto [place, isNew] = index->second.metrics.try_emplace(labels, metrics.size());
     if (isNew) {
@@ -82,6 +104,7 @@ void addStage(Families& families, const core::StageReport& stage, Labels labels)
     add("in_flight", "Requests that have entered the stage and are unfinished.", stage.inFlight);
     add("in_flight_limit", "How many may be.", stage.maxInFlight);
   }
+  add("suspended", "Calls of a coroutine handler that are waiting.", stage.suspended);
   add("paused", "1 while it gets no events, because a receiver of its own is behind.", stage.paused);
   add("paused_seconds_total", "Time for which it has been paused, from samples.", stage.pausedSeconds);
   add("events_accepted_total", "Events that the queue took.", stage.counts.accepted);
@@ -125,6 +148,7 @@ std::string renderMetrics(const Overview& overview) {
     families.add(report.figures, labels);
   }
   families.add(overview.figures, {});
+  for (const core::MetricReport& metric : overview.metrics()) families.add(metric);
   return families.serialise();
 }
 

@@ -17,6 +17,33 @@ std::string lineOf(const core::Report& report, std::string text) {
 
 }  // namespace
 
+std::vector<core::MetricReport> addUp(const std::vector<core::MetricReport>& metrics) {
+  std::map<std::string, std::map<decltype(core::MetricReport::labels), core::MetricReport>> families;
+  for (const core::MetricReport& metric : metrics) {
+    auto& family = families[metric.name];
+    const bool isWhole = metric.buckets.size() == (metric.bounds.empty() ? 0 : metric.bounds.size() + 1);
+    if (!isWhole || (!family.empty() && !family.begin()->second.addsUpWith(metric))) continue;
+    const auto [entry, isNew] = family.try_emplace(metric.labels, metric);
+    if (isNew) continue;
+    core::MetricReport& sum = entry->second;
+    sum.value += metric.value;
+    std::ranges::transform(sum.buckets, metric.buckets, sum.buckets.begin(), std::plus());
+  }
+  std::vector<core::MetricReport> sums;
+  for (auto& [name, family] : families) {
+    for (auto& [labels, sum] : family) sums.push_back(std::move(sum));
+  }
+  return sums;
+}
+
+std::vector<core::MetricReport> Overview::metrics() const {
+  std::vector<core::MetricReport> all;
+  for (const core::Report& report : workers)
+    all.insert(all.end(), report.metrics.begin(), report.metrics.end());
+  all.insert(all.end(), earlierCounts.begin(), earlierCounts.end());
+  return addUp(all);
+}
+
 std::vector<api::StageGraphEdge> Overview::edges() const {
   std::map<std::pair<std::string, std::string>, std::uint64_t> counts;
   for (const core::Report& report : workers) {

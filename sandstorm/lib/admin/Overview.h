@@ -5,6 +5,10 @@
 
 namespace seda::sandstorm::lib::admin {
 
+/// Adds up the series that have the same name and labels. Where one name has come to mean another kind, the
+/// first stays.
+std::vector<core::MetricReport> addUp(const std::vector<core::MetricReport>& metrics);
+
 /// All that the admin server shows of a service: one process, or a supervisor's workers.
 struct Overview {
   struct Health {
@@ -22,10 +26,16 @@ struct Overview {
 
   [[nodiscard]] Health health() const;
 
+  /// The application's own, over all workers.
+  [[nodiscard]] std::vector<core::MetricReport> metrics() const;
+
   std::string phase;  ///< As a report's.
   std::vector<core::Report> workers;
   std::vector<core::Figure> figures;  ///< The supervisor's.
   int silentWorkers = 0;              ///< They have given no report in time.
+
+  /// What has been counted by workers that are silent or have gone, so that no sum ever falls.
+  std::vector<core::MetricReport> earlierCounts{};
 };
 
 }  // namespace seda::sandstorm::lib::admin

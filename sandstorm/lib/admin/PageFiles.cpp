@@ -15,6 +15,7 @@ SANDSTORM_EMBED(kLayoutScript, SANDSTORM_PAGE_DIR "/layout.js");
 SANDSTORM_EMBED(kGraphScript, SANDSTORM_PAGE_DIR "/graph.js");
 SANDSTORM_EMBED(kCardsScript, SANDSTORM_PAGE_DIR "/cards.js");
 SANDSTORM_EMBED(kTracesScript, SANDSTORM_PAGE_DIR "/traces.js");
+SANDSTORM_EMBED(kOwnMetricsScript, SANDSTORM_PAGE_DIR "/own-metrics.js");
 SANDSTORM_EMBED(kChartLibrary, SANDSTORM_CHART_JS);
 
 namespace seda::sandstorm::lib::admin {
@@ -30,6 +31,7 @@ std::optional<PageFile> findPageFile(std::string_view path) {
   if (path == "/graph.js") return PageFile{script, kGraphScript};
   if (path == "/cards.js") return PageFile{script, kCardsScript};
   if (path == "/traces.js") return PageFile{script, kTracesScript};
+  if (path == "/own-metrics.js") return PageFile{script, kOwnMetricsScript};
   if (path == "/chart.js") return PageFile{script, kChartLibrary};
   return std::nullopt;
 }

@@ -3,7 +3,7 @@
 // A supervisor has two links to each worker, so that neither side has to match answers with questions.
 //
 //   requests, from the worker    bind (answered), release, ready, failed, stopping, alive
-//   commands, to the worker      go, hand over, stop, ping, report (answered)
+//   commands, to the worker      go, hand over, stop, ping, report (answered, and once more at the end)
 
 #include <sandstorm/lib/io/Descriptor.h>
 

@@ -23,12 +23,21 @@ class ReportCollector {
   lib::admin::Overview collect();
 
  private:
+  using Counts = std::vector<core::MetricReport>;
+
+  // These need collecting_.
+  std::optional<core::Report> read(const std::shared_ptr<const Link>& link, const Link::Message& message);
+  void followUnlisted(const Links& listed);
+
   std::mutex mutex_;
   lib::admin::Overview own_{.phase = "starting", .workers = {}, .figures = {}};
   Links workers_;
+  std::set<std::shared_ptr<const Link>> newWorkers_;  ///< They are not yet in counts_.
 
   std::mutex collecting_;
   std::set<std::shared_ptr<const Link>> overdue_;  ///< They are not asked again until they have answered.
+  std::map<std::shared_ptr<const Link>, Counts> counts_;  ///< Of each worker's last report.
+  Counts countsOfTheGone_;
 };
 
 }  // namespace seda::sandstorm::runner

@@ -60,8 +60,10 @@ class Agent final : public lib::io::PortBroker {
 
   void tell(const nlohmann::json& news) const { requests_.send(news); }
 
+  /// A source that is replaced gives a last report, so that nothing which it has counted is lost.
   void setSource(core::Admin::Source source) {
     const std::lock_guard lock(sourceMutex_);
+    if (source_) sendReport();
     source_ = std::move(source);
   }
 
@@ -73,7 +75,9 @@ class Agent final : public lib::io::PortBroker {
       if (kind == "go") holding_ = false;
       if (kind == "stop") Signals::requestStop();
       if (kind == "hand over") Signals::requestHandover();
-      if (kind == "report") commands_.send({{"kind", "report"}}, writeReport().get());
+      if (kind != "report") continue;
+      const std::lock_guard lock(sourceMutex_);
+      sendReport();
     }
     // The supervisor has died. The kernel would have seen to this, unless a plugin has changed the user.
     if (!hungUp_) kill(getpid(), SIGKILL);
@@ -85,8 +89,10 @@ class Agent final : public lib::io::PortBroker {
   }
 
  private:
+  /// These need sourceMutex_.
+  void sendReport() { commands_.send({{"kind", "report"}}, writeReport().get()); }
+
   Descriptor writeReport() {
-    const std::lock_guard lock(sourceMutex_);
     if (!source_) return Descriptor();
     core::Report report = source_();
     report.worker = slot_;

@@ -56,6 +56,7 @@ function summarise(stage) {
   const lines = [`${percent(stage.load)} busy, ${stage.concurrency} ${stage.concurrency === 1 ? "thread" : "threads"} at most`];
   if (stage.threshold > 0) lines.push(`queue holds ${count(stage.threshold)}`);
   if (stage.maxInFlight > 0) lines.push(`${count(stage.inFlight)} of ${count(stage.maxInFlight)} requests in flight`);
+  if (stage.suspended > 0) lines.push(`${count(stage.suspended)} suspended`);
   if (stage.waitsFor.size > 0) lines.push(`paused ${percent(stage.paused)} of the time, waits for ${list([...stage.waitsFor])}`);
   if (stage.capacity > 0 && stage.queue > stage.capacity / 2) lines.push(`pauses senders above ${count(stage.capacity)}`);
   if (stage.target) lines.push(`target ${duration(stage.target)}${stage.shedding ? ", shedding load" : ""}`);

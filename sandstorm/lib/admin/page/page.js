@@ -3,6 +3,7 @@
 import { Card, HISTORY_SECONDS } from "./cards.js";
 import { add, count, list, percent } from "./format.js";
 import { drawGraph } from "./graph.js";
+import { showOwnMetrics } from "./own-metrics.js";
 import { measure } from "./rates.js";
 import { showPaths } from "./traces.js";
 
@@ -69,6 +70,7 @@ function show() {
 
   const only = byId("worker").selectedIndex;
   showPaths(byId("traces"), state.workers.filter(({ worker }) => only <= 0 || worker === only), filter);
+  showOwnMetrics(byId("own-metrics"), readings.at(-1), readings.at(-6) ?? readings[0], only);
 
   const shown = byName(matching.slice(0, MOST_CARDS));
   for (const [name, card] of cards) if (!shown.has(name) && cards.delete(name)) card.remove();

@@ -7,7 +7,7 @@ function blankStage(name) {
   return {
     name, queue: 0, threshold: 0, concurrency: 0, saturation: 0, stuck: 0, target: undefined, shedding: false,
     capacity: 0, paused: 0, waitsFor: new Set(),
-    handled: 0, refused: 0, failed: 0, expired: 0, inFlight: 0, maxInFlight: 0, busy: 0, outside: 0, senders: new Map(),
+    handled: 0, refused: 0, failed: 0, expired: 0, inFlight: 0, suspended: 0, maxInFlight: 0, busy: 0, outside: 0, senders: new Map(),
     waiting: { sum: 0, count: 0 }, service: { sum: 0, count: 0 },
   };
 }
@@ -19,6 +19,7 @@ function addStage(total, now, before, seconds) {
   total.paused = Math.max(total.paused, now.pausedShare);
   for (const name of now.waitsFor) total.waitsFor.add(name);
   total.inFlight += now.inFlight;
+  total.suspended += now.suspended;
   total.maxInFlight += now.maxInFlight;
   total.concurrency += now.concurrency;
   total.saturation = Math.max(total.saturation, now.saturation);
