@@ -3,6 +3,7 @@
 
 #include <fstream>
 
+#include "core/coroutine/Coroutines.h"
 #include "support/Network.h"
 #include "support/Testing.h"
 
@@ -20,6 +21,55 @@ class Disk : public ::testing::Test {
   /// What a config sets for every stage must not make the disk refuse requests.
   Sandstorm sandstorm{log.config({"global.rateLimit.rate=0", "global.threadPool.allocation=onDemand"})};
 };
+
+TEST_F(Disk, AppendersShareAFileAndASyncFollowsTheirWrites) {
+  const std::array files{AFile::openForAppend(dir.path("log"), events),
+                         AFile::openForAppend(dir.path("log"), events)};
+  for (int i = 0; i < 4; ++i) {
+    const auto sync = makeEvent<AFileSyncRequest>();
+    EXPECT_EQ(sync->getFile(), nullptr);
+    files.at(i % 2)->write(bufferOf(std::to_string(i)));
+    files.at(i % 2)->enqueue(sync);
+    next<AFileIOCompleted>(*events);
+    EXPECT_EQ(next<AFileSynced>(*events)->getRequest()->getFile(), files.at(i % 2));
+  }
+  EXPECT_EQ(readFile(dir.path("log")), "0123");
+}
+
+TEST_F(Disk, SyncGoesOnFailingOnceItHasFailed) {
+  const auto device = AFile::create("/dev/null", events, false, false);
+  device->sync();
+  device->sync();
+  for (int i = 0; i < 2; ++i)
+    EXPECT_THAT(next<AFileIOExceptionOccurred>(*events)->toString(), HasSubstr("cannot sync"));
+}
+
+TEST_F(Disk, CoroutineAwaitsEachKindOfRequestAndCatchesFailures) {
+  const auto body = [&](EventPtr) -> Task<> {
+    const auto file = AFile::create(dir.path("f"), nullptr, true, false);
+    co_await whenAll(file->asyncWrite(bufferOf("abc")), file->asyncWrite(bufferOf("def")),
+                     file->asyncFlush());
+    co_await file->asyncSync();
+    const auto buffer = makeEvent<BufferElement>(4);
+    const auto counts =
+        co_await whenAll(file->asyncRead(buffer, 0), file->asyncRead(buffer), file->asyncRead(buffer));
+    EXPECT_EQ(counts, std::tuple(4U, 2U, 0U));
+    EXPECT_EQ(buffer->asText(), "efcd");
+    co_await file->asyncClose();
+    const auto full = AFile::create("/dev/full", nullptr, false, false);
+    try {
+      co_await full->asyncWrite(buffer);
+    } catch (const std::system_error& error) {
+      events->enqueue(number(error.code().value()));
+    }
+  };
+  sandstorm.getManager()
+      .createStage("S", coroutine(body), {"rateLimit.rate=-1"})
+      ->getSink()
+      ->enqueue(number(0));
+  EXPECT_EQ(next<Number>(*events)->value, ENOSPC);
+  EXPECT_EQ(sandstorm.stop(), 0) << log.text();
+}
 
 TEST_F(Disk, ReadsTellOfTheEndAsInJava) {
   const auto file = AFile::create(dir.write("f", "abcdef"), events, false, true);

@@ -2,6 +2,7 @@
 
 #include <sandstorm/core/BufferElement.h>
 #include <sandstorm/core/SimpleSink.h>
+#include <sandstorm/core/Task.h>
 
 #include <system_error>
 
@@ -41,10 +42,14 @@ class AFile final : public core::SimpleSink {
   static std::shared_ptr<AFile> create(const std::string& name, api::SinkPtr compQ, bool create,
                                        bool readOnly);
 
+  /// The same for a file that is made if need be, and whose every write goes to its end. Processes may share
+  /// it, as workers do in a reload: on a local disk their writes do not mix.
+  static std::shared_ptr<AFile> openForAppend(const std::string& name, api::SinkPtr compQ = nullptr);
+
   /// Takes over a descriptor that the caller has opened in a way of its own.
   static std::shared_ptr<AFile> adopt(int descriptor, const std::string& name, api::SinkPtr compQ);
 
-  /// For those two alone.
+  /// For those three alone.
   explicit AFile(std::unique_ptr<detail::OpenFile> file);
   ~AFile() override;
 
@@ -62,9 +67,19 @@ class AFile final : public core::SimpleSink {
   void write(BufferPtr buffer, std::int64_t offset);
   void seek(std::int64_t offset);
   void flush();
+  void sync();
 
   /// A second call does nothing.
   void close();
+
+  /// For a coroutine handler: each makes its request when it is awaited, and waits for the completion,
+  /// whatever the deadline. A failure throws std::system_error. A read gives its count, which is short only
+  /// at the end.
+  core::Task<std::size_t> asyncRead(BufferPtr buffer, std::optional<std::int64_t> offset = std::nullopt);
+  core::Task<> asyncWrite(BufferPtr buffer, std::optional<std::int64_t> offset = std::nullopt);
+  core::Task<> asyncFlush();
+  core::Task<> asyncSync();
+  core::Task<> asyncClose();
 
   /// The file as it is now, whatever is queued. Throws api::SinkClosedException once the close is done.
   [[nodiscard]] AFileStat stat() const;
@@ -77,6 +92,8 @@ class AFile final : public core::SimpleSink {
 
  private:
   friend class AFileRegion;
+  static std::shared_ptr<AFile> open(const std::string& name, api::SinkPtr compQ, int flags);
+
   const std::unique_ptr<detail::OpenFile> file_;
 };
 

@@ -8,8 +8,6 @@
 
 namespace seda::sandstorm::lib::aDisk {
 
-class AFile;
-
 class AFileCompletion : public virtual api::QueueElementIF {
  public:
   AFileCompletion(std::shared_ptr<AFile> file, std::shared_ptr<AFileRequest> request)
@@ -34,6 +32,11 @@ class AFileIOCompleted final : public AFileCompletion {
 };
 
 class AFileEOFReached final : public AFileCompletion {
+ public:
+  using AFileCompletion::AFileCompletion;
+};
+
+class AFileSynced final : public AFileCompletion {
  public:
   using AFileCompletion::AFileCompletion;
 };

@@ -7,13 +7,25 @@
 
 namespace seda::sandstorm::lib::aDisk {
 
+class AFile;
+namespace detail {
+class OpenFile;
+}
+
 class AFileRequest : public virtual api::QueueElementIF {
  public:
   explicit AFileRequest(api::SinkPtr compQ = nullptr) : compQ_(std::move(compQ)) {}
   [[nodiscard]] const api::SinkPtr& getCompletionQueue() const { return compQ_; }
 
+  /// The one that it was last given to. Null before that, and once the file has gone.
+  [[nodiscard]] std::shared_ptr<AFile> getFile() const;
+
  private:
+  friend class detail::OpenFile;
+  void setFile(const std::weak_ptr<AFile>& file);
+
   api::SinkPtr compQ_;
+  std::weak_ptr<AFile> file_;
 };
 
 /// A read or a write. With an offset it first moves the file's position there, and does nothing if that
@@ -59,6 +71,14 @@ class AFileSeekRequest final : public AFileRequest {
 
 /// Gives SinkFlushedEvent once the earlier requests are done. It does not sync the disk.
 class AFileFlushRequest final : public AFileRequest {
+ public:
+  using AFileRequest::AFileRequest;
+};
+
+/// Gives AFileSynced once what the earlier requests have written would outlast a power cut, and so would the
+/// file's name if opening may have created it. Syncs with no write between them cost one. After one has
+/// failed, all fail, since the kernel may have dropped any earlier write.
+class AFileSyncRequest final : public AFileRequest {
  public:
   using AFileRequest::AFileRequest;
 };

@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <sandstorm/api/EventPool.h>
 #include <sandstorm/api/SourceIF.h>
+#include <sandstorm/core/CompletionQueue.h>
 #include <sandstorm/lib/aDisk/detail/OpenFile.h>
 #include <sys/stat.h>
 
@@ -81,8 +82,9 @@ OpenFile::RequestPtr OpenFile::checked(const api::EventPtr& event) const {
   } else if (api::event_cast<AFileReadRequest>(event) == nullptr &&
              api::event_cast<AFileSeekRequest>(event) == nullptr &&
              api::event_cast<AFileFlushRequest>(event) == nullptr &&
+             api::event_cast<AFileSyncRequest>(event) == nullptr &&
              api::event_cast<AFileCloseRequest>(event) == nullptr) {
-    reject("an AFile takes only a request to read, write, seek, flush or close");
+    reject("an AFile takes only a request to read, write, seek, flush, sync or close");
   }
   return std::dynamic_pointer_cast<AFileRequest>(event);
 }
@@ -93,6 +95,7 @@ void OpenFile::submit(api::EventBatch events) {
   for (const api::EventPtr& event : events) {
     if (closes) throw api::SinkClosedException("a request follows the close of " + name_);
     RequestPtr request = checked(event);
+    request->setFile(face_);
     requests.push_back({std::move(request), api::RequestContext::of(*event)});
     closes = api::event_cast<AFileCloseRequest>(event) != nullptr;
   }
@@ -155,7 +158,8 @@ bool OpenFile::serve(bool mayBlock) {
 /// A sink of the application's own must not be called from within its call of read(), which may hold a lock.
 bool OpenFile::completesInQueue(const AFileRequest& request) const {
   const api::SinkPtr& sink = request.getCompletionQueue() ? request.getCompletionQueue() : compQ_.held();
-  return dynamic_cast<const api::SourceIF*>(sink.get()) != nullptr;
+  return dynamic_cast<const api::SourceIF*>(sink.get()) != nullptr ||
+         dynamic_cast<const core::CompletionQueue*>(sink.get()) != nullptr;
 }
 
 /// Nullopt unless it is a read of which all is there. Some kernels cannot tell a miss from the end.
@@ -186,6 +190,7 @@ OpenFile::Completions OpenFile::perform(const RequestPtr& request) {
   if (const auto* what = api::event_cast<AFileTransferRequest>(request)) return transfer(request, *what);
   if (const auto* what = api::event_cast<AFileSeekRequest>(request))
     return seek(what->getOffset()) ? Completions() : Completions{failure(request, "seek in", seekError_)};
+  if (api::event_cast<AFileSyncRequest>(request) != nullptr) return sync(request);
   if (api::event_cast<AFileCloseRequest>(request) != nullptr) return closeFile(request);
   return {api::makeEvent<api::SinkFlushedEvent>(face_.lock())};
 }
@@ -194,6 +199,7 @@ OpenFile::Completions OpenFile::transfer(const RequestPtr& request, const AFileT
   if (what.getOffset()) seek(*what.getOffset());
   if (seekError_ != 0) return {failure(request, "seek in", seekError_)};
   const bool writing = api::event_cast<AFileWriteRequest>(request) != nullptr;
+  isSynced_ &= !writing;
   const std::span<std::uint8_t> bytes = what.getBuffer()->window();
   std::size_t done = 0;
   while (done < bytes.size()) {
@@ -212,6 +218,19 @@ OpenFile::Completions OpenFile::transfer(const RequestPtr& request, const AFileT
     completions.emplace_back(api::makeEvent<AFileIOCompleted>(face_.lock(), request, done));
   if (done < bytes.size()) completions.emplace_back(api::makeEvent<AFileEOFReached>(face_.lock(), request));
   return completions;
+}
+
+OpenFile::Completions OpenFile::sync(const RequestPtr& request) {
+  if (syncError_ == 0 && !std::exchange(isSynced_, true) && fdatasync(file_.get()) != 0) syncError_ = errno;
+  if (syncError_ != 0) return {failure(request, "sync", syncError_)};
+  if (!unsyncedDirectory_.empty()) {
+    const io::Descriptor directory(open(unsyncedDirectory_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    // Some file systems have no such thing, and say so with EINVAL.
+    if (const int error = directory && fsync(directory.get()) == 0 ? 0 : errno; error != 0 && error != EINVAL)
+      return {failure(request, "sync the directory of", error)};
+    unsyncedDirectory_.clear();
+  }
+  return {api::makeEvent<AFileSynced>(face_.lock(), request)};
 }
 
 OpenFile::Completions OpenFile::closeFile(const RequestPtr& request) {

@@ -16,6 +16,11 @@ class OpenFile final : public io::Endpoint {
   OpenFile(std::shared_ptr<DiskPool> pool, io::Descriptor file, std::string name, api::SinkPtr compQ);
 
   void setFace(const std::shared_ptr<AFile>& face);
+  [[nodiscard]] std::shared_ptr<AFile> face() const { return face_.lock(); }
+
+  /// The one that the first sync covers too. Call it before any request.
+  void setDirectory(std::string directory) { unsyncedDirectory_ = std::move(directory); }
+
   void submit(api::EventBatch events);
   AFileStat stat();
 
@@ -47,6 +52,7 @@ class OpenFile final : public io::Endpoint {
   std::optional<Completions> readFromCache(const RequestPtr& request);
   Completions perform(const RequestPtr& request);
   Completions transfer(const RequestPtr& request, const AFileTransferRequest& what);
+  Completions sync(const RequestPtr& request);
   Completions closeFile(const RequestPtr& request);
   bool seek(std::int64_t offset);
   api::EventPtr failure(const RequestPtr& request, const std::string& action, int error);
@@ -58,7 +64,13 @@ class OpenFile final : public io::Endpoint {
   const bool isRegular_;
   std::weak_ptr<AFile> face_;
   io::Descriptor file_;  ///< Only the job changes it, under the lock.
-  int seekError_ = 0;    ///< Belongs to the job.
+
+  // These belong to the job.
+  int seekError_ = 0;
+  int syncError_ = 0;
+  bool isSynced_ = false;
+  std::string unsyncedDirectory_;
+
   io::List<Submitted> requests_;
   std::size_t backlog_ = 0;  ///< The weight of requests_.
   bool jobOut_ = false;
