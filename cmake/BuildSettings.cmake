@@ -12,7 +12,7 @@ find_package(nlohmann_json 3.11 REQUIRED)
 find_package(PkgConfig REQUIRED)
 # Its CMake package insists on the HTTP server and client, which are not used.
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core>=1.0)
-pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl>=7.84) # from there on, any thread may be its first user
+pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl>=7.87) # from there on, a call can be aborted during a lookup
 pkg_check_modules(nats IMPORTED_TARGET libnats>=3.4) # only for the NATS plugin
 find_file(SANDSTORM_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED
           DOC "The path of Chart.js 3's chart.min.js, which is built into the admin server")

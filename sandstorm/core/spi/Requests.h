@@ -1,6 +1,7 @@
 // What a library needs to know of deadlines and of `maxInFlight`.
 #pragma once
 
+#include <sandstorm/api/RequestContext.h>
 #include <sandstorm/api/SinkIF.h>
 #include <sandstorm/core/spi/Time.h>
 
@@ -13,6 +14,9 @@ std::optional<Nanos> deadlineOf(api::SinkIF& sink);
 
 /// Whether the sink's backlog waits for unfinished requests, so that a reply must not wait behind it.
 bool awaitsReplies(api::SinkIF& sink);
+
+/// Whether it has a deadline, and has been cancelled.
+bool isCancelled(const api::RequestContext& context);
 
 /// Whether the calling thread is disposing of an expired event.
 bool isExpiring();

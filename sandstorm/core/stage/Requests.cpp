@@ -13,6 +13,10 @@ bool awaitsReplies(api::SinkIF& sink) {
   return queue != nullptr && queue->awaitsReplies();
 }
 
+bool isCancelled(const api::RequestContext& context) {
+  return context.getDeadline() && requestOf(context)->isCancelled();
+}
+
 bool isExpiring() { return running.isExpired; }
 
 }  // namespace seda::sandstorm::core

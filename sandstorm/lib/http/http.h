@@ -1,7 +1,8 @@
-// The whole of seda::sandstorm::lib::http: an HTTP/1.1 server whose requests are events. docs/io.md has an
-// example, and the limits.
+// The whole of seda::sandstorm::lib::http: an HTTP/1.1 server whose requests are events, and a client.
+// docs/io.md and docs/http-client.md have examples, and the limits.
 #pragma once
 
+#include <sandstorm/lib/http/httpClient.h>
 #include <sandstorm/lib/http/httpConnection.h>
 #include <sandstorm/lib/http/httpRequestHandlerIF.h>
 #include <sandstorm/lib/http/httpResponder.h>

@@ -1,7 +1,7 @@
 #include <sandstorm/core/spi/Requests.h>
+#include <sandstorm/lib/http/detail/Headers.h>
 #include <sandstorm/lib/http/detail/Session.h>
 
-#include <boost/beast/core/string.hpp>
 #include <boost/url/pct_string_view.hpp>
 #include <set>
 
@@ -64,16 +64,7 @@ api::RequestContext httpRequest::markUnwanted() const {
 }
 
 std::optional<std::string> httpRequest::getHeader(std::string_view name) const {
-  std::optional<std::string> joined;
-  for (const auto& [key, value] : headers_) {
-    if (key.size != name.size() || !boost::beast::iequals(view(key), name)) continue;
-    if (joined) {
-      joined->append(boost::beast::iequals(name, "Cookie") ? "; " : ", ").append(view(value));
-    } else {
-      joined = view(value);
-    }
-  }
-  return joined;
+  return detail::joinHeaders(headers_, name, [this](Part part) { return view(part); });
 }
 
 std::vector<std::pair<std::string_view, std::string_view>> httpRequest::getHeaders() const {

@@ -1,5 +1,6 @@
 #include <sandstorm/api/EventPool.h>
 #include <sandstorm/lib/aDisk/AFileRegion.h>
+#include <sandstorm/lib/http/detail/Headers.h>
 #include <sandstorm/lib/http/httpResponse.h>
 #include <sandstorm/lib/http/httpText.h>
 
@@ -15,18 +16,7 @@ namespace seda::sandstorm::lib::http {
 namespace {
 
 using boost::beast::iequals;
-
-void checkHeader(std::string_view name, std::string_view value) {
-  const boost::beast::http::opt_token_list tokens(name);
-  if (tokens.begin() == tokens.end() || (*tokens.begin()).size() != name.size())
-    throw std::invalid_argument("a header's name must be one word of letters, digits and dashes");
-  if (std::any_of(value.begin(), value.end(),
-                  [](unsigned char c) { return (c < ' ' && c != '\t') || c == 0x7f; }))
-    throw std::invalid_argument("the header " + std::string(name) +
-                                " holds a CR, an LF or another control character");
-  if (iequals(name, "Content-Length") || iequals(name, "Transfer-Encoding"))
-    throw std::invalid_argument("the header " + std::string(name) + " is set by the connection");
-}
+using detail::checkHeader;
 
 void checkLength(std::optional<std::int64_t> contentLength, std::int64_t payload) {
   if (contentLength && *contentLength != httpResponse::UNKNOWN_LENGTH && *contentLength < payload)

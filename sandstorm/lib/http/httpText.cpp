@@ -4,6 +4,7 @@
 #include <array>
 #include <boost/url/encode.hpp>
 #include <boost/url/rfc/pchars.hpp>
+#include <boost/url/rfc/unreserved_chars.hpp>
 #include <chrono>
 #include <clocale>
 
@@ -33,6 +34,10 @@ std::string escapeHtml(std::string_view text) {
 }
 
 std::string encodePath(std::string_view path) { return boost::urls::encode(path, boost::urls::pchars + '/'); }
+
+std::string encodeComponent(std::string_view text) {
+  return boost::urls::encode(text, boost::urls::unreserved_chars);
+}
 
 std::string formatDate(std::time_t time) {
   std::tm parts{};

@@ -17,6 +17,9 @@ std::string escapeHtml(std::string_view text);
 /// With % escapes for whatever may not stand in a URL's path.
 std::string encodePath(std::string_view path);
 
+/// The same for one segment of a path, or a key or a value of a query: all but letters, digits and "-._~".
+std::string encodeComponent(std::string_view text);
+
 /// Such as "Sun, 06 Nov 1994 08:49:37 GMT", in any locale.
 std::string formatDate(std::time_t time);
 

@@ -137,6 +137,17 @@ void Endpoint::wakeBy(TimePoint time) {
   registration_.setAlarm(time, self());
 }
 
+void Endpoint::wakeByDeadline(TimePoint time) {
+  if (!test_) return wakeBy(time);
+  if (test_->alarm > test_->clock->now() && test_->alarm <= time) return;
+  test_->alarm = time;
+  test_->clock->callAt(time, [this, owner = owner_] {
+    if (const auto alive = owner.lock()) review();
+  });
+}
+
+TimePoint Endpoint::deadlineNow(Guard& guard) const { return test_ ? test_->clock->now() : guard.now(); }
+
 void Endpoint::adopt(Descriptor descriptor) {
   awaitsInput_ = awaitsOutput_ = inputDrained_ = inputEnds_ = false;
   registration_.assign(std::move(descriptor));

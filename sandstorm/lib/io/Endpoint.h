@@ -13,6 +13,7 @@
 #include <sandstorm/core/Pauser.h>
 #include <sandstorm/core/RoomWaiter.h>
 #include <sandstorm/lib/io/Reactor.h>
+#include <sandstorm/lib/io/TestClock.h>
 
 #include <boost/container/small_vector.hpp>
 #include <list>
@@ -109,6 +110,17 @@ class Endpoint : public Waiter {
   /// alive, in a loop that no longer runs.
   void wakeBy(TimePoint time);
 
+  /// The same and Guard::now() for the deadlines of requests, which a test clock replaces. Set that before
+  /// any use.
+  void wakeByDeadline(TimePoint time);
+  [[nodiscard]] TimePoint deadlineNow(Guard& guard) const;
+  void setTestClock(std::shared_ptr<TestClock> clock) {
+    test_ = std::make_unique<TestTime>(TestTime{std::move(clock)});
+  }
+
+  /// -1 if there is none.
+  [[nodiscard]] int descriptor() const { return registration_.descriptor(); }
+
  protected:
   virtual void onCue(Guard& /*guard*/, Cue /*cue*/) {}
   virtual void settle(Guard& guard) = 0;
@@ -137,7 +149,6 @@ class Endpoint : public Waiter {
 
   /// Also cancels the alarm.
   Descriptor detach();
-  [[nodiscard]] int descriptor() const { return registration_.descriptor(); }
 
   /// One cue will come, when the socket is ready. Until then this object stays alive.
   void await(Cue direction);
@@ -175,6 +186,10 @@ class Endpoint : public Waiter {
     std::unique_ptr<core::RoomWaiter> waiter{};
     TimePoint retryAt = core::kNever;
   };
+  struct TestTime {
+    std::shared_ptr<TestClock> clock;
+    TimePoint alarm{};
+  };
   enum class Answer { Taken, NoRoom, Refused, Closed };
 
   void wake(Cue cue) final;
@@ -199,6 +214,7 @@ class Endpoint : public Waiter {
   bool inputDrained_ = false;
   bool inputEnds_ = false;
   TimePoint alarm_ = core::kNever;
+  std::unique_ptr<TestTime> test_;
   List<Lane> lanes_;
   std::unique_ptr<core::Pauser> pauser_;  ///< Made when first needed.
   std::size_t overfill_ = 0;

@@ -29,7 +29,8 @@ void Session::followDeadline(const httpRequest& request) {
 void Session::watchDeadlines(io::Guard& guard) {
   for (Exchange& exchange : exchanges_) {
     if (exchange.deadline == core::kNever || exchange.isBegun()) continue;
-    guard.now() < exchange.deadline ? stream_.wakeBy(exchange.deadline) : timeOut(guard, exchange);
+    stream_.deadlineNow(guard) < exchange.deadline ? stream_.wakeByDeadline(exchange.deadline)
+                                                   : timeOut(guard, exchange);
   }
 }
 
