@@ -22,7 +22,8 @@ target_link_libraries(sandstorm PRIVATE $<$<CXX_COMPILER_ID:Clang>:atomic>) # it
 
 # Beast 1.81 asserts that a last chunk comes with five bytes at once, though it copes with fewer. In a debug build any
 # client could end the process with that.
-set_source_files_properties(lib/http/detail/RequestParser.cpp PROPERTIES COMPILE_DEFINITIONS BOOST_DISABLE_ASSERTS)
+set_source_files_properties(lib/http/detail/RequestParser.cpp testing/detail/PlayedExchange.cpp
+                            PROPERTIES COMPILE_DEFINITIONS BOOST_DISABLE_ASSERTS)
 
 file(GLOB page_files CONFIGURE_DEPENDS lib/admin/page/*)
 set_source_files_properties(lib/admin/PageFiles.cpp PROPERTIES

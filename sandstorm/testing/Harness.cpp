@@ -1,6 +1,7 @@
 #include <sandstorm/core/runtime/DefaultHost.h>
 #include <sandstorm/core/runtime/Runtime.h>
 #include <sandstorm/testing/Harness.h>
+#include <sandstorm/testing/detail/HttpDoubles.h>
 #include <sandstorm/testing/detail/ManualDriver.h>
 
 namespace seda::sandstorm::testing {
@@ -23,6 +24,26 @@ class Keeper final : public api::EventHandlerIF {
 
 struct RefuseAll final : api::EnqueuePredicateIF {
   bool accept(const api::QueueElementIF& /*event*/) override { return false; }
+};
+
+class HarnessClock final : public lib::io::TestClock {
+ public:
+  HarnessClock(std::shared_ptr<detail::ManualDriver> driver, const core::Logger& log)
+      : driver_(std::move(driver)), alarms_("harness", log) {}
+
+  [[nodiscard]] core::TimePoint now() const override { return driver_->now(); }
+
+  void callAt(core::TimePoint time, std::function<void()> action) override {
+    alarms_.set(time, [action = std::move(action)](bool due) {
+      if (due) action();
+    });
+  }
+
+  void stop() { alarms_.stop(); }
+
+ private:
+  const std::shared_ptr<detail::ManualDriver> driver_;
+  core::AlarmClock alarms_;
 };
 
 }  // namespace
@@ -51,12 +72,29 @@ struct Harness::State {
     if (const std::exception_ptr thrown = driver->takeException()) std::rethrow_exception(thrown);
   }
 
+  void installPeer() const {
+    peer->install(*runtime, clock, [weak = std::weak_ptr(driver)] { weak.lock()->handlerThrew(); });
+  }
+
+  HttpExchange& exchange(api::SinkPtr sink, const std::string& method, const std::string& target,
+                         std::string body, const lib::http::httpHeaders& headers) {
+    if (!target.starts_with('/')) throw std::invalid_argument("a request's target must begin with /");
+    const auto request = std::make_shared<lib::http::httpClientRequest>(method, "http://localhost" + target,
+                                                                        "", std::move(body));
+    for (const auto& [name, value] : headers) request->addHeader(name, value);
+    // Each holds a descriptor until its response has been read.
+    std::erase_if(unanswered, [](HttpExchange* each) { return each->isAnswered(); });
+    exchanges.push_back(detail::makeExchange(*runtime, clock, std::move(sink), request));
+    return *unanswered.emplace_back(exchanges.back().get());
+  }
+
   int finish() {
     if (!exitStatus) {
       runtime->whenStopping([](int) {});
       runtime->shutdown(0);
       exitStatus = runtime->wait();
       runtime->join();
+      clock->stop();
     }
     return *exitStatus;
   }
@@ -68,6 +106,10 @@ struct Harness::State {
   std::map<std::string, StandIn> standIns;
   std::map<std::string, api::StagePtr> stages;  ///< For their counts, which outlast their names.
   std::shared_ptr<core::Runtime> runtime;
+  std::shared_ptr<HarnessClock> clock;
+  std::shared_ptr<detail::StandInPeer> peer;
+  std::vector<std::unique_ptr<HttpExchange>> exchanges;
+  std::vector<HttpExchange*> unanswered;
   std::atomic<std::optional<int>> shutdownStatus;
   std::optional<int> exitStatus;
 };
@@ -146,6 +188,8 @@ void Harness::start() {
   state.runtime = std::make_shared<core::Runtime>(
       state.config, core::LaunchOptions{.log = core::Logger(log, "Sandstorm"), .onTrace = keepTrace},
       state.driver);
+  state.clock = std::make_shared<HarnessClock>(state.driver, state.runtime->log());
+  if (state.peer) state.installPeer();
   core::setThreadsDefaultHost(state.runtime);
   state.runtime->whenStopping([&state](int status) { state.shutdownStatus = status; });
   try {
@@ -158,6 +202,26 @@ void Harness::start() {
 
 void Harness::send(const std::string& stage, api::EventPtr event) {
   manager().getStage(stage)->getSink()->enqueue(std::move(event));
+}
+
+HttpExchange& Harness::sendRequest(const std::string& stage, const std::string& method,
+                                   const std::string& target, std::string body,
+                                   const lib::http::httpHeaders& headers) {
+  return state_->exchange(manager().getStage(stage)->getSink(), method, target, std::move(body), headers);
+}
+
+HttpExchange& Harness::makeRequest(const std::string& method, const std::string& target, std::string body,
+                                   const lib::http::httpHeaders& headers) {
+  start();
+  return state_->exchange(nullptr, method, target, std::move(body), headers);
+}
+
+HttpPeer& Harness::httpPeer() {
+  if (!state_->peer) {
+    state_->peer = detail::StandInPeer::create();
+    if (state_->runtime) state_->installPeer();
+  }
+  return *state_->peer;
 }
 
 bool Harness::step() {

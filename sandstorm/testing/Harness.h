@@ -2,6 +2,8 @@
 
 #include <sandstorm/core/SandstormConfig.h>
 #include <sandstorm/core/Trace.h>
+#include <sandstorm/testing/HttpExchange.h>
+#include <sandstorm/testing/HttpPeer.h>
 #include <sandstorm/testing/StandIn.h>
 
 #include <chrono>
@@ -55,6 +57,19 @@ class Harness {
 
   /// Enqueues the event, and throws as SinkIF::enqueue does. It runs no handler.
   void send(const std::string& stage, api::EventPtr event);
+
+  /// Gives the stage what an httpServer would for a client with one request: the httpConnection, the
+  /// httpRequest, and after the reply a SinkClosedEvent. `target` is a path, with any query. The result lasts
+  /// as long as the harness.
+  HttpExchange& sendRequest(const std::string& stage, const std::string& method, const std::string& target,
+                            std::string body = "", const lib::http::httpHeaders& headers = {});
+
+  /// The same, for a request that the test will take and put into an event of its own.
+  HttpExchange& makeRequest(const std::string& method, const std::string& target, std::string body = "",
+                            const lib::http::httpHeaders& headers = {});
+
+  /// Keeps the stages' httpClients off the network. Call it before any is made.
+  HttpPeer& httpPeer();
 
   /// Handles one event, or one batch if the handler overrides `handleEvents`, or fires a timer that is due.
   /// Stages take turns in the order in which they became ready. Returns false if there was nothing to do.

@@ -56,8 +56,8 @@ bool ManualDriver::runOne(const void* preferred) {
   if (ready_.empty()) {
     lock.unlock();
     const auto [due, alarms] = earliest();
-    if (due <= now_) alarms->ringNext();
-    return due <= now_;
+    if (due <= now()) alarms->ringNext();
+    return due <= now();
   }
   auto chosen = std::find(ready_.begin(), ready_.end(), preferred);
   if (chosen == ready_.end()) chosen = ready_.begin();
@@ -72,7 +72,7 @@ bool ManualDriver::runOne(const void* preferred) {
 
 bool ManualDriver::skipTowards(core::TimePoint limit) {
   const core::TimePoint next = std::min(earliest().first, limit);
-  if (next == core::kNever || next <= now_) return false;
+  if (next == core::kNever || next <= now()) return false;
   now_ = next;
   return true;
 }
@@ -82,13 +82,13 @@ void ManualDriver::wait(core::TimePoint lookAgain, core::TimePoint deadline, con
   waitsInTurn_ = 0;
   if (deadline == core::kNever)
     throw std::logic_error("this wait would never end: under a test harness nothing else can run");
-  now_ = std::max(now_, deadline);
+  now_ = std::max(now(), deadline);
 }
 
 void ManualDriver::sleep(core::Nanos span) {
   const bool stepped = step();
   if (!stepped) awaitWork(span);
-  now_ += stepped ? kTurnInStop : span;
+  now_ = now() + (stepped ? kTurnInStop : span);
 }
 
 void ManualDriver::awaitWork(core::Nanos span) {

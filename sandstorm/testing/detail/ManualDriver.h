@@ -59,7 +59,7 @@ class ManualDriver final : public core::Executor, public core::VirtualTime {
   bool runOne(const void* preferred);
   std::pair<core::TimePoint, std::shared_ptr<core::AlarmSource>> earliest();
 
-  core::TimePoint now_ = core::RealClock::now();
+  std::atomic<core::TimePoint> now_{core::RealClock::now()};  ///< Only its own thread changes it.
   std::exception_ptr thrown_;
   std::vector<std::weak_ptr<core::AlarmSource>> alarms_;
   int waitsInTurn_ = 0;
