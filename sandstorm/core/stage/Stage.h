@@ -7,7 +7,7 @@
 #pragma once
 
 #include <sandstorm/api/internal/StageWrapperIF.h>
-#include <sandstorm/core/stage/ConfigData.h>
+#include <sandstorm/core/ConfigData.h>
 #include <sandstorm/core/stage/ManagedStage.h>
 #include <sandstorm/core/stage/TurnRunner.h>
 
