@@ -4,6 +4,10 @@
 
 namespace seda::sandstorm::api {
 
+void ConfigDataIF::setStage(const StagePtr& /*stage*/) {
+  throw std::logic_error("this ConfigDataIF does not override setStage");
+}
+
 void ConfigDataIF::setInt(std::string_view key, int value) { setString(key, std::to_string(value)); }
 
 void ConfigDataIF::setDouble(std::string_view key, double value) {

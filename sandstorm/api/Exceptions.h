@@ -50,8 +50,10 @@ class EventHandlerException : public std::runtime_error {
 /// For handlers to throw at an event of a type that they do not know.
 class UnknownEventException : public EventHandlerException {
  public:
-  explicit UnknownEventException(const std::string& message = "unknown event")
-      : EventHandlerException(message) {}
+  explicit UnknownEventException(const std::string& message = "unknown event", EventPtr unknown = nullptr)
+      : EventHandlerException(message), event(std::move(unknown)) {}
+
+  EventPtr event;
 };
 
 class NoSuchStageException : public std::runtime_error {

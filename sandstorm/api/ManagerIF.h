@@ -14,6 +14,9 @@ class SignalMgrIF;
 /// The runtime, as stages see it. Any thread may call it, also from `init` and from handlers.
 class ManagerIF {
  public:
+  /// The name of a stage's one queue.
+  static constexpr const char* MAINSINK = "main";
+
   virtual ~ManagerIF() = default;
 
   /// Throws NoSuchStageException. A configured stage is found even before its `init` has run.

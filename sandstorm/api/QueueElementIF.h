@@ -85,6 +85,9 @@ class ClassQueueElementIF : public virtual QueueElementIF {
  public:
   /// The class, or -1 for none, which counts as class 0.
   [[nodiscard]] virtual int getRequestClass() const = 0;
+
+  /// Call it before the event is sent. The default throws std::logic_error, for a class that is fixed.
+  virtual void setRequestClass(int requestClass);
 };
 
 /// An event that keeps its order. A stage handles events with equal keys in the order of their arrival, and

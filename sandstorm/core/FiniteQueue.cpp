@@ -88,6 +88,15 @@ std::vector<api::EventPtr> FiniteQueue::blocking_dequeue(int timeoutMillis, int 
   return queue_->blocking_dequeue(timeoutMillis, most);
 }
 
+std::vector<api::EventPtr> FiniteQueue::dequeue(int count, bool mustReturnNum) {
+  return blocking_dequeue(0, count, mustReturnNum);
+}
+
+std::vector<api::EventPtr> FiniteQueue::blocking_dequeue(int timeoutMillis, int count, bool mustReturnNum) {
+  std::vector<api::EventPtr> events = queue_->dequeueAtLeast(mustReturnNum ? count : 1, count, timeoutMillis);
+  return events.empty() && mustReturnNum && timeoutMillis != 0 ? queue_->dequeue(count) : std::move(events);
+}
+
 std::vector<api::EventPtr> FiniteQueue::blocking_dequeue_all(int timeoutMillis) {
   return queue_->blocking_dequeue_all(timeoutMillis);
 }

@@ -48,6 +48,11 @@ class FiniteQueue : public virtual api::QueueIF, public virtual api::ProfilableI
   std::vector<api::EventPtr> blocking_dequeue(int timeoutMillis, int most) override;
   std::vector<api::EventPtr> blocking_dequeue_all(int timeoutMillis) override;
 
+  /// With `mustReturnNum` they take `count` events or none. But the second, once it has waited in vain or the
+  /// queue is closed, takes what there is.
+  std::vector<api::EventPtr> dequeue(int count, bool mustReturnNum);
+  std::vector<api::EventPtr> blocking_dequeue(int timeoutMillis, int count, bool mustReturnNum);
+
   int profileSize() override { return size(); }
 
   /// Refuses further events and wakes every waiter. What is queued can still be dequeued.

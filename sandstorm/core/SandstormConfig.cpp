@@ -40,6 +40,7 @@ struct SandstormConfig::State {
   ConfigTree tree;
   std::map<std::string, std::string> overridingInitargs;
   std::vector<std::string> pluginPaths;
+  std::vector<std::string> overrides;
   std::string file;
 };
 
@@ -68,14 +69,22 @@ SandstormConfig& SandstormConfig::operator=(const SandstormConfig& other) {
 
 SandstormConfig::~SandstormConfig() = default;
 
+void SandstormConfig::readFile(const std::string& file) {
+  SandstormConfig read(file, state_->overrides);
+  read.state_->pluginPaths = state_->pluginPaths;
+  state_.swap(read.state_);
+}
+
 SandstormConfig SandstormConfig::withSecretsHidden() const {
   SandstormConfig copy = *this;
+  copy.state_->overrides.clear();
   copy.state_->tree.hideSecrets();
   for (auto& [key, value] : copy.state_->overridingInitargs) value = hideCredentials(key, value);
   return copy;
 }
 
 void SandstormConfig::applyOverrides(const std::vector<std::string>& overrides) {
+  state_->overrides = overrides;
   for (const std::string& text : overrides) {
     auto [key, value] = splitAssignment(text, Origin::named("the command line"));
     if (key.find('.') != std::string::npos) {

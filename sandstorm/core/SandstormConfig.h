@@ -30,6 +30,10 @@ class SandstormConfig : public api::SandstormConfigIF {
   SandstormConfig& operator=(const SandstormConfig& other);
   ~SandstormConfig() override;
 
+  /// Replaces the settings and the stages with those of the file. The constructor's overrides apply again,
+  /// and added plugin paths stay. If it throws, nothing has changed.
+  void readFile(const std::string& file);
+
   [[nodiscard]] SandstormConfig getCopy() const { return *this; }
 
   /// A copy for showing, with "***" for each `<!secret>`, password and token, also within a URL.

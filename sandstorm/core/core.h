@@ -5,6 +5,7 @@
 #include <sandstorm/core/BufferElement.h>
 #include <sandstorm/core/ClassLoader.h>
 #include <sandstorm/core/CompletionQueue.h>
+#include <sandstorm/core/ConfigData.h>
 #include <sandstorm/core/CoroutineHandler.h>
 #include <sandstorm/core/EventCodec.h>
 #include <sandstorm/core/FiniteQueue.h>

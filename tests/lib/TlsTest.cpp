@@ -37,6 +37,22 @@ class Tls : public ::testing::Test {
   int port = 0;
 };
 
+TEST_F(Tls, ClientResumesItsLastSessionWithTheSameHostOnly) {
+  const Certificates certificates;
+  start(certificates);
+  const auto resumes = [&](const std::string& host) {
+    aTLSClientSocket::create(host, port, clientEvents);
+    const auto client = next<aTLSConnection>(*clientEvents);
+    client->startReader(clientEvents);
+    next<aTLSConnection>(*serverEvents)->close(nullptr);
+    next<SinkClosedEvent>(*clientEvents);  // the server's ticket has come before that
+    return client->isResumed();
+  };
+  EXPECT_FALSE(resumes("localhost"));
+  EXPECT_TRUE(resumes("localhost"));
+  EXPECT_FALSE(resumes("127.0.0.1"));
+}
+
 TEST_F(Tls, LargeAndSmallWritesReachAOneSlotSinkIntact) {
   const Certificates certificates;
   start(certificates);

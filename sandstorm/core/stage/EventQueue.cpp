@@ -64,13 +64,14 @@ void EventQueue::updateQuickPath() {
   quickLimit_ = entrance_.beginsRequests() ? 0 : inRequestLimit_;
 }
 
-std::vector<api::EventPtr> EventQueue::blocking_dequeue(int timeoutMillis, int most) {
+std::vector<api::EventPtr> EventQueue::dequeueAtLeast(int least, int most, int timeoutMillis) {
   Batch batch;
   std::optional<TimePoint> deadline;
   while (most > 0) {
     {
       const Change change(*this);
-      if (const std::size_t count = std::min(mailbox_.waiting(), static_cast<std::size_t>(most)); count > 0) {
+      if (const std::size_t count = std::min(mailbox_.waiting(), static_cast<std::size_t>(most));
+          std::cmp_greater_equal(count, least)) {
         mailbox_.take(batch, count);
         if (dispatcher_.isSorted()) {
           setHeldBySorter(heldBySorter_ + count, declined_);
@@ -85,7 +86,11 @@ std::vector<api::EventPtr> EventQueue::blocking_dequeue(int timeoutMillis, int m
     if (Clock::now() >= *deadline) break;
     if (VirtualTime* time = VirtualTime::current) {
       time->wait(*deadline, *deadline, consumer_);
-    } else if (std::unique_lock lock(lock_); mailbox_.empty() && phase_ < Phase::Closed) {
+      continue;
+    }
+    // A Change wakes every taker, so two that each want more than there is must not make one.
+    std::unique_lock lock(lock_);
+    while (std::cmp_less(mailbox_.waiting(), least) && phase_ < Phase::Closed && Clock::now() < *deadline) {
       quickLimit_ = inRequestLimit_ = 0;
       honoursPasses_ = false;
       takers_.wait(lock, *deadline);

@@ -185,7 +185,10 @@ class alignas(64) EventQueue final : public api::QueueIF, private KeyHold::Owner
   std::vector<api::EventPtr> dequeue(int most) override { return blocking_dequeue(0, most); }
   std::vector<api::EventPtr> dequeue_all() override { return blocking_dequeue_all(0); }
   api::EventPtr blocking_dequeue(int timeoutMillis) override;
-  std::vector<api::EventPtr> blocking_dequeue(int timeoutMillis, int most) override;
+  std::vector<api::EventPtr> blocking_dequeue(int timeoutMillis, int most) override {
+    return dequeueAtLeast(1, most, timeoutMillis);
+  }
+  std::vector<api::EventPtr> dequeueAtLeast(int least, int most, int timeoutMillis);
   std::vector<api::EventPtr> blocking_dequeue_all(int timeoutMillis) override;
 
   /// Spends a ticket. For a turn in order, it moves up to `most` envelopes into `batch`, which is empty.

@@ -18,6 +18,7 @@ ATcpServerSocket::~ATcpServerSocket() = default;
 
 void ATcpServerSocket::suspendAccept() { listener_->setSuspended(true); }
 void ATcpServerSocket::resumeAccept() { listener_->setSuspended(false); }
+void ATcpServerSocket::registerSink(api::SinkPtr compQ) { listener_->setSink(std::move(compQ)); }
 void ATcpServerSocket::setMaxConnections(int most) { listener_->setMaxConnections(most); }
 void ATcpServerSocket::close() { listener_->close(); }
 int ATcpServerSocket::getPort() const { return listener_->requestedPort(); }

@@ -28,6 +28,9 @@ class ATcpServerSocket {
   void suspendAccept();
   void resumeAccept();
 
+  /// Later connections go there instead. Throws std::invalid_argument for a null sink.
+  void registerSink(api::SinkPtr compQ);
+
   /// Accepts only while fewer connections are open. -1, the default, is no limit.
   void setMaxConnections(int most);
 

@@ -20,6 +20,11 @@ void aSocketSink::enqueue_many(api::EventBatch events) {
 
 void aSocketSink::flush(api::SinkPtr compQ) { channel().flush(std::move(compQ)); }
 void aSocketSink::close(api::SinkPtr compQ) { channel().close(std::move(compQ)); }
+int aSocketSink::getSocket() const {
+  const io::Guard guard(channel());
+  return channel().descriptor();
+}
+
 int aSocketSink::size() const { return channel().size(); }
 bool aSocketSink::isClosed() const { return channel().isClosed(); }
 

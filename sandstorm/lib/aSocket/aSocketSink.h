@@ -41,6 +41,10 @@ class aSocketSink : public core::SimpleSink {
   [[nodiscard]] int size() const override;
   [[nodiscard]] bool isClosed() const override;
 
+  /// The descriptor, or -1 once it is closed. It is for options such as SO_KEEPALIVE, and not to be read,
+  /// written, closed or kept.
+  [[nodiscard]] int getSocket() const;
+
   /// For the application, with no lock of its own. It is emptied when the socket has closed and the last
   /// event about it has been released, so it may refer to the socket.
   std::any userTag;

@@ -6,6 +6,11 @@
 
 namespace seda::sandstorm::lib::aTLS {
 
+bool aTLSConnection::isResumed() const {
+  const io::Guard guard(stream());
+  return stream().isResumed();
+}
+
 std::shared_ptr<aTLSServerSocket> aTLSServerSocket::create(api::ManagerIF& manager, api::SinkPtr sink,
                                                            int port, int writeClogThreshold) {
   const auto host = core::findHost(&manager);

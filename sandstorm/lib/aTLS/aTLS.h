@@ -11,6 +11,9 @@ namespace seda::sandstorm::lib::aTLS {
 class aTLSConnection final : public aSocket::ATcpConnection {
  public:
   using ATcpConnection::ATcpConnection;
+
+  /// Whether the handshake was the short one. A client offers its last session with the same host by itself.
+  [[nodiscard]] bool isResumed() const;
 };
 
 class aTLSServerSocket final : public aSocket::ATcpServerSocket {

@@ -79,7 +79,7 @@ class httpRequest final : public core::TimeStampedEvent,
 
   /// From the `User-Class` header, else -1. Any client may send that, so set it yourself where that matters.
   [[nodiscard]] int getRequestClass() const override { return requestClass_; }
-  void setRequestClass(int requestClass) { requestClass_ = requestClass; }
+  void setRequestClass(int requestClass) override { requestClass_ = requestClass; }
 
   [[nodiscard]] const std::shared_ptr<httpConnection>& getConnection() const { return connection_; }
 

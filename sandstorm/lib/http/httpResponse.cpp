@@ -139,6 +139,14 @@ httpResponse::BufferPtr httpResponse::getHeader() const {
   return api::makeEvent<core::BufferElement>(renderHead() + CRLF);
 }
 
+std::vector<httpResponse::BufferPtr> httpResponse::getBuffers(bool sendHeader) const {
+  if (region_) throw std::logic_error("a response that is part of a file has no buffers");
+  std::vector<BufferPtr> buffers;
+  if (sendHeader) buffers.push_back(getHeader());
+  if (payload_) buffers.push_back(payload_);
+  return buffers;
+}
+
 void httpResponse::setDefaultHeader(std::string_view lines) {
   std::string checked;
   appendChecked(checked, lines);

@@ -63,6 +63,9 @@ class httpResponse : public virtual api::QueueElementIF {
   /// As it would be sent now, to an HTTP/1.1 client that keeps the connection.
   [[nodiscard]] BufferPtr getHeader() const;
 
+  /// The header, if asked for, and then the payload. Throws std::logic_error for a response with a region.
+  [[nodiscard]] std::vector<BufferPtr> getBuffers(bool sendHeader) const;
+
   /// Lines for every response of the process, such as "Server: Shop\r\n". Set it at the start: each different
   /// one is kept for ever.
   static void setDefaultHeader(std::string_view lines);

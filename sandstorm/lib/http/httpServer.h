@@ -36,6 +36,9 @@ class httpServer {
   void suspendAccept() { socket_->suspendAccept(); }
   void resumeAccept() { socket_->resumeAccept(); }
 
+  /// As in Java, it is for later connections: those that are open keep their sink.
+  void registerSink(api::SinkPtr clientSink) { socket_->registerSink(std::move(clientSink)); }
+
   /// It knows the port, or why listening has failed, and can be closed.
   [[nodiscard]] const std::shared_ptr<aSocket::ATcpServerSocket>& getServerSocket() const { return socket_; }
 

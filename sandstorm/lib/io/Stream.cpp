@@ -49,6 +49,7 @@ void Stream::shakeHands(Guard& guard) {
   const Result result = transport_->handshake();
   if (result.status == Result::Done) {
     state_ = State::Open;
+    isResumed_ = transport_->isResumed();
     guard.later([then = std::exchange(established_, nullptr)] { then(""); });
   } else if (result.status != Result::Blocked) {
     abort(guard, "the TLS handshake failed: " + result.error);

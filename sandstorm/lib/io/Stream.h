@@ -53,6 +53,7 @@ class Stream final : public Channel {
   [[nodiscard]] const Address& peer() const { return peer_; }
 
   // These need the lock.
+  [[nodiscard]] bool isResumed() const { return isResumed_; }
   [[nodiscard]] bool hasHadReader() const { return hadReader_; }
   [[nodiscard]] StreamReader* reader() const { return reader_.get(); }
   void setReader(Guard& guard, std::shared_ptr<StreamReader> reader);
@@ -110,6 +111,7 @@ class Stream final : public Channel {
   Established established_;
   std::shared_ptr<StreamReader> reader_;
   std::string failure_;
+  bool isResumed_ = false;
   bool hadReader_ = false;
   bool wantsInput_ = false;
   bool inputEnded_ = false;

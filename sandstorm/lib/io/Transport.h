@@ -49,6 +49,9 @@ class Transport {
   /// Tells the peer that nothing more will come, which a close of the socket will do if it `closes` next.
   virtual Result finish(bool closes);
 
+  /// Whether its handshake has resumed an earlier session.
+  [[nodiscard]] virtual bool isResumed() const { return false; }
+
  protected:
   /// Copies as much of `parts` as fits, and returns how much that is.
   static std::size_t flatten(std::span<const iovec> parts, std::span<char> into);

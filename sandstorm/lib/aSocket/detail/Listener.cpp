@@ -56,6 +56,13 @@ void Listener::start(const std::shared_ptr<ATcpServerSocket>& face) {
   }
 }
 
+void Listener::setSink(api::SinkPtr sink) {
+  if (!sink) throw std::invalid_argument("a server socket needs a sink");
+  io::Guard guard(*this);
+  sink_.letGo(guard);
+  sink_ = io::HeldSink(std::move(sink));
+}
+
 void Listener::setSuspended(bool suspended) {
   const io::Guard guard(*this);
   suspended_ = suspended;

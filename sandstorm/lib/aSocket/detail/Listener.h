@@ -34,6 +34,7 @@ class Listener final : public io::Endpoint {
   explicit Listener(ListenOptions options);
   ~Listener() override;
 
+  void setSink(api::SinkPtr sink);
   void setSuspended(bool suspended);
   void setMaxConnections(int most);
   void close();

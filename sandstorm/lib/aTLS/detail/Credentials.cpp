@@ -8,6 +8,7 @@ namespace {
 
 const std::string kKeyfile = "global.aTLS.keyfile";
 const std::string kRootfile = "global.aTLS.rootfile";
+constexpr std::size_t kMostSessions = 1024;
 
 class SecureMaker final : public aSocket::detail::ConnectionMaker {
  public:
@@ -65,9 +66,11 @@ Credentials::Context Credentials::makeContext() const {
   return context;
 }
 
-Credentials::Maker Credentials::makerFor(Context context, std::optional<std::string> host) const {
-  return std::make_shared<SecureMaker>(TlsTransport::Options{
-      std::move(context), std::move(host), core::Millis(config_.getInt("global.aTLS.handshakeTimeout"))});
+Credentials::Maker Credentials::makerFor(Context context, std::optional<std::string> host,
+                                         std::shared_ptr<KeptSession> kept) const {
+  return std::make_shared<SecureMaker>(
+      TlsTransport::Options{std::move(context), std::move(host),
+                            core::Millis(config_.getInt("global.aTLS.handshakeTimeout")), std::move(kept)});
 }
 
 Credentials::Maker Credentials::forServer() {
@@ -82,7 +85,7 @@ Credentials::Maker Credentials::forServer() {
       SSL_CTX_set_tlsext_ticket_keys(server_.get(), keys.data(), keys.size());
     }
   }
-  return makerFor(server_, std::nullopt);
+  return makerFor(server_, std::nullopt, nullptr);
 }
 
 Credentials::Maker Credentials::forClientOf(const std::string& host) {
@@ -97,9 +100,13 @@ Credentials::Maker Credentials::forClientOf(const std::string& host) {
     }
     if (config_.getBoolean("global.aTLS.verifyServer"))
       SSL_CTX_set_verify(context.get(), SSL_VERIFY_PEER, nullptr);
+    KeptSession::collectFrom(context.get());
     client_ = std::move(context);
   }
-  return makerFor(client_, host);
+  if (sessions_.size() == kMostSessions && !sessions_.contains(host)) sessions_.erase(sessions_.begin());
+  std::shared_ptr<KeptSession>& kept = sessions_[host];
+  if (!kept) kept = std::make_shared<KeptSession>();
+  return makerFor(client_, host, kept);
 }
 
 }  // namespace seda::sandstorm::lib::aTLS::detail

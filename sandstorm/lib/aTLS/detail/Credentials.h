@@ -2,9 +2,13 @@
 
 #include <sandstorm/lib/aSocket/detail/ConnectionMaker.h>
 
+#include <map>
+
 struct ssl_ctx_st;
 
 namespace seda::sandstorm::lib::aTLS::detail {
+
+class KeptSession;
 
 /// A runtime's certificates and keys. Any thread may call it, and both methods throw api::ConfigException.
 class Credentials final : public core::Service {
@@ -22,12 +26,14 @@ class Credentials final : public core::Service {
   [[nodiscard]] Context makeContext() const;
   [[nodiscard]] std::optional<std::string> findFile(const std::string& key) const;
   [[noreturn]] void reject(const std::string& key, const std::string& expected) const;
-  [[nodiscard]] Maker makerFor(Context context, std::optional<std::string> host) const;
+  [[nodiscard]] Maker makerFor(Context context, std::optional<std::string> host,
+                               std::shared_ptr<KeptSession> kept) const;
 
   const api::SandstormConfigIF& config_;
   std::mutex mutex_;
   Context server_;
   Context client_;
+  std::map<std::string, std::shared_ptr<KeptSession>> sessions_;  ///< By the name that was verified.
 };
 
 }  // namespace seda::sandstorm::lib::aTLS::detail

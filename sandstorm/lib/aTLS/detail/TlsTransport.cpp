@@ -47,9 +47,30 @@ std::string takeTlsError() {
   return reason != nullptr ? reason : "no reason given";
 }
 
+// Each connection has a copy, since OpenSSL marks a session as spent, or as spoilt by a connection that
+// fails.
+
+void KeptSession::collectFrom(SSL_CTX* context) {
+  SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_CLIENT | SSL_SESS_CACHE_NO_INTERNAL_STORE);
+  SSL_CTX_sess_set_new_cb(context, [](SSL* connection, SSL_SESSION* session) {
+    auto& kept = *static_cast<KeptSession*>(SSL_get_app_data(connection));
+    const std::lock_guard lock(kept.mutex_);
+    kept.latest_.reset(SSL_SESSION_dup(session));
+    return 0;
+  });
+}
+
+void KeptSession::offerTo(SSL* connection) {
+  SSL_set_app_data(connection, this);
+  const std::lock_guard lock(mutex_);
+  const decltype(latest_) copy(latest_ ? SSL_SESSION_dup(latest_.get()) : nullptr, SSL_SESSION_free);
+  if (copy) SSL_set_session(connection, copy.get());
+}
+
 TlsTransport::TlsTransport(int socket, const Options& options)
     : Transport(socket),
       handshakeTimeout_(options.handshakeTimeout),
+      kept_(options.kept),
       session_(SSL_new(options.context.get()), SSL_free) {
   SSL* session = session_.get();
   BIO* bio = session != nullptr ? BIO_new(quietSocket()) : nullptr;
@@ -62,6 +83,7 @@ TlsTransport::TlsTransport(int socket, const Options& options)
     return;
   }
   SSL_set_connect_state(session);
+  kept_->offerTo(session);
   std::string name = *options.serverName;
   if (name.ends_with('.')) name.pop_back();
   const std::optional<io::Address> numeric = io::Address::parse(name, 0);
