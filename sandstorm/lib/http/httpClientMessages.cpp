@@ -1,3 +1,4 @@
+#include <sandstorm/api/internal/ConfigValues.h>
 #include <sandstorm/lib/http/detail/Headers.h>
 #include <sandstorm/lib/http/httpClientMessages.h>
 
@@ -17,9 +18,10 @@ std::string originOf(const std::string& text) {
   const bool isSecure = url->scheme_id() == boost::urls::scheme::https;
   if ((!isSecure && url->scheme_id() != boost::urls::scheme::http) || url->encoded_host().empty())
     throw std::invalid_argument("a URL must begin with http:// or https://, and a host");
-  if (!url->port().empty() && url->port_number() == 0)
-    throw std::invalid_argument("a URL's port must be from 1 to 65535");
-  const int port = url->port().empty() ? (isSecure ? 443 : 80) : url->port_number();
+  // Boost.URL 1.81's port_number() wraps round.
+  const int port =
+      url->port().empty() ? (isSecure ? 443 : 80) : api::values::parseInt(url->port()).value_or(0);
+  if (port < 1 || port > UINT16_MAX) throw std::invalid_argument("a URL's port must be from 1 to 65535");
   std::string origin = isSecure ? "https://" : "http://";
   origin.append(url->encoded_host().data(), url->encoded_host().size())
       .append(":")
