@@ -1,5 +1,3 @@
-#include <sandstorm/core/core.h>
-
 #include <iostream>
 
 #include "StandardStage.h"
@@ -12,34 +10,32 @@ class Gossip final : public StandardStage {
   void init(ConfigDataIF& config) override {
     StandardStage::init(config);
     manager_ = &config.getManager();
-    period_ = config.getInt("period");
+    period_ = std::chrono::milliseconds(config.getInt("period"));
     nodes_ = config.getInt("nodes");
-    // The short form of a cast of getWrapper()->getEventHandler().
+    // This would throw if the router were in another exclusionGroup, or in none.
     table_ = manager_->getStage("Router")->getHandler<RoutingTable>();
     manager_->getSignalMgr().registerSignal(StagesInitializedSignal(), stage_->getSink());
   }
 
-  /// The signal is the first alarm, since by then all have subscribed. The same event then goes round and
-  /// round.
-  void handleEvent(EventPtr alarm) override {
-    if (static_cast<int>(table_->knownNodes()) == nodes_) return manager_->shutdown(0);
-    if (told_ < nodes_) ++(Dispatcher::instance().dispatch(makeEvent<Rumour>(told_)) ? told_ : refused_);
-    timer_.registerEvent(period_, std::move(alarm), stage_->getSink());
+  /// Its one event is the signal, by when all have subscribed.
+  void handleEvent(EventPtr /*signal*/) override {
+    timer_.registerPeriodicCall(period_, [this] {
+      if (static_cast<int>(table_->knownNodes()) == nodes_) return manager_->shutdown(0);
+      if (told_ < nodes_) dispatch_later(makeEvent<Rumour>(told_++), period_);
+    });
   }
 
   void destroy() override {
     StandardStage::destroy();
-    std::cout << "Gossip spread " << told_ << " rumours, and had to try again " << refused_ << " times\n";
+    std::cout << "Gossip spread " << told_ << " rumours, and had to try again " << refusals_ << " times\n";
   }
 
  private:
   ManagerIF* manager_ = nullptr;
-  int period_ = 0;
+  std::chrono::milliseconds period_{};
   int nodes_ = 0;
   int told_ = 0;
-  int refused_ = 0;
   std::shared_ptr<RoutingTable> table_;
-  seda::sandstorm::core::ssTimer timer_;
 };
 
 }  // namespace bamboo

@@ -12,8 +12,7 @@ class Journal final : public StandardStage {
 
   void init(ConfigDataIF& config) override {
     StandardStage::init(config);
-    const HandlerPtr router = config.getManager().getStage("Router")->getWrapper()->getEventHandler();
-    table_ = std::dynamic_pointer_cast<RoutingTable>(router);
+    table_ = config.getManager().getStage("Router")->getHandler<RoutingTable>();
   }
 
   void handleEvent(EventPtr /*event*/) override { ++entries_; }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sandstorm/core/core.h>
+
 #include "Dispatcher.h"
 
 namespace bamboo {
@@ -17,7 +19,13 @@ class StandardStage : public EventHandlerIF, public SingleThreadedEventHandlerIF
     wanted_.emplace_back(typeid(Event));
   }
 
+  /// Sends the event to its subscribers after the delay, and again after each delay for as long as one
+  /// refuses it.
+  void dispatch_later(EventPtr event, std::chrono::milliseconds delay);
+
   StagePtr stage_;
+  seda::sandstorm::core::ssTimer timer_;  ///< In place of ASyncCore's timers.
+  int refusals_ = 0;
 
  private:
   std::vector<std::type_index> wanted_;
@@ -29,7 +37,7 @@ struct Rumour final : QueueElementIF {
   const int node;  ///< Constant, because several stages hold the event at once.
 };
 
-/// What the router offers to stages that call it directly, from their own threads.
+/// What the router offers to stages that call it directly.
 class RoutingTable {
  public:
   virtual ~RoutingTable() = default;

@@ -6,6 +6,8 @@
 int main() try {
   seda::sandstorm::core::SandstormConfig config;
   config.addPluginPath(PLUGIN_DIR);
+  // Bamboo runs all of a node's stages on one thread, and they rely on that when they call each other.
+  config.putString("global.exclusionGroup", "node");
   config.addStage("Gossip", "bamboo.Gossip", {"period=1", "nodes=20"});
   config.addStage("Router", "bamboo.Router");
   config.addStage("Journal", "bamboo.Journal");
