@@ -1,4 +1,4 @@
-// The stages that offer load and pass it on.
+// The stages that offer load within one process.
 #include "Client.h"
 
 namespace seda::sandstorm::simplesa {
@@ -9,23 +9,7 @@ class MulticlassClient final : public Client {
   MulticlassClient() : Client({0.7, 0.2, 0.1}, {5000, 1000, 200}) {}
 };
 
-/// Passes messages to `next_handler`, and answers those that it refuses.
-class Receiver final : public EventHandlerIF {
- public:
-  void init(ConfigDataIF& config) override {
-    next_ = config.getManager().getStage(config.requireString("next_handler"))->getSink();
-  }
-
-  void handleEvent(EventPtr event) override {
-    if (!next_->enqueue_lossy(event)) reply(std::move(event), Message::Status::Refused);
-  }
-
- private:
-  SinkPtr next_;
-};
-
 }  // namespace seda::sandstorm::simplesa
 
 SANDSTORM_PLUGIN_CLASS(seda::sandstorm::simplesa::Client, "ClientStage")
 SANDSTORM_PLUGIN_CLASS(seda::sandstorm::simplesa::MulticlassClient, "ClientStageMulticlass")
-SANDSTORM_PLUGIN_CLASS(seda::sandstorm::simplesa::Receiver, "RecvStage")

@@ -19,16 +19,14 @@ class Client : public EventHandlerIF, public SingleThreadedEventHandlerIF {
   void init(ConfigDataIF& config) override {
     manager_ = &config.getManager();
     self_ = config.getStage()->getSink();
-    server_ = manager_->getStage(config.requireString("recv_handler"))->getSink();
     rate_ = readNumber(config, "rate", 0.001, 100);
     total_ = static_cast<std::int64_t>(readNumber(config, "num_msgs", 1, 1000));
-    manager_->getSignalMgr().registerSignal(StagesInitializedSignal(), self_);
+    connect(config);
   }
 
   void handleEvent(EventPtr event) override {
     if (event_cast<StagesInitializedSignal>(event) != nullptr) {
-      start_ = core::ssTimer::now();
-      sendWhatIsDue();
+      begin();
     } else if (event == tick_) {
       sendWhatIsDue();
     } else {
@@ -44,21 +42,40 @@ class Client : public EventHandlerIF, public SingleThreadedEventHandlerIF {
   Client(std::initializer_list<double> shares, std::vector<double> deadlines)
       : classes_(shares), deadlines_(std::move(deadlines)) {}
 
+  /// It sees to it that begin() is called.
+  virtual void connect(ConfigDataIF& config) {
+    server_ = manager_->getStage(config.requireString("recv_handler"))->getSink();
+    manager_->getSignalMgr().registerSignal(StagesInitializedSignal(), self_);
+  }
+
+  virtual void offer(const std::shared_ptr<Message>& message) {
+    if (!server_->enqueue_lossy(message)) reply(message, Message::Status::Refused);
+  }
+
+  /// The time from one message to the next, as a multiple of the mean.
+  virtual double drawGap() { return 1; }
+
+  void begin() {
+    start_ = core::ssTimer::now();
+    sendWhatIsDue();
+  }
+
  private:
   static constexpr std::size_t kReportEvery = 200;
 
   /// At a rate that this stage cannot reach, replies must still get their turn.
   static constexpr int kMostAtOnce = 10'000;
 
-  [[nodiscard]] auto dueTime(std::int64_t number) const {
-    return start_ + std::chrono::round<std::chrono::nanoseconds>(1.0s * static_cast<double>(number) / rate_);
+  [[nodiscard]] auto dueTime() const {
+    return start_ + std::chrono::round<std::chrono::nanoseconds>(1.0s * gaps_ / rate_);
   }
 
   void sendWhatIsDue() {
     const auto now = core::ssTimer::now();
-    for (int burst = 0; sent_ < total_ && dueTime(sent_) <= now && burst < kMostAtOnce; ++sent_, ++burst) {
+    for (int burst = 0; sent_ < total_ && dueTime() <= now && burst < kMostAtOnce; ++sent_, ++burst) {
       const auto message = makeEvent<Message>();
-      message->timestamp = dueTime(sent_);
+      message->timestamp = dueTime();
+      gaps_ += drawGap();
       message->requestClass = classes_(random_);
       message->measured = sent_ >= total_ / 10;  // the rest warm the stages up
       message->client = self_;
@@ -66,9 +83,9 @@ class Client : public EventHandlerIF, public SingleThreadedEventHandlerIF {
         whole_.emplace(deadlines_);
         recent_.emplace(deadlines_);
       }
-      if (!server_->enqueue_lossy(message)) reply(message, Message::Status::Refused);
+      offer(message);
     }
-    if (sent_ < total_) timer_.registerEvent(dueTime(sent_), tick_, self_);
+    if (sent_ < total_) timer_.registerEvent(dueTime(), tick_, self_);
   }
 
   void count(const Message& message) {
@@ -89,6 +106,7 @@ class Client : public EventHandlerIF, public SingleThreadedEventHandlerIF {
   SinkPtr self_;
   SinkPtr server_;
   double rate_ = 0;
+  double gaps_ = 0;
   std::int64_t total_ = 0;
   std::int64_t sent_ = 0;
   std::int64_t answered_ = 0;

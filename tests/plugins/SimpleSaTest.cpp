@@ -1,5 +1,8 @@
 #include <sandstorm/testing/testing.h>
 
+#include <csignal>
+
+#include "support/Network.h"
 #include "support/Process.h"
 #include "support/Testing.h"
 
@@ -24,6 +27,33 @@ std::string totalOf(Harness& harness) {
   harness.stop();
   const std::string output = ::testing::internal::GetCapturedStdout();
   return output.substr(output.rfind("Total"));
+}
+
+TEST(SimpleP2p, ServerAnswersItsClientAndFramesThatComeInPieces) {
+  Runner server({sourcePath("plugins/simplesa/simple-p2p.cfg"), kLoopbackOnly, "port=0", "cpu_time=0",
+                 "stages.ProcessStage.rtController.enable=false", "stages.ProcessStage.rateLimit.rate=0.001",
+                 "stages.ProcessStage.rateLimit.depth=101"});
+  server.awaitLog("Ready.");
+  const int port = server.numberAfter("listening on port ");
+  const Strings client{sourcePath("plugins/simplesa/simple-p2p-client.cfg"), "host=127.0.0.1",
+                       "port=" + std::to_string(port), "rate=5000", "num_msgs=100"};
+  Runner served(client);
+  EXPECT_EQ(served.wait(), 0) << served.err();
+  EXPECT_TRUE(mentions(served.out(), {"Total: 90 messages", "\n0 rejected"}));
+
+  const std::string frame = "\x01\x02\x03\x84" + std::string(28, '\0');
+  Peer peer(port);
+  peer.send(frame + frame.substr(0, 3));
+  EXPECT_EQ(peer.read(32), frame);
+  peer.send(frame.substr(3));
+  peer.endOutput();
+  EXPECT_EQ(peer.readToEnd(), "\x01\x02\x03\x84\xff" + std::string(27, '\0'));
+
+  server.signal(SIGTERM);
+  EXPECT_EQ(server.wait(), 0) << server.err();
+  Runner alone(client);
+  EXPECT_EQ(alone.wait(), 1);
+  EXPECT_THAT(alone.err(), HasSubstr("refused"));
 }
 
 TEST(SimpleSa, LoadIsOpenLoop) {
