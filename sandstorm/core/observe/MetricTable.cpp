@@ -2,6 +2,7 @@
 #include <sandstorm/core/observe/MetricTable.h>
 
 #include <cmath>
+#include <utility>
 
 namespace seda::sandstorm::core {
 namespace {
