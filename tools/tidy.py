@@ -11,7 +11,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "sandstorm-tidy"
-GCC_ONLY = {"-Wno-stringop-overflow", "-fno-gnu-unique", "-Wno-restrict", "-fno-semantic-interposition"}
+GCC_ONLY = {"-Wno-stringop-overflow", "-fno-gnu-unique", "-Wno-restrict", "-fno-semantic-interposition",
+            "-Wno-subobject-linkage"}
 
 
 def flags_of(command: str) -> tuple[str, list[str]]:

@@ -8,7 +8,8 @@ set_target_properties(sandstorm_bench PROPERTIES OUTPUT_NAME sandstorm-bench UNI
 target_include_directories(sandstorm_bench PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(sandstorm_bench SYSTEM PRIVATE ${MOODYCAMEL_INCLUDE})
 target_link_libraries(sandstorm_bench PRIVATE Sandstorm::sandstorm Boost::headers TBB::tbb ${CAF_CORE}
-                                              nlohmann_json::nlohmann_json PkgConfig::nats Threads::Threads)
+                                              nlohmann_json::nlohmann_json PkgConfig::nats PkgConfig::curl
+                                              PkgConfig::prometheus Threads::Threads)
 add_dependencies(sandstorm_bench sandstorm_runner)
 if(BUILD_TESTING)
   add_dependencies(sandstorm_bench sandstorm-simulate)

@@ -19,15 +19,6 @@ using namespace seda::sandstorm;
 using namespace std::chrono_literals;
 namespace asio = boost::asio;
 
-/// Calls `round`, which does `count` operations, for a while. The first calls only warm up.
-Figures nanosEach(std::int64_t count, const std::function<void()>& round) {
-  for (const auto start = Clock::now(); Clock::now() - start < 100ms;) round();
-  std::int64_t done = 0;
-  const auto start = Clock::now();
-  for (; Clock::now() - start < 200ms; done += count) round();
-  return {{"ns", 1e9 * seconds(Clock::now() - start) / static_cast<double>(done)}};
-}
-
 struct Calling final : api::EventHandlerIF {
   explicit Calling(std::function<void(api::EventPtr)> given) : action(std::move(given)) {}
   void handleEvent(api::EventPtr event) override { action(std::move(event)); }

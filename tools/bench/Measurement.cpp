@@ -44,6 +44,15 @@ std::map<std::string, Measurement>& measurements() {
   return all;
 }
 
+Figures nanosEach(std::int64_t count, const std::function<void()>& round) {
+  using namespace std::chrono_literals;
+  for (const auto start = Clock::now(); Clock::now() - start < 100ms;) round();
+  std::int64_t done = 0;
+  const auto start = Clock::now();
+  for (; Clock::now() - start < 200ms; done += count) round();
+  return {{"ns", 1e9 * seconds(Clock::now() - start) / static_cast<double>(done)}};
+}
+
 Nanos cpuTime(clockid_t clock) {
   timespec time{};
   clock_gettime(clock, &time);

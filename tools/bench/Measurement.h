@@ -25,6 +25,10 @@ struct Offer {
 
 inline double seconds(Nanos span) { return std::chrono::duration<double>(span).count(); }
 
+/// Calls `round`, which does `count` operations, for a while, and gives the "ns" of each. The first calls
+/// only warm up.
+Figures nanosEach(std::int64_t count, const std::function<void()>& round);
+
 /// Of the whole process, unless `clock` is a thread's.
 Nanos cpuTime(clockid_t clock = CLOCK_PROCESS_CPUTIME_ID);
 

@@ -90,7 +90,8 @@ def prepare(folder: Path) -> None:
         (folder / "site" / name).write_bytes(b"x" * size)
     key = str(folder / "key.pem")
     subprocess.run([*"openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=bench".split(),
-                    "-keyout", key, "-out", key], check=True, capture_output=True)
+                    "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", key],
+                   check=True, capture_output=True)
 
 
 @contextmanager

@@ -14,13 +14,15 @@ from measure import Bench
 from operation import admin, contexts, workers
 from paths import paths, routes
 from scheduler import peers, regression, scale
+from service import client, coroutines, keys, metrics
 from shapes import savina, sweep
 from web import web, webmix, webstress
 from wordcount import wordcount
 
 SUITES = {suite.__name__: suite for suite in (
     peers, savina, sweep, hops, interfaces, cores, scale, regression, flow, wordcount, overload, admission, burst,
-    pool, batch, paths, routes, contexts, models, web, webmix, webstress, admin, workers, nats)}
+    pool, batch, paths, routes, contexts, coroutines, keys, metrics, client, models, web, webmix, webstress,
+    admin, workers, nats)}
 DEFAULT = ["peers", "scale"]
 
 
