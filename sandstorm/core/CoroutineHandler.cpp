@@ -9,6 +9,11 @@ namespace {
 
 using Cause = AwaitException::Cause;
 
+std::string describeSink(api::SinkIF& sink) {
+  const EventQueue* queue = EventQueue::of(sink);
+  return queue != nullptr ? queue->options().description : "the sink";
+}
+
 /// When a wait for another stage ends at the latest, and why.
 struct Patience {
   explicit Patience(WaitSpan timeout) : until(timeAfter(timeout)) {
@@ -20,28 +25,27 @@ struct Patience {
     cause = Cause::Expired;
   }
 
-  [[nodiscard]] std::string describe(WaitSpan timeout) const {
-    return cause == Cause::Expired ? "by the request's deadline"
-                                   : "within " + api::values::formatDouble(timeout.count()) + " ms";
+  /// It is apart from the coroutines, whose frames would otherwise keep room for its strings.
+  [[noreturn]] void giveUp(api::SinkIF& sink, const char* what, WaitSpan timeout) const {
+    throw AwaitException(cause, describeSink(sink) + what +
+                                    (cause == Cause::Expired
+                                         ? " by the request's deadline"
+                                         : " within " + api::values::formatDouble(timeout.count()) + " ms"));
   }
 
   TimePoint until;
   Cause cause = Cause::TimedOut;
 };
 
-std::string describeSink(api::SinkIF& sink) {
-  const EventQueue* queue = EventQueue::of(sink);
-  return queue != nullptr ? queue->options().description : "the sink";
-}
-
 /// Owns a question for all who have been sent it. The asker may have a pointer too, so the event's own end
 /// would come too late to tell that they have dropped it.
 struct SentQuestion {
-  explicit SentQuestion(api::EventPtr sent) : question(std::move(sent)) {}
+  SentQuestion(api::EventPtr sent, const Suspension& wait)
+      : question(std::move(sent)), slot(*wait.slot()), round(wait.round()) {}
   SentQuestion(const SentQuestion&) = delete;
   SentQuestion& operator=(const SentQuestion&) = delete;
   ~SentQuestion() {
-    if (Suspension* asker = slot != nullptr ? slot->claim(round) : nullptr) tellOfLoss(*asker);
+    if (Suspension* asker = slot.claim(round)) tellOfLoss(*asker);
   }
 
   static void tellOfLoss(Suspension& asker) {
@@ -54,8 +58,8 @@ struct SentQuestion {
   }
 
   const api::EventPtr question;
-  detail::WaitSlot* slot = nullptr;
-  detail::WaitSlot::Round round = 0;
+  detail::WaitSlot& slot;
+  const detail::WaitSlot::Round round;
 };
 
 detail::WaitSlot& slotOfQuestion(const api::EventPtr& question) {
@@ -66,9 +70,11 @@ detail::WaitSlot& slotOfQuestion(const api::EventPtr& question) {
 }
 
 /// Whatever goes wrong ends the wait.
-void sendQuestion(api::SinkIF& sink, api::EventPtr sent, Suspension& wait) noexcept {
+void sendQuestion(api::SinkIF& sink, const api::EventPtr& question, Suspension& wait) noexcept {
+  api::EventPtr sent;
   std::string reason;
   try {
+    sent = api::EventPtr(api::makeEvent<SentQuestion>(question, wait), question.get());
     if (EventQueue* queue = EventQueue::of(sink); queue != nullptr && queue->options().stage != nullptr)
       queue->options().stage->delivery().expectQuestions();
     if (sink.enqueue_lossy(std::move(sent))) return;
@@ -99,9 +105,7 @@ Task<> sendWhenAdmitted(api::SinkPtr sink, api::EventPtr event, WaitSpan timeout
   RoomWaiter waiter(sink, [woken] { woken->enqueue(api::makeEvent<NullElement>()); });
   do {
     const Nanos left = patience.until - Clock::now();
-    if (left <= Nanos())
-      throw AwaitException(patience.cause,
-                           describeSink(*sink) + " had no room " + patience.describe(timeout));
+    if (left <= Nanos()) patience.giveUp(*sink, " had no room", timeout);
     Task<api::EventPtr> wakeUp = woken->next(std::min(waiter.awaitAdmission().value_or(left), left));
     co_await wakeUp;
   } while (!offerToSink(*sink, event));
@@ -120,15 +124,10 @@ Task<api::EventPtr> ask(api::SinkPtr sink, api::EventPtr question, WaitSpan time
   if (!sink) throw std::invalid_argument("ask needs a sink");
   detail::WaitSlot& slot = slotOfQuestion(question);
   const Patience patience(timeout);
-  auto holder = api::makeEvent<SentQuestion>(question);
   Suspension wait(patience.until, &slot);
-  holder->slot = &slot;
-  holder->round = wait.round();
-  if (wait.hasBegun()) sendQuestion(*sink, api::EventPtr(std::move(holder), question.get()), wait);
+  if (wait.hasBegun()) sendQuestion(*sink, question, wait);
   co_await wait;
-  if (wait.isTimeUp())
-    throw AwaitException(patience.cause,
-                         describeSink(*sink) + " did not reply " + patience.describe(timeout));
+  if (wait.isTimeUp()) patience.giveUp(*sink, " did not reply", timeout);
   co_return wait.takeResult();
 }
 

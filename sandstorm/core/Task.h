@@ -157,7 +157,12 @@ class [[nodiscard]] Task {
     if (promise_ != nullptr) promise_->self.destroy();
   }
 
-  /// For the runtime: one before it begins, and the other when it is done.
+  /// For the runtime: the first two before it begins, and the last when it is done.
+  friend detail::PromiseBase* releaseFrame(Task task) {
+    detail::PromiseBase* const promise = &promiseOf(task);
+    task.promise_ = nullptr;
+    return promise;
+  }
   friend detail::PromiseBase& promiseOf(Task& task) {
     if (task.promise_ == nullptr || task.promise_->trampoline != nullptr) detail::throwSpentTask();
     return *task.promise_;

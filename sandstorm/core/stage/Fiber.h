@@ -22,6 +22,10 @@ struct Fiber : detail::Trampoline, boost::intrusive::slist_base_hook<> {
     std::weak_ptr<api::QueueElementIF> question;
   };
 
+  struct DestroyFrame {
+    void operator()(detail::PromiseBase* owned) const { owned->self.destroy(); }
+  };
+
   /// The one whose step the calling thread is in, or null.
   [[gnu::tls_model("initial-exec")]] static constinit inline thread_local Fiber* current = nullptr;
 
@@ -48,10 +52,9 @@ struct Fiber : detail::Trampoline, boost::intrusive::slist_base_hook<> {
   // These belong to the thread that runs it.
   RequestRef request;
   std::unique_ptr<Notes> notes;
-  std::optional<Task<>> task;
-  detail::PromiseBase* promise = nullptr;  ///< That task's.
-  std::uint32_t weight = 1;                ///< Against the stage's bound.
-  std::uint32_t waitsAfterStop = 0;
+  std::unique_ptr<detail::PromiseBase, DestroyFrame> promise;  ///< Of the handler's own task.
+  std::uint16_t weight = 1;                                    ///< Against the stage's bound.
+  std::uint8_t waitsAfterStop = 0;
   bool hasSentToFullSink = false;  ///< In this step.
   bool waitsOutPause = false;
 

@@ -40,11 +40,11 @@ Outcome FiberRunner::start(api::EventPtr event, EventContext* context, OpenSpans
   std::unique_ptr<Fiber> fiber;
   try {
     fiber = std::make_unique<Fiber>(stage_.queue());
-    fiber->weight += event->getHeldBytes() / kBytesOfOneFiber;
+    fiber->weight += std::min<std::size_t>(event->getHeldBytes() / kBytesOfOneFiber, UINT16_MAX - 1);
     if (context != nullptr) fiber->request = context->request;
     const RunningScope scope({.request = fiber->request.get()});
     const CurrentFiber current(*fiber);
-    fiber->promise = &promiseOf(fiber->task.emplace(handler_.handle(std::move(event))));
+    fiber->promise.reset(releaseFrame(handler_.handle(std::move(event))));
     fiber->promise->trampoline = fiber.get();
     fiber->run(fiber->promise->self, running);
   } catch (...) {
@@ -121,7 +121,7 @@ Outcome FiberRunner::finish(std::unique_ptr<Fiber> fiber,
   if (outcome.expired > 0 && fiber->request) fiber->request->noteMiss();
   {
     const RunningScope scope({.request = fiber->request.get(), .isExpired = outcome.expired > 0});
-    fiber->task.reset();
+    fiber->promise = nullptr;
   }
   if (fiber->notes) {
     fiber->notes->spans.end(outcome.word());

@@ -4,7 +4,7 @@ namespace seda::sandstorm::core {
 namespace {
 
 /// A coroutine that catches the stop's error and waits again, for ever, is not resumed after this many.
-constexpr std::uint32_t kMostWaitsAfterStop = 100;
+constexpr std::uint8_t kMostWaitsAfterStop = 100;
 
 /// Stands for a result, so that a wait which succeeds needs no room for a message.
 struct WaitFailure final : api::QueueElementIF {
@@ -27,7 +27,9 @@ Suspension::Suspension(TimePoint deadline, detail::WaitSlot* slot)
 bool Suspension::suspend(detail::PromiseBase& waiting) noexcept {
   coroutine_ = waiting.self;
   context_ = running;
-  return hasBegun_ || ++fiber_.waitsAfterStop > kMostWaitsAfterStop;
+  if (hasBegun_ || fiber_.waitsAfterStop == kMostWaitsAfterStop) return true;
+  ++fiber_.waitsAfterStop;
+  return false;
 }
 
 void Suspension::succeed(api::EventPtr result) noexcept {

@@ -32,6 +32,7 @@ class Suspension final : public detail::Awaitable,
 
   /// False after a stop, which fails each wait at once.
   [[nodiscard]] bool hasBegun() const { return hasBegun_; }
+  [[nodiscard]] detail::WaitSlot* slot() const { return slot_; }
   [[nodiscard]] detail::WaitSlot::Round round() const { return round_; }
 
   bool suspend(detail::PromiseBase& waiting) noexcept override;
