@@ -92,7 +92,7 @@ class ClassQueueElementIF : public virtual QueueElementIF {
 
 /// An event that keeps its order. A stage handles events with equal keys in the order of their arrival, and
 /// one at a time, however many threads it has and also while a coroutine handler is suspended. Other events
-/// pass them.
+/// pass them. So does a reply that gives a place back under `maxInFlight`, if they are waiting for it.
 class KeyedQueueElementIF : public virtual QueueElementIF {
  public:
   KeyedQueueElementIF() noexcept {

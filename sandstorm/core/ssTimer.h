@@ -53,8 +53,8 @@ class ssTimer : public api::ProfilableIF {
   using Span = std::chrono::duration<double, std::milli>;
 
   /// Enqueues the same event after each `period`, which must be above 0, with no drift. A tick is left out if
-  /// the last is still waiting, so ticks never pile up. They belong to no request, and a stop does not wait
-  /// for them.
+  /// the last is still waiting for a full sink, or in a stage's queue. They belong to no request, and a stop
+  /// does not wait for them.
   Handle registerPeriodicEvent(Span period, api::EventPtr event, api::SinkPtr sink);
 
   /// As the same for an event, but the stage calls `function` in place of its handler, within its limit of

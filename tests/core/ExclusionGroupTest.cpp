@@ -74,6 +74,16 @@ TEST_P(Groups, MemberCanMakeAndDestroyAnotherAndNeverWaitsForEverForOne) {
   EXPECT_THAT(log.text(), Not(HasSubstr("has taken no event")));
 }
 
+TEST_P(Groups, DestroyNeverWaitsForEverForAMember) {
+  const StagePtr receiver = stage("Receiver", {}, {"exclusionGroup=node", "queueThreshold=2"});
+  stage("Sender", {.destroy =
+                       [&] {
+                         for (int i = 0; i < 5; ++i) receiver->getSink()->blocking_enqueue(number(i), -1);
+                       }})
+      ->destroy();
+  await([&] { return countsOf(receiver).handled == 5; });
+}
+
 TEST_P(Groups, HandlerThatIsSingleThreadedIsRefusedToAStageOutsideItsGroup) {
   const StagePtr alone = stage("Alone", {.singleThreaded = true}, {});
   const StagePtr member = stage("Member", {});

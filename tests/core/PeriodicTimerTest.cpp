@@ -38,6 +38,30 @@ TEST_F(TimerCalls, TicksDoNotPileUpBehindASlowCallOrAFullSink) {
   EXPECT_EQ(full.events().size(), 2U);
 }
 
+TEST_F(TimerCalls, TicksGoOnWhileEventsWaitForAPlaceAndAfterASinkHasThrown) {
+  add("S", {"maxInFlight=1"}, after(1h, "S"));
+  sendNumbers("S", 2);
+  int ticks = 0;
+  timer.registerPeriodicCall(
+      10ms, [&] { ++ticks; }, sink("S"));
+  timer.registerPeriodicEvent(
+      10ms, number(0), makeSink([&](const EventPtr&) { throw std::range_error(std::to_string(++ticks)); }));
+  harness.advance(30ms);
+  EXPECT_EQ(ticks, 6);
+  timer.cancelAll();
+}
+
+TEST_F(TimerCalls, RetryThatAPeriodicFunctionSetsIsNoHeartbeat) {
+  bool retried = false;
+  add("S");
+  harness.start();
+  timer.registerPeriodicCall(
+      1s, [&] { timer.registerCall(100ms, [&] { retried = true; }); }, sink("S"));
+  harness.advance(1s);
+  EXPECT_EQ(harness.stop(), 0);
+  EXPECT_TRUE(retried);
+}
+
 TEST_F(TimerCalls, PeriodicTimerBelongsToNoRequestAndDelaysNoStop) {
   int ticks = 0;
   add("S", {"deadline=1000", "maxInFlight=1"}, [&](const EventPtr&) {

@@ -93,6 +93,31 @@ TEST_P(Tcp, StageOfSeveralThreadsGetsAConnectionsPacketsInOrderAndThenItsEnd) {
   EXPECT_TRUE(received == sent);
 }
 
+TEST_P(Tcp, ConnectionWhoseHandlerIsStuckLeavesRoomForTheOthers) {
+  start({"global.aSocket.maxQueuedPackets=16"});
+  Gate gate;
+  std::atomic<std::size_t> bytes = 0;
+  const auto read = [&](const EventPtr& event) {
+    const auto* packet = event_cast<ATcpInPacket>(event);
+    if (packet == nullptr) return;
+    if (packet->asText() == "?") return packet->getConnection()->enqueue(bufferOf("!"));
+    gate.pass();
+    bytes += packet->size();
+  };
+  const StagePtr reader =
+      sandstorm->getManager().createStage("Reader", onEvent(read), {"threadPool.initialThreads=2"});
+  Peer stuck(port);
+  next<ATcpConnection>(*events)->startReader(reader->getSink());
+  const std::size_t sent = stuck.flood(std::string(1 << 16, 'x'), 1 << 30);
+  Peer other(port);
+  next<ATcpConnection>(*events)->startReader(reader->getSink());
+  other.send("?");
+  EXPECT_EQ(other.read(1), "!");
+  gate.open();
+  await([&] { return bytes == sent; });
+  reader->destroy();
+}
+
 TEST_P(Tcp, WorksOverIpv6) {
   sandstorm.emplace(config({"global.aSocket.bindAddress=::1"}));
   server = ATcpServerSocket::create(0, events);

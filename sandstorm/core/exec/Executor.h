@@ -100,14 +100,20 @@ class Runnable {
 
   /// Takes a ticket, and puts it in the calling thread's run-next slot if it can.
   void turnDue() noexcept {
+    if (!tryToRunNext()) [[unlikely]]
+      executor_.schedule(*this);
+  }
+
+  /// The same, but otherwise the caller keeps the ticket.
+  [[gnu::always_inline]] bool tryToRunNext() noexcept {
     __builtin_prefetch(this, 1);
     Turn* turn = Turn::current;
     if (turn != nullptr && turn->slotOpenTo.load(std::memory_order_relaxed) == &executor_ &&
         turn->next.load(std::memory_order_relaxed) == nullptr) [[likely]] {
       turn->next.store(this, std::memory_order_release);
-    } else {
-      executor_.schedule(*this);
+      return true;
     }
+    return false;
   }
 
  protected:

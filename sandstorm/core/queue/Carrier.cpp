@@ -31,7 +31,7 @@ api::EventPtr Carrier::pack(api::EventPtr event, EventContext context) {
     return event;
   if (notes != nullptr) {
     notes->receipt = nullptr;
-    notes->urgency = nullptr;
+    notes->untilBegun = nullptr;
   }
   return wrap(std::move(event), std::move(context.notes), std::move(context.request));
 }

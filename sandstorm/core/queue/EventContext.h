@@ -79,8 +79,9 @@ struct EventNotes {
 
   std::shared_ptr<const TimerChain> timerChain;  ///< If one of the stage's own timers has sent it.
 
-  /// For an event that came by enqueue_signal, until its call begins. Its queue counts the copies.
-  std::shared_ptr<void> urgency;
+  /// Tells someone that the event is still waiting: its queue, of one that came by enqueue_signal; a timer
+  /// that repeats; or a connection that has paused its reading.
+  std::shared_ptr<void> untilBegun;
   bool isSignal = false;  ///< An api::SignalIF.
   bool neverExpires = false;
 

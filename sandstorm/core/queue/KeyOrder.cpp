@@ -26,6 +26,12 @@ void KeyOrder::add(Envelopes envelopes) {
   }
 }
 
+EventNotes* KeyOrder::lastOf(std::uint64_t key, std::size_t waiting) {
+  const auto entry = held_.find(key);
+  return entry != held_.end() && entry->second.size() >= waiting ? entry->second.back().context.notes.get()
+                                                                 : nullptr;
+}
+
 void KeyOrder::release(const KeyHold& hold) {
   if ((hold.heldIn & bit_) == 0) return;
   const auto entry = held_.find(hold.key);

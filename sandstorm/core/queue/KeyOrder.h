@@ -21,6 +21,9 @@ class KeyOrder {
   /// Moves each envelope on, or keeps it.
   void add(Envelopes envelopes);
 
+  /// The notes of the last that waits for the key, if at least so many do. Otherwise null.
+  EventNotes* lastOf(std::uint64_t key, std::size_t waiting);
+
   void release(const KeyHold& hold);
 
   /// Moves all on, to be discarded.

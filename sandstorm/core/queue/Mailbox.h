@@ -64,6 +64,9 @@ class Mailbox {
   }
 
   [[nodiscard]] bool hasKeys() const { return preconditions_ && preconditions_->hasKeys(); }
+  EventNotes* lastOfKey(std::uint64_t key, std::size_t waiting) {
+    return preconditions_->lastOfKey(key, waiting);
+  }
   void releaseKey(const KeyHold& hold) { preconditions_->releaseKey(hold); }
 
   [[nodiscard]] std::size_t awaitingPlace() const { return inFlight_ ? inFlight_->waiting() : 0; }

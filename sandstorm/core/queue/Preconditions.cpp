@@ -21,6 +21,11 @@ void Preconditions::add(Envelopes envelopes) {
   }
 }
 
+EventNotes* Preconditions::lastOfKey(std::uint64_t key, std::size_t waiting) {
+  EventNotes* const entrant = entrants_ ? entrants_->lastOf(key, waiting) : nullptr;
+  return entrant != nullptr ? entrant : keys_->lastOf(key, waiting);
+}
+
 void Preconditions::releaseKey(const KeyHold& hold) {
   keys_->release(hold);
   if (entrants_) entrants_->release(hold);

@@ -29,6 +29,7 @@ class Preconditions {
   InFlightLimit* places() { return places_ ? &*places_ : nullptr; }
 
   [[nodiscard]] bool hasKeys() const { return keys_ && keys_->isInUse(); }
+  EventNotes* lastOfKey(std::uint64_t key, std::size_t waiting);
   void releaseKey(const KeyHold& hold);
 
   /// Makes all ready, to be discarded.

@@ -34,7 +34,7 @@ void BackPressure::pauseCaller(bool farOver) {
 void BackPressure::awaitCallersPause(TimePoint deadline) {
   const BackPressure* sender = ofCaller();
   if (sender == nullptr || !sender->node_->queue.lock()->options().consumer->interrupted) return;
-  if (sender->node_->group) return;  // it would keep the group from whichever member can end the pause
+  if (node_->group && sender->node_->group == node_->group) return;  // the receiver could not run meanwhile
   waitGraph::awaitResume(*sender->node_, *node_, deadline, node_->queue.lock()->options().consumer);
 }
 
@@ -46,6 +46,9 @@ bool BackPressure::startsAfterCaller() const {
 
 BackPressure::Blocking::Blocking(BackPressure& receiver, const WaiterPtr& thread, bool endless) {
   const BackPressure* sender = ofCaller();
+  // A stage that is being destroyed has no more events to hold up, but its group has.
+  if (Stage* stage = StageScope::currentStage(); stage != nullptr && stage->backPressure().node_->group)
+    sender = &stage->backPressure();
   if (sender == nullptr) {
     if (receiver.node_->queue.lock()->options().capacity.isSet()) receiver.watchForStall();
     return;

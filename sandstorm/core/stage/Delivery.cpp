@@ -218,7 +218,7 @@ Outcome Delivery::callInContext(Envelopes envelopes, StageScope& scope, TimePoin
     EventContext& context = envelopes.contexts[i];
     if (!context.notes) continue;
     Carrier::takeKeptRequest(envelopes.events[i]);
-    context.notes->urgency = nullptr;
+    context.notes->untilBegun = nullptr;
     spans.begin(stage_, context);
     if (context.notes->sampledAt != kNever && meter_ != nullptr)
       meter_->sampleWaited(Clock::now() - context.notes->sampledAt);

@@ -114,6 +114,12 @@ std::vector<api::EventPtr> EventQueue::blocking_dequeue_all(int timeoutMillis) {
   return blocking_dequeue(timeoutMillis, INT_MAX);
 }
 
+void EventQueue::passTicketOn() noexcept {
+  if (consumer_->tryToRunNext()) return;
+  const auto alive = owner_.lock();
+  consumer_->turnDue();
+}
+
 void EventQueue::putBack(Envelopes unbegun) {
   const Change change(*this);
   mailbox_.putBack(unbegun);

@@ -41,6 +41,9 @@ class QueueConsumer : public Runnable {
   /// A queue with no threshold has reached EventQueue::kAlarmingSize, for the first time.
   virtual void backlogIsAlarming() noexcept = 0;
 
+  /// As many calls are suspended as may be, and none has ended for some time, so more events are let through.
+  virtual void suspendedCallsStall() noexcept = 0;
+
   /// Prepared events were committed after the stage had finished, and are counted as discarded.
   virtual void committedTooLate() noexcept = 0;
 
@@ -129,8 +132,10 @@ class alignas(64) EventQueue final : public api::QueueIF, private KeyHold::Owner
   [[nodiscard]] int size() const override { return static_cast<int>(mailbox_.size()); }
   [[nodiscard]] bool isClosed() const override;
 
-  /// As enqueue(), for an event that the stage has sent itself by a timer.
-  void enqueueFromOwnTimer(api::EventPtr& event, std::shared_ptr<const TimerChain> chain);
+  /// As enqueue(), for a timer. It gives its chain if it is the stage's own. Either may be null: see
+  /// EventNotes.
+  void enqueueFromTimer(api::EventPtr& event, std::shared_ptr<const TimerChain> ownChain,
+                        std::shared_ptr<void> untilBegun);
 
   // Waiting for room: EventQueueWaiting.cpp
 
@@ -206,9 +211,17 @@ class alignas(64) EventQueue final : public api::QueueIF, private KeyHold::Owner
   /// Returns whether the caller has a new ticket. If not, the queue may be destroyed at once.
   bool endTurn(Outcome outcome, Dispatcher::Epoch epoch);
 
+  /// For a holder of the ticket who has no hold on the stage, which may finish before its executor has
+  /// returned.
+  void passTicketOn() noexcept;
+
   // Before endTurn(), if they apply.
   void putBack(Envelopes unbegun);
   void sorterReleased(std::size_t count);
+
+  /// If so many events wait for that key, `token` is let go of when the last of them begins, and it returns
+  /// true.
+  bool followKey(std::uint64_t key, std::size_t waiting, const std::function<std::shared_ptr<void>()>& token);
 
   /// Calls `action` with the dispatcher, under the lock, and then schedules a turn if one is due.
   template <class Action>
@@ -320,6 +333,7 @@ class alignas(64) EventQueue final : public api::QueueIF, private KeyHold::Owner
   void updateInterrupted();
   void updateFibers();
   void watchWaits();
+  void watchForStall();
   void count(Outcome outcome);
 
   void giveKeys(Outgoing& outgoing);
@@ -352,6 +366,7 @@ class alignas(64) EventQueue final : public api::QueueIF, private KeyHold::Owner
   bool hasPredicate_ = false;
   bool alarmArmed_;
   bool inStop_ = false;
+  bool watchesForStall_ = false;
   std::atomic<bool> halted_{false};
   Published<bool> congested_;  ///< If not, the size alone tells whether a source has room.
   Published<bool> overCapacity_;
@@ -360,7 +375,7 @@ class alignas(64) EventQueue final : public api::QueueIF, private KeyHold::Owner
   WaitingLine line_;
   std::size_t heldBySorter_ = 0;
   std::size_t declined_ = 0;
-  std::shared_ptr<void> urgency_;  ///< See EventNotes.
+  std::shared_ptr<void> urgency_;  ///< See EventNotes::untilBegun.
   Nanos timePaused_{};             ///< Before pausedSince_.
   TimePoint pausedSince_ = kNever;
   TimePoint expiryAlarm_ = kNever;

@@ -9,6 +9,9 @@ namespace {
 /// So that the lock is never held for long.
 constexpr std::size_t kMostWaitsEndedAtOnce = 1024;
 
+constexpr std::chrono::seconds kLongestStall{2};
+constexpr std::size_t kMostLetThrough = 2048;
+
 }  // namespace
 
 void EventQueue::updateFibers() {
@@ -16,7 +19,29 @@ void EventQueue::updateFibers() {
   if (const bool full = fibers_->room() == 0; full != dispatcher_.isFull()) {
     dispatcher_.setFull(full);
     updateInterrupted();
+    if (full && !watchesForStall_) watchForStall();
   }
+}
+
+/// The calls may be waiting for an event that is itself in the queue, as the clients of a long poll do.
+void EventQueue::watchForStall() {
+  watchesForStall_ = true;
+  options_.clock->set(Clock::now() + kLongestStall,
+                      [this, owner = owner_, ended = fibers_->ended()](bool due) {
+                        const auto alive = owner.lock();
+                        if (!alive || !due) return;
+                        bool stalls = false;
+                        {
+                          const Change change(*this);
+                          watchesForStall_ = false;
+                          stalls = dispatcher_.isFull() && !dispatcher_.isPaused() &&
+                                   fibers_->ended() == ended && !mailbox_.empty();
+                          if (stalls) fibers_->stretch(std::min(mailbox_.waiting(), kMostLetThrough));
+                          updateFibers();
+                          if (dispatcher_.isFull()) watchForStall();
+                        }
+                        if (stalls) consumer_->suspendedCallsStall();
+                      });
 }
 
 /// The alarm is only ever moved to be earlier, so that timeouts which never pass cost none.
@@ -51,7 +76,7 @@ void EventQueue::endWait(Suspension& wait) noexcept {
   updateFibers();
   if (!dispatcher_.takeTicket(mailbox_)) return;
   lock.unlock();
-  consumer_->turnDue();
+  passTicketOn();
 }
 
 Suspension* EventQueue::takeEndedWaits() noexcept {

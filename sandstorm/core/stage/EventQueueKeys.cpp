@@ -26,6 +26,16 @@ void EventQueue::giveKeys(Outgoing& outgoing) {
   }
 }
 
+bool EventQueue::followKey(std::uint64_t key, std::size_t waiting,
+                           const std::function<std::shared_ptr<void>()>& token) {
+  if (!options_.ordersByKey || mailbox_.size() < waiting) return false;
+  const std::lock_guard lock(lock_);
+  EventNotes* const last = mailbox_.lastOfKey(key, waiting);
+  if (last == nullptr || last->untilBegun) return false;
+  last->untilBegun = token();
+  return true;
+}
+
 void EventQueue::releaseKey(const KeyHold& hold) noexcept {
   const Change change(*this);
   mailbox_.releaseKey(hold);

@@ -205,9 +205,12 @@ void EventQueue::enqueue_many(api::EventBatch events) {
   if (const Verdict verdict = offer(outgoing, {}); verdict != Verdict::Admitted) refuse(verdict);
 }
 
-void EventQueue::enqueueFromOwnTimer(api::EventPtr& event, std::shared_ptr<const TimerChain> chain) {
-  Outgoing outgoing = prepare({&event, 1}, Entrance::Sender::OwnTimer);
-  outgoing.notes(0).timerChain = std::move(chain);
+void EventQueue::enqueueFromTimer(api::EventPtr& event, std::shared_ptr<const TimerChain> ownChain,
+                                  std::shared_ptr<void> untilBegun) {
+  noteSender({&event, 1}, ownChain ? stage_ : nullptr);
+  Outgoing outgoing = prepare({&event, 1}, ownChain ? Entrance::Sender::OwnTimer : Entrance::Sender::Any);
+  outgoing.notes(0).timerChain = std::move(ownChain);
+  outgoing.notes(0).untilBegun = std::move(untilBegun);
   if (const Verdict verdict = offer(outgoing, {}); verdict != Verdict::Admitted) refuse(verdict);
 }
 
@@ -360,7 +363,7 @@ bool EventQueue::enqueue_signal(api::EventPtr&& event) {
     const Change change(*this);
     if (phase_ >= Phase::Closed) return false;
     if (!urgency_) urgency_ = std::make_shared<bool>();
-    notes.urgency = urgency_;
+    notes.untilBegun = urgency_;
     mailbox_.reserve(1);
     store(outgoing);
     paused = dispatcher_.isPaused();

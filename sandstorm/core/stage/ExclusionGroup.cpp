@@ -1,4 +1,4 @@
-#include <sandstorm/core/exec/Executor.h>
+#include <sandstorm/core/stage/EventQueue.h>
 #include <sandstorm/core/stage/ExclusionGroup.h>
 
 namespace seda::sandstorm::core {
@@ -22,7 +22,7 @@ ExclusionGroup::Visit::~Visit() {
   if (taken_ != nullptr) taken_->leave();
 }
 
-bool ExclusionGroup::beginTurn(Runnable& stage) {
+bool ExclusionGroup::beginTurn(EventQueue& stage) {
   const std::lock_guard lock(mutex_);
   const bool isFirst = !line_.empty() && line_.front() == &stage;
   if (isFirst) isFirstCalled_ = false;
@@ -40,9 +40,9 @@ void ExclusionGroup::leave() {
   holder_ = {};
   if (visitors_ > 0) return freed_.notify_all();
   if (line_.empty() || std::exchange(isFirstCalled_, true)) return;
-  Runnable* const next = line_.front();
+  EventQueue* const next = line_.front();
   lock.unlock();
-  next->turnDue();
+  next->passTicketOn();
 }
 
 std::shared_ptr<ExclusionGroup> ExclusionGroups::find(const std::string& name) {

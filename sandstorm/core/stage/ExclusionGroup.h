@@ -32,7 +32,7 @@ class ExclusionGroup {
 
   /// For the holder of a ticket. If it returns false the group has that, and passes it on when its time has
   /// come.
-  bool beginTurn(Runnable& stage);
+  bool beginTurn(EventQueue& stage);
   void leave();
 
   /// Through it, each member waits for the one whose thread is blocked.
@@ -44,7 +44,7 @@ class ExclusionGroup {
   std::condition_variable freed_;
   std::thread::id holder_;
   int visitors_ = 0;  ///< That wait. They go first.
-  std::deque<Runnable*> line_;
+  std::deque<EventQueue*> line_;
   bool isFirstCalled_ = false;  ///< It has its ticket back, and keeps its place until it begins.
 };
 

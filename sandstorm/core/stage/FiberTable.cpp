@@ -87,7 +87,9 @@ void FiberTable::endStep(Fiber& fiber) {
 void FiberTable::remove(std::uint32_t weight) {
   ++steps_;
   --size_;
+  ++ended_;
   weight_ -= weight;
+  stretch_ = std::min(stretch_, weight_ - std::min(weight_, bound_));
 }
 
 }  // namespace seda::sandstorm::core

@@ -17,7 +17,7 @@ class FiberTable {
   explicit FiberTable(std::size_t bound) : bound_(bound) {}
 
   [[nodiscard]] std::size_t size() const { return size_; }
-  [[nodiscard]] std::size_t room() const { return bound_ - std::min(bound_, weight_); }
+  [[nodiscard]] std::size_t room() const { return bound_ + stretch_ - std::min(bound_ + stretch_, weight_); }
   [[nodiscard]] std::size_t ready() const { return ready_.size(); }
   [[nodiscard]] bool hasWaits() const { return !waits_.empty(); }
   [[nodiscard]] TimePoint nextDeadline() const { return waits_.empty() ? kNever : waits_.begin()->deadline_; }
@@ -25,7 +25,11 @@ class FiberTable {
   /// Grows with each step that has ended in a wait, and each fiber that has ended after one.
   [[nodiscard]] std::uint64_t steps() const { return steps_; }
 
-  void liftBound() { bound_ = SIZE_MAX; }
+  [[nodiscard]] std::uint64_t ended() const { return ended_; }
+
+  /// Makes room for so many more, until one ends.
+  void stretch(std::size_t more) { stretch_ = weight_ - std::min(weight_, bound_) + more; }
+  void liftBound() { bound_ = SIZE_MAX / 2; }
   void setPaused(bool paused);
 
   /// Returns false after stop().
@@ -57,9 +61,11 @@ class FiberTable {
   void makeReady(Fiber& fiber);
 
   std::size_t bound_;
+  std::size_t stretch_ = 0;
   std::size_t size_ = 0;
   std::size_t weight_ = 0;
   std::uint64_t steps_ = 0;
+  std::uint64_t ended_ = 0;
   bool paused_ = false;
   bool stopped_ = false;
   boost::intrusive::multiset<Suspension, boost::intrusive::compare<IsSooner>> waits_;

@@ -13,6 +13,12 @@ bool awaitsReplies(api::SinkIF& sink) {
   return queue != nullptr && queue->awaitsReplies();
 }
 
+bool followKey(api::SinkIF& sink, std::uint64_t key, std::size_t waiting,
+               const std::function<std::shared_ptr<void>()>& token) {
+  EventQueue* queue = EventQueue::of(sink);
+  return queue != nullptr && queue->followKey(key, waiting, token);
+}
+
 bool isCancelled(const api::RequestContext& context) {
   return context.getDeadline() && requestOf(context)->isCancelled();
 }

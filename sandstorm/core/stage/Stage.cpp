@@ -10,6 +10,9 @@ namespace {
 /// Longer than a usual turn. Whoever finishes the stage tries again.
 constexpr Millis kLongestWaitForGroup{10};
 
+/// For a stage that another stage makes. Each of two groups could be making a member of the other.
+constexpr std::chrono::seconds kLongestWaitToInit{10};
+
 std::string countOfEvents(std::uint64_t count) {
   return std::to_string(count) + (count == 1 ? " event" : " events");
 }
@@ -95,7 +98,14 @@ void Stage::start() {
   std::exception_ptr failure;
   waitGraph::setLife(backPressure().node(), WaitNode::Life::Starting);
   try {
-    const ExclusionGroup::Visit visit(runner_.group(), kNever);
+    const ExclusionGroup::Visit visit(runner_.group(),
+                                      runner_.group() != nullptr && StageScope::currentStage() != nullptr
+                                          ? RealClock::now() + kLongestWaitToInit
+                                          : kNever);
+    if (visit.hasFailed())
+      throw std::runtime_error("stage " + getName() +
+                               " cannot start, since a member of its exclusionGroup has not " +
+                               "returned for 10 s, and may be waiting for the stage that makes it");
     const StageScope scope(host_, this, StageScope::Step::Init);
     const RunningScope noRequest;
     host_.beforeInit(*this);

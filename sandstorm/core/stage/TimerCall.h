@@ -22,6 +22,11 @@ class TimerCall final : public api::QueueElementIF {
     return (hintsOf(event).carries.load(std::memory_order_relaxed) & api::detail::EventHints::kFunction) != 0;
   }
 
+  /// That of an event, or of the function that it stands for.
+  static const std::type_info& typeOf(const api::QueueElementIF& event) {
+    return is(event) ? api::event_cast<TimerCall>(event)->function_.target_type() : typeid(event);
+  }
+
   /// One that repeats is left out while another thread is still in it.
   void run() {
     if (*epoch_ != bornIn_ || (repeats_ ? isOver_.load() : isOver_.exchange(true)) ||

@@ -1,5 +1,6 @@
 #include <sandstorm/api/SignalIF.h>
 #include <sandstorm/core/stage/Stage.h>
+#include <sandstorm/core/stage/TimerCall.h>
 #include <sandstorm/core/stage/TimerChain.h>
 
 namespace seda::sandstorm::core {
@@ -28,7 +29,7 @@ const TimerChain* findParent(const HandlerCall& call, const api::QueueElementIF&
   const TimerChain* ofSameType = nullptr;
   for (const EventContext& context : call.contexts) {
     const TimerChain* chain = context.notes ? context.notes->timerChain.get() : nullptr;
-    if (chain == nullptr || *chain->type != typeid(event)) continue;
+    if (chain == nullptr || *chain->type != TimerCall::typeOf(event)) continue;
     if (chain->address == &event) return chain;
     ofSameType = chain;
   }
@@ -63,7 +64,7 @@ std::shared_ptr<const TimerChain> TimerChain::forCaller(api::QueueElementIF& eve
     if (cause && !(isAccepted(*cause) && couldBeWork(*cause))) chain->cause->reset();
   }
   chain->address = &event;
-  chain->type = &typeid(event);
+  chain->type = &TimerCall::typeOf(event);
   chain->delay = delay;
   chain->afterRefusal = StageScope::wasRefused();
   return chain;
@@ -73,7 +74,7 @@ std::shared_ptr<const TimerChain> TimerChain::forHeartbeat(const api::QueueEleme
   const auto chain = api::makeEvent<TimerChain>();
   if (Stage* stage = StageScope::currentStage()) chain->stage = stage->weak_from_this();
   chain->address = &event;
-  chain->type = &typeid(event);
+  chain->type = &TimerCall::typeOf(event);
   chain->background = true;
   return chain;
 }

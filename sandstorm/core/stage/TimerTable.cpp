@@ -43,34 +43,37 @@ RequestRef waitingRequest(const api::EventPtr& event, api::SinkIF& sink, const T
   return chain->servesRequest(*event, isForOwnStage(chain, sink), beforeDeadline) ? request : nullptr;
 }
 
-enum class Offer { Taken, Full, Failed };
+enum class Offer { Over, Full, Closed };
 
 Offer offer(TimerTable::Entry& entry) {
   const auto clock = entry.clock.lock();
   EventQueue* const queue = EventQueue::of(*entry.sink);
-  const bool mayPileUp = entry.period && queue != nullptr;
-  if (mayPileUp && queue->snapshot().departures < entry.lastTick) return Offer::Taken;
+  if (!entry.lastTick.expired()) return Offer::Over;
   // What a heartbeat sets off may begin a request, and what any other timer does is not news.
   const RunningScope scope({.request = entry.request.get(),
                             .isChosen = entry.request || (entry.chain && !entry.chain->background)});
+  Offer result = Offer::Over;
   try {
-    if (isForOwnStage(entry.chain.get(), *entry.sink)) {
-      queue->enqueueFromOwnTimer(entry.event, entry.chain);
+    const bool isOwn = isForOwnStage(entry.chain.get(), *entry.sink);
+    if (isOwn || (entry.period && queue != nullptr)) {
+      std::shared_ptr<void> tick = entry.period ? std::make_shared<bool>() : nullptr;
+      entry.lastTick = tick;
+      queue->enqueueFromTimer(entry.event, isOwn ? entry.chain : nullptr, std::move(tick));
     } else {
       entry.sink->enqueue(std::move(entry.event));
     }
-    if (mayPileUp) entry.lastTick = queue->snapshot().counts.accepted;
-    return Offer::Taken;
+    return Offer::Over;
   } catch (const api::SinkFullException&) {
     return Offer::Full;
   } catch (const api::SinkClosedException& error) {
     if (clock) clock->log().debug("a timer event is dropped: ", error.what());
     if (queue != nullptr) reportLoss(entry);
+    result = Offer::Closed;
   } catch (...) {
     if (clock) clock->log().error("a timer event is dropped, as its sink threw ", describeCurrentException());
   }
   Receipt::mark(entry.event, Receipt::Fate::Discarded);
-  return Offer::Failed;
+  return result;
 }
 
 }  // namespace
@@ -268,7 +271,7 @@ void TimerTable::serve(const LineKey& key) {
     offering_.erase(entry.get());
     offerOver_.notify_all();
     if (result == Offer::Full && pending_.contains(entry)) return awaitRoom(key, contents);
-    if (result == Offer::Taken && entry->period) {
+    if (result == Offer::Over && entry->period) {
       lines_[key].due.pop_front();
       entry->lastTick = contents.lastTick;
       repeat(entry);

@@ -30,7 +30,7 @@ struct TimerEntry {
   std::shared_ptr<const TimerChain> chain;
 
   std::optional<Nanos> period;
-  std::uint64_t lastTick = 0;  ///< Its position in the sink's queue.
+  std::weak_ptr<void> lastTick{};  ///< While that waits in a stage's queue.
 };
 
 class ssTimer::ssTimerEvent : public TimerEntry {

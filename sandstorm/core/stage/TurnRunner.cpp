@@ -180,7 +180,7 @@ bool TurnRunner::runTurn(Turn& turn) noexcept {
 
 [[gnu::noinline]] bool TurnRunner::runAnyTurn(Turn& turn) noexcept {
   using enum Dispatcher::TurnKind;
-  if (isInGroup_ && !group_->beginTurn(*this)) [[unlikely]]
+  if (isInGroup_ && !group_->beginTurn(queue_)) [[unlikely]]
     return false;
   if (!turn.scratch) [[unlikely]]
     turn.scratch = std::make_shared<Batch>();
@@ -221,6 +221,13 @@ void TurnRunner::backlogIsAlarming() noexcept {
             " has reached a million events, so its senders are not being paused. ",
             "A thread of your own should use blocking_enqueue, or stages.", log_.name(),
             ".queueThreshold can refuse them");
+}
+
+void TurnRunner::suspendedCallsStall() noexcept {
+  if (toldOfStall_.exchange(true)) return;
+  log_.warn("stage ", log_.name(),
+            " has as many suspended calls as it may, and none has ended for 2 s. In case they ",
+            "wait for a later event, more are let through from time to time; maxInFlight sets the bound");
 }
 
 void TurnRunner::committedTooLate() noexcept { delivery_.stage().reportLosses(); }

@@ -49,6 +49,7 @@ class alignas(64) TurnRunner final : public QueueConsumer {
  private:
   [[nodiscard]] bool callerIsInsider() const noexcept override { return StageScope::currentHost() == &host_; }
   void backlogIsAlarming() noexcept override;
+  void suspendedCallsStall() noexcept override;
   void committedTooLate() noexcept override;
 
   bool runPlainTurn(Turn& turn) noexcept;
@@ -75,6 +76,7 @@ class alignas(64) TurnRunner final : public QueueConsumer {
   const StageSettings& settings_;
   const Logger& log_;
   const std::shared_ptr<ExclusionGroup> group_;
+  std::atomic<bool> toldOfStall_{false};
   BackPressure backPressure_;
   StageStats stats_;
   std::optional<SorterSlot> sorter_;

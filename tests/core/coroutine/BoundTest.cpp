@@ -29,6 +29,7 @@ class Bounds : public Coroutines {
   }
 
   int begun = 0;
+  std::vector<SinkPtr> listeners;
 };
 
 TEST_F(Bounds, SuspendedCallsAreBoundedByDefaultAndPauseTheSender) {
@@ -40,6 +41,30 @@ TEST_F(Bounds, SuspendedCallsAreBoundedByDefaultAndPauseTheSender) {
   EXPECT_EQ(sink("Sleeper")->size(), 101);
   harness.advance(200ms);
   EXPECT_EQ(harness.counts("Sleeper").handled, kBound + 1000U);
+}
+
+TEST_F(Bounds, EventThatAllTheSuspendedCallsWaitForGetsThroughInTheEnd) {
+  add("Poll", [&](EventPtr event) -> Task<> {
+    if (valueOf(event) < 0) {
+      for (const SinkPtr& each : std::exchange(listeners, {})) each->enqueue(event);
+      co_return;
+    }
+    const auto news = CompletionQueue::create();
+    listeners.push_back(news);
+    co_await news->next();
+  });
+  sendNumbers("Poll", kBound + 5);
+  harness.send("Poll", number(-1));
+  harness.advance(1999ms);
+  EXPECT_EQ(sink("Poll")->size(), 6);
+  harness.advance(1ms);
+  EXPECT_EQ(harness.counts("Poll").handled, kBound + 6U);
+  EXPECT_THAT(harness.log(), HasSubstr("none has ended for 2 s"));
+  sendNumbers("Poll", kBound + 5);
+  harness.runUntilIdle();
+  EXPECT_EQ(sink("Poll")->size(), 5);
+  harness.send("Poll", number(-1));
+  harness.advance(4s);
 }
 
 TEST_F(Bounds, LargeEventsCountForMore) {

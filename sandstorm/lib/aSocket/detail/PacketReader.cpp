@@ -1,3 +1,4 @@
+#include <sandstorm/core/spi/Requests.h>
 #include <sandstorm/lib/aSocket/detail/PacketReader.h>
 #include <sandstorm/lib/io/Lease.h>
 
@@ -9,6 +10,9 @@ using Hints = api::detail::EventHints;
 
 /// A client that has only just connected has its request on the way, which a stop should not fail.
 constexpr core::Millis kFirstWordsInStop{250};
+
+/// A connection whose handler is slow must not fill the queue that the others share.
+constexpr std::size_t kMostPacketsBehindOne = 4;
 
 }  // namespace
 
@@ -31,6 +35,18 @@ bool PacketReader::awaitsFirstWords() const {
 
 void PacketReader::count(io::Endpoint::Census& census) const { census.busy |= awaitsFirstWords(); }
 
+bool PacketReader::waitsForOwnPackets() {
+  const auto makeToken = [this] {
+    std::shared_ptr<void> token = io::makeLease([weak = connection_->weak_from_this()] {
+      if (const std::shared_ptr<ATcpConnection> alive = weak.lock()) alive->stream().reviewSoon();
+    });
+    ownBacklog_ = token;
+    return token;
+  };
+  const auto key = reinterpret_cast<std::uintptr_t>(dynamic_cast<const void*>(connection_.get()));
+  return !ownBacklog_.expired() || core::followKey(*sink_, key, kMostPacketsBehindOne, makeToken);
+}
+
 bool PacketReader::settle(io::Guard& guard) {
   if (closeBy_ != core::kNever && !stream_.isClosed()) {
     if (guard.now() >= closeBy_) {
@@ -44,7 +60,7 @@ bool PacketReader::settle(io::Guard& guard) {
   // A server reads no more requests from a client that does not read its answers. A client always reads, or
   // the two could each wait for the other.
   return !connection_->suspended_ && (connection_->client_ || !stream_.peerIsBehind()) &&
-         !stream_.hasMailFor(sink_.get()) &&
+         !stream_.hasMailFor(sink_.get()) && !waitsForOwnPackets() &&
          (phase == io::StopPhase::Running ||
           (phase == io::StopPhase::Stopping && (connection_->client_ || awaitsFirstWords())));
 }

@@ -22,6 +22,7 @@ class PacketReader final : public io::StreamReader {
 
  private:
   [[nodiscard]] bool awaitsFirstWords() const;
+  bool waitsForOwnPackets();
   void tellOfEnd(io::Guard& guard);
 
   const std::shared_ptr<ATcpConnection> connection_;  ///< A cycle, which lasts until the connection closes.
@@ -33,6 +34,7 @@ class PacketReader final : public io::StreamReader {
   std::shared_ptr<void> packetLease_;
   core::TimePoint closeBy_ = core::kNever;
   core::TimePoint firstWordsBy_;  ///< Until it has read anything.
+  std::weak_ptr<void> ownBacklog_;
   bool toldOfEnd_ = false;
 };
 
