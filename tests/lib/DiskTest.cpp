@@ -36,6 +36,18 @@ TEST_F(Disk, AppendersShareAFileAndASyncFollowsTheirWrites) {
   EXPECT_EQ(readFile(dir.path("log")), "0123");
 }
 
+TEST_F(Disk, SyncFollowsAFileThatHasBeenMovedOrDeleted) {
+  std::filesystem::create_directory(dir.path("old"));
+  const std::array files{AFile::openForAppend(dir.path("old/moved"), events),
+                         AFile::openForAppend(dir.path("gone"), events)};
+  std::filesystem::rename(dir.path("old"), dir.path("new"));
+  std::filesystem::remove(dir.path("gone"));
+  for (const auto& file : files) {
+    file->sync();
+    next<AFileSynced>(*events);
+  }
+}
+
 TEST_F(Disk, SyncGoesOnFailingOnceItHasFailed) {
   const auto device = AFile::create("/dev/null", events, false, false);
   device->sync();

@@ -1,10 +1,13 @@
 // The harness at either end of an HTTP connection, and with it the client's rules for time and retries.
+#include <sandstorm/lib/aDisk/aDisk.h>
+
 #include "core/coroutine/Coroutines.h"
 #include "support/Network.h"
 
 namespace test {
 namespace {
 
+using namespace seda::sandstorm::lib::aDisk;
 using namespace seda::sandstorm::lib::http;
 using namespace seda::sandstorm::testing;
 
@@ -179,6 +182,42 @@ TEST_F(ClientRules, StageThatOutrunsItsServerIsPaused) {
   EXPECT_EQ(results->size(), 5000);
 }
 
+TEST_F(ClientRules, SinkWithNoRoomHoldsUpOnlyItsOwnCalls) {
+  harness.add("Slow", onEvent([&](const EventPtr&) { sink("Last")->enqueue(number(0)); }),
+              {"queueCapacity=2"});
+  add("Last", [](const EventPtr&) { return sleepFor(100ms); }, {"maxInFlight=1", "queueCapacity=1"});
+  start({.maxConnectionsPerHost = 1});
+  int served = 0;
+  peer.answerWith([&](HttpCall& attempt) {
+    ++served;
+    attempt.respond(200);
+  });
+  sendNumbers("Slow", 3);
+  for (int i = 0; i < 20; ++i)
+    client->send(std::make_shared<httpClientRequest>("GET", "http://shop/"), sink("Slow"));
+  call("GET");
+  harness.runUntilIdle();
+  EXPECT_EQ(results->size(), 1);
+  EXPECT_LT(served, 20);
+  harness.runUntil([&] {
+    harness.advance(10ms);
+    return served == 21;
+  });
+}
+
+TEST_F(Coroutines, ResponseFromAFileThatIsNotCachedIsRead) {
+  const TempDir dir;
+  const std::string path = dir.write("page", pattern(1 << 20));
+  dropFromCache(path);
+  HttpExchange& exchange = harness.makeRequest("GET", "/");
+  const auto request = exchange.takeRequest();
+  const auto response = makeEvent<httpResponse>(200);
+  response->setRegion(makeEvent<AFileRegion>(*AFile::create(path, nullptr, false, true), 0, 1 << 20));
+  request->getConnection()->enqueue(makeEvent<httpResponder>(response, request));
+  harness.runUntil([&] { return exchange.isAnswered(); });
+  EXPECT_TRUE(exchange.response().getBody() == pattern(1 << 20));
+}
+
 TEST_F(ClientRules, BadInputIsRefusedWithItsCause) {
   for (const char* url :
        {"shop/x", "ftp://shop/", "file:///etc/passwd", "http:///x", "http://shop/a b", "http://a:99999/"})
@@ -187,6 +226,9 @@ TEST_F(ClientRules, BadInputIsRefusedWithItsCause) {
   EXPECT_THROW(httpClientRequest("GET /", "http://shop/"), std::invalid_argument);
   EXPECT_THROW(httpClientRequest("GET", "http://shop/").addHeader("A", "b\r\nC: d"), std::invalid_argument);
   EXPECT_THROW(start({.maxConnectionsPerHost = 0}), std::invalid_argument);
+  EXPECT_THAT(messageOf<std::invalid_argument>([&] { start({.proxy = "http://user:se#cret@proxy"}); }),
+              Not(HasSubstr("cret")));
+  EXPECT_THROW(start({.proxy = "htp://proxy"}), std::invalid_argument);
   EXPECT_EQ(encodeComponent("a/b?c=d&e f+\xff"), "a%2Fb%3Fc%3Dd%26e%20f%2B%FF");
 }
 

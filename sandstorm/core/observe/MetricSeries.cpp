@@ -1,5 +1,6 @@
 #include <sandstorm/core/observe/MetricTable.h>
 
+#include <cmath>
 #include <thread>
 
 namespace seda::sandstorm::core {
@@ -66,9 +67,9 @@ MetricReport MetricSeries::report() const {
   MetricReport report = family_.description();
   report.labels = labels_;
   report.value = report.kind == MetricReport::Kind::Counter ? static_cast<double>(total()) : value();
-  for (std::size_t index = 0; report.kind == MetricReport::Kind::Histogram && index <= bounds_.size();
-       ++index)
-    report.buckets.push_back(bucket(index));
+  if (report.kind != MetricReport::Kind::Histogram) return report;
+  if (!std::isfinite(report.value)) report.value = 0;  // a sum that has overflowed must not cost the counts
+  for (std::size_t index = 0; index <= bounds_.size(); ++index) report.buckets.push_back(bucket(index));
   return report;
 }
 

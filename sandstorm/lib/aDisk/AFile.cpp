@@ -4,8 +4,6 @@
 #include <sandstorm/core/spi/Host.h>
 #include <sandstorm/lib/aDisk/detail/OpenFile.h>
 
-#include <filesystem>
-
 namespace seda::sandstorm::lib::aDisk {
 namespace {
 
@@ -52,9 +50,7 @@ std::shared_ptr<AFile> AFile::open(const std::string& name, api::SinkPtr compQ, 
     throw std::invalid_argument("a file's name cannot hold a null byte");
   if (const int descriptor = ::open(name.c_str(), O_CLOEXEC | O_NOCTTY | flags, 0666); descriptor >= 0) {
     auto file = adopt(descriptor, name, std::move(compQ));
-    std::error_code ignored;  // a name that has gone already has nothing to be synced
-    if ((flags & O_CREAT) != 0)
-      file->file_->setDirectory(std::filesystem::canonical(name, ignored).parent_path());
+    if ((flags & O_CREAT) != 0) file->file_->noteMayBeNew();
     return file;
   }
   const std::error_code error(errno, std::generic_category());

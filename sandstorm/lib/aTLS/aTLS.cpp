@@ -28,7 +28,7 @@ std::shared_ptr<aTLSClientSocket> aTLSClientSocket::create(const std::string& ho
   const auto runtime = core::findHost();
   return aSocket::detail::Connector::open<aTLSClientSocket>(
       {runtime->service<io::Reactor>(), host, port, std::move(sink), writeClogThreshold, connectClogTries,
-       runtime->service<detail::Credentials>()->forClientOf(host)});
+       runtime->service<detail::Credentials>()->forClientOf(host, port)});
 }
 
 }  // namespace seda::sandstorm::lib::aTLS

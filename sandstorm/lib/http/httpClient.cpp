@@ -1,5 +1,8 @@
+#include <sandstorm/api/internal/ConfigValues.h>
 #include <sandstorm/core/CompletionQueue.h>
 #include <sandstorm/lib/http/detail/client/CallQueue.h>
+
+#include <boost/url/parse.hpp>
 
 namespace seda::sandstorm::lib::http {
 namespace {
@@ -7,7 +10,7 @@ namespace {
 core::Task<httpClient::ResponsePtr> awaitCall(std::shared_ptr<detail::CallQueue> calls,
                                               httpClientRequestPtr request) {
   const auto completions = core::CompletionQueue::create();
-  calls->add(request, completions, false);
+  calls->add(request, completions, true);
   core::Task<api::EventPtr> end = completions->next();
   api::EventPtr result;
   try {
@@ -21,6 +24,16 @@ core::Task<httpClient::ResponsePtr> awaitCall(std::shared_ptr<detail::CallQueue>
   throw httpClientException(api::event_cast<httpClientFailure>(result)->getException());
 }
 
+/// libcurl would quote any other in each failure, with its password.
+bool isProxyUrl(const std::string& text) {
+  constexpr std::array<std::string_view, 4> kSchemes{"http", "https", "socks5", "socks5h"};
+  const auto url = boost::urls::parse_absolute_uri(text);
+  if (!url || url->encoded_host().empty()) return false;
+  const int port = url->has_port() ? api::values::parseInt(url->port()).value_or(0) : 1;
+  return port > 0 && port <= UINT16_MAX &&
+         std::ranges::find(kSchemes, std::string_view(url->scheme())) != kSchemes.end();
+}
+
 }  // namespace
 
 std::shared_ptr<httpClient> httpClient::create(api::ManagerIF& manager) { return create(manager, {}); }
@@ -32,13 +45,15 @@ std::shared_ptr<httpClient> httpClient::create(api::ManagerIF& manager, const Op
     throw std::invalid_argument("an httpClient's timeouts must be more than 0");
   if (options.retries < 0 || !(options.firstRetryDelay.count() >= 0))
     throw std::invalid_argument("an httpClient's retries and their delay cannot be negative");
+  if (!options.proxy.empty() && !isProxyUrl(options.proxy))
+    throw std::invalid_argument("an httpClient's proxy must be a URL of http, https, socks5 or socks5h");
   return std::make_shared<httpClient>(detail::CallQueue::create(*core::findHost(&manager), options));
 }
 
 httpClient::~httpClient() { calls_->closeWhenDone(); }
 
 void httpClient::send(httpClientRequestPtr request, api::SinkPtr compQ) {
-  calls_->add(std::move(request), std::move(compQ), true);
+  calls_->add(std::move(request), std::move(compQ), false);
 }
 
 core::Task<httpClient::ResponsePtr> httpClient::fetch(httpClientRequestPtr request) {

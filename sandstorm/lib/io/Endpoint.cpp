@@ -185,8 +185,10 @@ bool Endpoint::hasMailFor(const api::SinkIF* sink) const {
   return std::any_of(lanes_.begin(), lanes_.end(), [&](const Lane& lane) { return lane.sink.get() == sink; });
 }
 
-bool Endpoint::isHeldBack() const {
-  return std::any_of(lanes_.begin(), lanes_.end(), [](const Lane& lane) { return lane.noRoom; });
+bool Endpoint::isHeldBack(const api::SinkIF* sink) const {
+  return std::any_of(lanes_.begin(), lanes_.end(), [&](const Lane& lane) {
+    return lane.noRoom && (sink == nullptr || lane.sink.get() == sink);
+  });
 }
 
 void Endpoint::pauseCaller(const std::function<std::string()>& name, bool evenForSignals) {

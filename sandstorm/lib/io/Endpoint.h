@@ -102,8 +102,8 @@ class Endpoint : public Waiter {
 
   [[nodiscard]] bool hasMailFor(const api::SinkIF* sink) const;
 
-  /// Whether input waits for a sink that has not refused it, but has no room.
-  [[nodiscard]] bool isHeldBack() const;
+  /// Whether input waits for a sink that has not refused it, but has no room. Null stands for any.
+  [[nodiscard]] bool isHeldBack(const api::SinkIF* sink = nullptr) const;
 
   /// The loop calls onCue() at `time` or before. The alarm is moved only to be earlier, so that a deadline
   /// which keeps receding costs nothing. After the stop there are no alarms: each would keep this endpoint

@@ -54,6 +54,7 @@ class Stream final : public Channel {
 
   // These need the lock.
   [[nodiscard]] bool isResumed() const { return isResumed_; }
+  [[nodiscard]] bool isLoadingFile() const { return loadsFile_; }
   [[nodiscard]] bool hasHadReader() const { return hadReader_; }
   [[nodiscard]] StreamReader* reader() const { return reader_.get(); }
   void setReader(Guard& guard, std::shared_ptr<StreamReader> reader);

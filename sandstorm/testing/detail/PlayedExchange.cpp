@@ -54,8 +54,7 @@ class PlayedExchange final : public HttpExchange {
 
   bool isAnswered() override {
     while (socket_) {
-      const bool isOnItsWay =
-          connection_->size() > 0;  // before the read, or the last write could come between
+      const bool isOnItsWay = isBeingWritten();  // before the read, or the last write could come between
       std::array<char, 16384> bytes;
       const ssize_t count = recv(socket_.get(), bytes.data(), bytes.size(), 0);
       if (count < 0 && errno == EAGAIN && !isOnItsWay) break;
@@ -92,6 +91,12 @@ class PlayedExchange final : public HttpExchange {
       stream.readAtOnce(guard);
       hasRead = unreadBytes(stream.descriptor()) < before;
     }
+  }
+
+  /// The event loop will do that by itself, but a file is loaded only in a step of the harness.
+  [[nodiscard]] bool isBeingWritten() const {
+    const io::Guard guard(connection_->stream());
+    return connection_->stream().hasOutput() && !connection_->stream().isLoadingFile();
   }
 
   void beginResponse() {

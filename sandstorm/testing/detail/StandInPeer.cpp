@@ -84,7 +84,7 @@ class PlayedWire final : public lib::http::detail::Wire {
 
   void abort(Attempt& attempt) noexcept override {
     const std::lock_guard lock(peerMutex);
-    calls_.extract(&attempt).mapped()->attempt = nullptr;
+    if (const auto entry = calls_.extract(&attempt)) entry.mapped()->attempt = nullptr;
   }
 
   std::vector<Attempt*> advance(bool /*isReadable*/) override {

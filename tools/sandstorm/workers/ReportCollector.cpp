@@ -46,8 +46,8 @@ void ReportCollector::followUnlisted(const Links& listed) {
         continue;
       }
       countsOfTheGone_.insert(countsOfTheGone_.begin(), entry.second.begin(), entry.second.end());
-      countsOfTheGone_.resize(std::min(countsOfTheGone_.size(), kMostSeriesOfTheGone));
       countsOfTheGone_ = lib::admin::addUp(countsOfTheGone_);
+      countsOfTheGone_.resize(std::min(countsOfTheGone_.size(), kMostSeriesOfTheGone));
       overdue_.erase(link);
       return true;
     }

@@ -5,6 +5,8 @@
 #include <sandstorm/lib/aDisk/detail/OpenFile.h>
 #include <sys/stat.h>
 
+#include <filesystem>
+
 namespace seda::sandstorm::lib::aDisk::detail {
 namespace {
 
@@ -223,12 +225,15 @@ OpenFile::Completions OpenFile::transfer(const RequestPtr& request, const AFileT
 OpenFile::Completions OpenFile::sync(const RequestPtr& request) {
   if (syncError_ == 0 && !std::exchange(isSynced_, true) && fdatasync(file_.get()) != 0) syncError_ = errno;
   if (syncError_ != 0) return {failure(request, "sync", syncError_)};
-  if (!unsyncedDirectory_.empty()) {
-    const io::Descriptor directory(open(unsyncedDirectory_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (mayBeNew_) {
+    std::error_code unnamed;  // it may have been moved or deleted since it was opened
+    const auto path = std::filesystem::canonical("/proc/self/fd/" + std::to_string(file_.get()), unnamed);
+    const io::Descriptor directory(open(path.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     // Some file systems have no such thing, and say so with EINVAL.
-    if (const int error = directory && fsync(directory.get()) == 0 ? 0 : errno; error != 0 && error != EINVAL)
+    if (const int error = directory && fsync(directory.get()) == 0 ? 0 : errno;
+        error != 0 && error != EINVAL && !unnamed)
       return {failure(request, "sync the directory of", error)};
-    unsyncedDirectory_.clear();
+    mayBeNew_ = false;
   }
   return {api::makeEvent<AFileSynced>(face_.lock(), request)};
 }

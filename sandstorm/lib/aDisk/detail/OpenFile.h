@@ -18,8 +18,8 @@ class OpenFile final : public io::Endpoint {
   void setFace(const std::shared_ptr<AFile>& face);
   [[nodiscard]] std::shared_ptr<AFile> face() const { return face_.lock(); }
 
-  /// The one that the first sync covers too. Call it before any request.
-  void setDirectory(std::string directory) { unsyncedDirectory_ = std::move(directory); }
+  /// The first sync then covers its directory too. Call it before any request.
+  void noteMayBeNew() { mayBeNew_ = true; }
 
   void submit(api::EventBatch events);
   AFileStat stat();
@@ -69,7 +69,7 @@ class OpenFile final : public io::Endpoint {
   int seekError_ = 0;
   int syncError_ = 0;
   bool isSynced_ = false;
-  std::string unsyncedDirectory_;
+  bool mayBeNew_ = false;
 
   io::List<Submitted> requests_;
   std::size_t backlog_ = 0;  ///< The weight of requests_.

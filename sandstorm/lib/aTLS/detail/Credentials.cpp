@@ -88,7 +88,7 @@ Credentials::Maker Credentials::forServer() {
   return makerFor(server_, std::nullopt, nullptr);
 }
 
-Credentials::Maker Credentials::forClientOf(const std::string& host) {
+Credentials::Maker Credentials::forClientOf(const std::string& host, int port) {
   const std::lock_guard lock(mutex_);
   if (!client_) {
     Context context = makeContext();
@@ -103,8 +103,9 @@ Credentials::Maker Credentials::forClientOf(const std::string& host) {
     KeptSession::collectFrom(context.get());
     client_ = std::move(context);
   }
-  if (sessions_.size() == kMostSessions && !sessions_.contains(host)) sessions_.erase(sessions_.begin());
-  std::shared_ptr<KeptSession>& kept = sessions_[host];
+  if (sessions_.size() == kMostSessions && !sessions_.contains({host, port}))
+    sessions_.erase(sessions_.begin());
+  std::shared_ptr<KeptSession>& kept = sessions_[{host, port}];
   if (!kept) kept = std::make_shared<KeptSession>();
   return makerFor(client_, host, kept);
 }

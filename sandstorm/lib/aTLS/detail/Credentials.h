@@ -18,7 +18,7 @@ class Credentials final : public core::Service {
   explicit Credentials(core::Host& host) : config_(host.getConfig()) {}
 
   Maker forServer();
-  Maker forClientOf(const std::string& host);
+  Maker forClientOf(const std::string& host, int port);
 
  private:
   using Context = std::shared_ptr<ssl_ctx_st>;
@@ -33,7 +33,7 @@ class Credentials final : public core::Service {
   std::mutex mutex_;
   Context server_;
   Context client_;
-  std::map<std::string, std::shared_ptr<KeptSession>> sessions_;  ///< By the name that was verified.
+  std::map<std::pair<std::string, int>, std::shared_ptr<KeptSession>> sessions_;  ///< By host and port.
 };
 
 }  // namespace seda::sandstorm::lib::aTLS::detail

@@ -67,6 +67,11 @@ void KeptSession::offerTo(SSL* connection) {
   if (copy) SSL_set_session(connection, copy.get());
 }
 
+void KeptSession::forget() {
+  const std::lock_guard lock(mutex_);
+  latest_ = nullptr;
+}
+
 TlsTransport::TlsTransport(int socket, const Options& options)
     : Transport(socket),
       handshakeTimeout_(options.handshakeTimeout),
@@ -125,7 +130,9 @@ io::Transport::Result TlsTransport::resultOf(int returned) const {
 
 io::Transport::Result TlsTransport::handshake() {
   ERR_clear_error();
-  return resultOf(SSL_do_handshake(session_.get()));
+  Result result = resultOf(SSL_do_handshake(session_.get()));
+  if (kept_ && result.status != Result::Done && result.status != Result::Blocked) kept_->forget();
+  return result;
 }
 
 io::Transport::Result TlsTransport::read(std::span<std::uint8_t> into) {

@@ -7,13 +7,14 @@
 
 namespace seda::sandstorm::lib::aTLS::detail {
 
-/// The latest session that a host has offered for resuming. Any thread may use it.
+/// The latest session that a server has offered for resuming. Any thread may use it.
 class KeptSession {
  public:
   /// Has the context give each new session to the one in its connection's application data.
   static void collectFrom(SSL_CTX* context);
 
   void offerTo(SSL* connection);
+  void forget();
 
  private:
   std::mutex mutex_;

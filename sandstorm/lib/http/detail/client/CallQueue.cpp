@@ -51,7 +51,7 @@ std::shared_ptr<CallQueue> CallQueue::create(core::Host& host, const httpClient:
 CallQueue::CallQueue(std::shared_ptr<io::Reactor> reactor, httpClient::Options options)
     : Endpoint(std::move(reactor)), options_(std::move(options)) {}
 
-void CallQueue::add(httpClientRequestPtr request, api::SinkPtr compQ, bool mayPauseCaller) {
+void CallQueue::add(httpClientRequestPtr request, api::SinkPtr compQ, bool isAwaited) {
   if (!request || !compQ) throw std::invalid_argument("an httpClient needs a request and a sink");
   api::RequestContext context = api::RequestContext::current();
   httpHeaders traceHeaders = traceHeadersFor(*request, context);
@@ -76,8 +76,11 @@ void CallQueue::add(httpClientRequestPtr request, api::SinkPtr compQ, bool mayPa
   call.context = std::move(context);
   call.deadline = deadlineNow(guard) + std::min(timeout, timeLeft);
   call.isRequestsDeadline = timeLeft < timeout;
-  enter(call, Call::State::Waiting, call.deadline);
-  if (mayPauseCaller && backlog_ > kCapacity)
+  call.isAwaited = isAwaited;
+  call.due = call.deadline;
+  byDue_.insert(byDue_.end(), call);
+  enter(call, Call::State::Waiting, core::kNever);
+  if (!isAwaited && backlog_ > kCapacity)
     pauseCaller([] { return "an httpClient"; }, backlog_ > 4 * kCapacity);
 }
 
@@ -93,7 +96,6 @@ int CallQueue::cancel(io::Guard& guard, const httpClientRequest* request, const 
        next != calls_.end() && (request == nullptr || next->first.first == request);) {
     Call& call = (next++)->second;
     if (compQ != nullptr && call.compQ.get() != compQ) continue;
-    leaveState(call, false);
     fail(guard, call, httpClientError::Cancelled, cause);
     ++cancelled;
   }
@@ -105,64 +107,80 @@ void CallQueue::closeWhenDone() {
   isClosed_ = true;
 }
 
+/// Every call is in byDue_ at every point where memory can run out, so it ends by its deadline whatever
+/// happens.
 void CallQueue::enter(Call& call, Call::State state, TimePoint due) {
-  call.state = state;
-  call.due = std::min(due, call.deadline);
-  byDue_.insert(byDue_.end(), call);
-  if (state == Call::State::OnWire) ++call.origin->onWire;
-  if (state != Call::State::Waiting) return;
-  // A retry has waited its turn already.
-  call.attempts > 0 ? call.origin->waiting.push_front(call) : call.origin->waiting.push_back(call);
-  list(*call.origin);
-}
-
-void CallQueue::leaveState(Call& call, bool isOverOnWire) {
-  byDue_.erase(byDue_.iterator_to(call));
   Origin& origin = *call.origin;
+  if (state == Call::State::Parked) parked_.try_emplace(call.compQ.get());
   if (call.state == Call::State::Waiting) origin.waiting.erase(origin.waiting.iterator_to(call));
-  if (call.state != Call::State::OnWire) return;
-  if (!isOverOnWire) wire_->abort(call);
-  call.mayHaveArrived |= call.wasSent;
-  --origin.onWire;
-  list(origin);
+  if (call.state == Call::State::Parked) {
+    auto& parked = parked_.at(call.compQ.get());
+    parked.erase(parked.iterator_to(call));
+  }
+  if (call.state == Call::State::OnWire) {
+    wire_->abort(call);
+    call.mayHaveArrived |= call.wasSent;
+    --origin.onWire;
+  }
+
+  call.state = state;
+  if (due = std::min(due, call.deadline); due != call.due) {
+    byDue_.erase(byDue_.iterator_to(call));
+    call.due = due;
+    byDue_.insert(byDue_.end(), call);
+  }
+  if (state == Call::State::OnWire) ++origin.onWire;
+  if (state == Call::State::Parked) parked_.at(call.compQ.get()).push_back(call);
+  // A retry has waited its turn already.
+  if (state == Call::State::Waiting)
+    call.attempts > 0 ? origin.waiting.push_front(call) : origin.waiting.push_back(call);
+  if (!origin.waiting.empty() && !origin.is_linked()) mayStart_.push_back(origin);
 }
 
-void CallQueue::list(Origin& origin) {
-  if (!origin.is_linked()) mayStart_.push_back(origin);
+/// Until it is decided what comes next.
+void CallQueue::rest(Call& call) { enter(call, Call::State::Resting, call.deadline); }
+
+void CallQueue::unpark() {
+  std::erase_if(parked_, [this](auto& entry) {
+    auto& [sink, parked] = entry;
+    while (!parked.empty() && !isHeldBack(sink))
+      enter(parked_.at(sink).front(), Call::State::Waiting, core::kNever);
+    return parked.empty();
+  });
 }
 
 void CallQueue::startCalls(io::Guard& guard, TimePoint now) {
-  while (!mayStart_.empty() && !isHeldBack()) {
+  while (!mayStart_.empty()) {
     Origin& origin = mayStart_.front();
     if (origin.waiting.empty() || origin.onWire == options_.maxConnectionsPerHost) {
       mayStart_.pop_front();
-      continue;
-    }
-    Call& call = origin.waiting.front();
-    if (core::isCancelled(call.context)) {
-      leaveState(call, false);
+    } else if (Call& call = origin.waiting.front(); core::isCancelled(call.context)) {
       fail(guard, call, httpClientError::Expired, "nobody waits for its request any more");
-      continue;
+    } else if (isHeldBack(call.compQ.get())) {
+      enter(call, Call::State::Parked, core::kNever);
+    } else {
+      static_cast<Attempt&>(call) = {call.request, call.traceHeaders};
+      wire_->start(call);
+      ++call.attempts;
+      enter(call, Call::State::OnWire, now + nanosOf(options_.attemptTimeout));
     }
-    static_cast<Attempt&>(call) = {call.request, call.traceHeaders};
-    wire_->start(call);
-    leaveState(call, false);
-    ++call.attempts;
-    enter(call, Call::State::OnWire, now + nanosOf(options_.attemptTimeout));
   }
 }
 
 void CallQueue::onDue(io::Guard& guard, Call& call, TimePoint now) {
-  leaveState(call, false);
+  const bool wasOnWire = call.state == Call::State::OnWire;
+  rest(call);
+  const std::string lack = call.attempts == 0 ? "its turn had not come"
+                           : call.wasSent     ? "there was no response"
+                                              : "there was no connection";
   if (now >= call.deadline) {
-    const std::string lack = call.attempts == 0 ? "it had not been sent" : "there was no response";
     return call.isRequestsDeadline
                ? fail(guard, call, httpClientError::Expired, lack + " by the request's deadline")
                : fail(guard, call, httpClientError::TimedOut, lack + " within its timeout");
   }
-  if (call.state == Call::State::Resting) return enter(call, Call::State::Waiting, call.deadline);
+  if (!wasOnWire) return enter(call, Call::State::Waiting, core::kNever);
   call.error = httpClientError::TimedOut;
-  call.cause = "there was no response within attemptTimeout";
+  call.cause = lack + " within attemptTimeout";
   onAttemptOver(guard, call, now);
 }
 
@@ -190,6 +208,7 @@ void CallQueue::onAttemptOver(io::Guard& guard, Call& call, TimePoint now) {
 }
 
 void CallQueue::fail(io::Guard& guard, Call& call, httpClientError error, const std::string& cause) {
+  rest(call);
   const std::string tries = call.attempts > 1 ? " after " + std::to_string(call.attempts) + " attempts" : "";
   const std::string message = call.request->toString() + " failed" + tries + ": " + cause;
   finish(guard, call,
@@ -199,11 +218,14 @@ void CallQueue::fail(io::Guard& guard, Call& call, httpClientError error, const 
 
 /// The result and the guard keep whatever of the call's must not be destroyed under the lock.
 void CallQueue::finish(io::Guard& guard, Call& call, api::EventPtr result) {
-  post(guard, call.compQ,
-       {.event = std::move(result),
-        .isInput = true,
-        .wasRequested = true,
-        .context = std::move(call.context)});
+  if (call.isAwaited) {  // it needs no lane, and thousands of those would be slow to search
+    guard.later(
+        [sink = call.compQ, result = std::move(result), context = call.context] { sink->enqueue(result); });
+  } else {
+    post(guard, call.compQ,
+         {.event = std::move(result), .isInput = true, .wasRequested = true, .context = call.context});
+  }
+  byDue_.erase(byDue_.iterator_to(call));
   guard.release(std::move(call.compQ));
   backlog_ -= weightOf(*call.request);
   if (backlog_ <= kCapacity / 2) resumeStages();
@@ -218,10 +240,11 @@ void CallQueue::settle(io::Guard& guard) {
   const TimePoint now = deadlineNow(guard);
   for (bool hasChanged = wire_ != nullptr; hasChanged;) {
     const std::vector<Attempt*> over = wire_->advance(std::exchange(isReadable_, false));
-    for (Attempt* attempt : over) leaveState(static_cast<Call&>(*attempt), true);
+    for (Attempt* attempt : over) rest(static_cast<Call&>(*attempt));
     for (Attempt* attempt : over) onAttemptOver(guard, static_cast<Call&>(*attempt), now);
     while (!byDue_.empty() && byDue_.begin()->due <= now) onDue(guard, *byDue_.begin(), now);
-    hasChanged = !mayStart_.empty() && !isHeldBack();
+    unpark();
+    hasChanged = !mayStart_.empty();
     startCalls(guard, now);
   }
   if (!calls_.empty()) {

@@ -13,13 +13,17 @@ namespace seda::sandstorm::lib::http::detail {
 /// The working part of an httpClient: it decides when each call is tried, and when it is over.
 ///
 ///   Waiting for a connection -> On the wire -> Resting before a retry -> Waiting ...
+///
+/// A call whose sink has no room for earlier results is Parked instead of sent, so that results cannot pile
+/// up.
 class CallQueue final : public io::Endpoint {
  public:
   static std::shared_ptr<CallQueue> create(core::Host& host, const httpClient::Options& options);
   CallQueue(std::shared_ptr<io::Reactor> reactor, httpClient::Options options);
 
-  /// The stage of a coroutine needs no pause, since its calls are bounded.
-  void add(httpClientRequestPtr request, api::SinkPtr compQ, bool mayPauseCaller);
+  /// If it `isAwaited`, the sink is a CompletionQueue. Its stage needs no pause, since coroutines are
+  /// bounded.
+  void add(httpClientRequestPtr request, api::SinkPtr compQ, bool isAwaited);
 
   /// Null stands for any.
   int cancel(const httpClientRequest* request, const api::SinkIF* compQ = nullptr);
@@ -30,7 +34,7 @@ class CallQueue final : public io::Endpoint {
   struct Origin;
 
   struct Call : Attempt, boost::intrusive::list_base_hook<>, boost::intrusive::set_base_hook<> {
-    enum class State { Waiting, OnWire, Resting };
+    enum class State { Waiting, Parked, OnWire, Resting };
 
     bool operator<(const Call& other) const { return due < other.due; }
 
@@ -40,6 +44,7 @@ class CallQueue final : public io::Endpoint {
     State state = State::Resting;
     core::TimePoint due;  ///< When its state ends at the latest.
     core::TimePoint deadline;
+    bool isAwaited = false;
     bool isRequestsDeadline = false;
     bool mayHaveArrived = false;  ///< In any attempt.
     int attempts = 0;
@@ -59,8 +64,8 @@ class CallQueue final : public io::Endpoint {
   void count(Census& census) const override;
 
   void enter(Call& call, Call::State state, core::TimePoint due);
-  void leaveState(Call& call, bool isOverOnWire);
-  void list(Origin& origin);
+  void rest(Call& call);
+  void unpark();
   void startCalls(io::Guard& guard, core::TimePoint now);
   void onDue(io::Guard& guard, Call& call, core::TimePoint now);
   void onAttemptOver(io::Guard& guard, Call& call, core::TimePoint now);
@@ -80,6 +85,7 @@ class CallQueue final : public io::Endpoint {
   /// Those that may have both a waiting call and a free connection.
   boost::intrusive::list<Origin, boost::intrusive::constant_time_size<false>> mayStart_;
 
+  std::map<const api::SinkIF*, boost::intrusive::list<Call>> parked_;
   std::shared_ptr<void> keptByCalls_;
   std::size_t backlog_ = 0;  ///< The weight of the calls.
   bool isReadable_ = false;

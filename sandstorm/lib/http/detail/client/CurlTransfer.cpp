@@ -19,6 +19,11 @@ std::string readableFile(const api::SandstormConfigIF& config, const std::string
   return path;
 }
 
+/// libcurl's own sockets would stay open in a child process.
+curl_socket_t openUninherited(void* /*self*/, curlsocktype /*purpose*/, curl_sockaddr* address) {
+  return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
+}
+
 httpClientError errorOf(CURLcode result, bool wasSent) {
   switch (result) {
     case CURLE_COULDNT_RESOLVE_HOST:
@@ -75,6 +80,7 @@ CurlTransfer::CurlTransfer(const CurlSettings& settings) : settings_(settings) {
   set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
   set(CURLOPT_CONNECTTIMEOUT_MS, settings.connectMillis);
   set(CURLOPT_BUFFERSIZE, kReadBytes);
+  set(CURLOPT_OPENSOCKETFUNCTION, &openUninherited);
   set(CURLOPT_PREREQFUNCTION, &onConnected);
   set(CURLOPT_PREREQDATA, this);
   set(CURLOPT_HEADERFUNCTION, &onHeader);

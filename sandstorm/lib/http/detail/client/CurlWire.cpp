@@ -33,13 +33,17 @@ class CurlWire final : public Wire {
   void start(Attempt& attempt) override {
     if (spare_.empty()) spare_.emplace_back(settings_);
     spare_.front().prepare(attempt);
-    busyBy_[&attempt] = spare_.begin();
-    if (curl_multi_add_handle(multi_.get(), spare_.front().handle()) != CURLM_OK) throw std::bad_alloc();
-    busy_.splice(busy_.end(), spare_, spare_.begin());
+    const auto transfer = busyBy_[&attempt] = spare_.begin();
+    busy_.splice(busy_.end(), spare_, transfer);
+    if (curl_multi_add_handle(multi_.get(), transfer->handle()) == CURLM_OK) return;
+    abort(attempt);
+    throw std::bad_alloc();
   }
 
   void abort(Attempt& attempt) noexcept override {
-    const auto transfer = busyBy_.extract(&attempt).mapped();
+    const auto entry = busyBy_.extract(&attempt);
+    if (!entry) return;
+    const auto transfer = entry.mapped();
     curl_multi_remove_handle(multi_.get(), transfer->handle());
     spare_.splice(spare_.begin(), busy_, transfer);
     if (std::ssize(spare_) > settings_.connectionsPerHost) spare_.pop_back();

@@ -27,6 +27,8 @@ class Wire {
   virtual ~Wire() = default;
 
   virtual void start(Attempt& attempt) = 0;
+
+  /// It does nothing for one that is over.
   virtual void abort(Attempt& attempt) noexcept = 0;
 
   /// Does what can be done now, and returns the attempts that are over. `isReadable` says so of its
