@@ -35,5 +35,7 @@ if(SANDSTORM_FUZZERS)
 endif()
 if(SANDSTORM_BENCHMARKS)
   add_subdirectory(tools/bench)
-  add_subdirectory(examples/bamboo EXCLUDE_FROM_ALL) # so that clang-tidy sees it
+  # So that clang-tidy sees them.
+  add_subdirectory(examples/bamboo EXCLUDE_FROM_ALL)
+  add_subdirectory(examples/orders EXCLUDE_FROM_ALL)
 endif()
