@@ -11,7 +11,7 @@ packages_for() {
       libboost-json1.81-dev libcurl4-openssl-dev libnats-dev ;;
     test) echo "$(packages_for run)" make ccache libgtest-dev libgmock-dev libcppunit-dev curl openssl \
       python3 gnuplot-nox chromium spin ;;
-    package) echo "$(packages_for test)" git clang dpkg-dev file gdb ;;
+    package) echo "$(packages_for test)" git clang libclang-rt-dev dpkg-dev file gdb ;;
     fuzz) echo "$(packages_for run)" ccache clang libclang-rt-dev ;;
     reference) echo doxygen ;;
     bench) echo "$(packages_for test)" time libtbb-dev libconcurrentqueue-dev libcaf-dev wrk iproute2 libyaml-0-2 ;;
