@@ -47,6 +47,9 @@ class Coroutines : public ::testing::Test {
   explicit Coroutines(const Strings& settings = {"global.log.level=WARN"})
       : harness(SandstormConfig(settings)) {}
 
+  /// A stop runs handlers, which use the members of subclasses.
+  void TearDown() override { harness.stop(); }
+
   void add(const std::string& name, Body body, const Strings& settings = {}) {
     harness.add(name, coroutine(std::move(body)), settings);
   }
