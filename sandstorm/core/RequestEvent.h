@@ -15,9 +15,8 @@ class WaitSlot {
 
   WaitSlot() = default;
   WaitSlot(const WaitSlot& /*other*/) noexcept {}
-  WaitSlot& operator=(const WaitSlot& /*other*/) noexcept {
-    return *this;
-  }  // NOLINT(bugprone-unhandled-self-assignment)
+  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): it copies nothing
+  WaitSlot& operator=(const WaitSlot& /*other*/) noexcept { return *this; }
   ~WaitSlot() = default;
 
   // For the coroutine, in this order. The first throws std::logic_error if another has the slot.

@@ -61,6 +61,7 @@ class PromiseBase {
   auto await_transform(Awaitable& awaitable) noexcept { return Wait(*this, awaitable); }
 
   void runFor(const PromiseBase& caller) noexcept {
+    // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): it does not see that a promise is constructed
     trampoline = caller.trampoline;
     continuation = caller.self;
   }

@@ -18,6 +18,7 @@ struct HandlerTraits {
   bool isSingleThreaded = false;
   bool isCoroutine = false;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it takes the compiler's own comparison with 0 for a pointer's
   auto operator<=>(const HandlerTraits&) const = default;
 };
 

@@ -108,8 +108,9 @@ TEST_F(Bounds, SendWaitsForASinkThatRefusesOrIsOverItsCapacity) {
 }
 
 TEST_F(Bounds, SendFailsAtItsTimeoutOrWhenTheSinkCloses) {
-  add("Source",
-      [&](EventPtr event) { return attempt(send(sink("Full"), event, valueOf(event) == 0 ? 20ms : 1h)); });
+  add("Source", [&](const EventPtr& event) {
+    return attempt(send(sink("Full"), event, valueOf(event) == 0 ? 20ms : 1h));
+  });
   auto& full = harness.standIn("Full");
   full.setFull();
   sendNumbers("Source", 2);

@@ -35,7 +35,7 @@ httpHeaders traceHeadersFor(const httpClientRequest& request, const api::Request
 }  // namespace
 
 std::shared_ptr<CallQueue> CallQueue::create(core::Host& host, const httpClient::Options& options) {
-  const auto queue = std::make_shared<CallQueue>(host.service<io::Reactor>(), options);
+  auto queue = std::make_shared<CallQueue>(host.service<io::Reactor>(), options);
   const auto standIn = host.service<WireStandIn>();
   standIn->hasClients = true;
   if (standIn->makeWire) {
