@@ -30,6 +30,8 @@ add_link_options(LINKER:--build-id LINKER:--compress-debug-sections=zlib)
 if(SANDSTORM_SANITIZE)
   add_compile_options(-fsanitize=${SANDSTORM_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${SANDSTORM_SANITIZE})
+  # With the check of function types, clang 14 cannot compile a coroutine.
+  add_compile_options($<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
   # Asio puts fences round each handler, which ThreadSanitizer cannot model. Nothing here relies on them.
   add_compile_definitions(BOOST_ASIO_DISABLE_FENCED_BLOCK)
 endif()
