@@ -74,7 +74,10 @@ TEST_F(HttpClient, ChunksAreJoinedAndEachBrokenResponseNamesItsCause) {
     call("GET", url());
     const auto connection = acceptAndRead();
     connection->enqueue(bufferOf(reply));
-    connection->close(nullptr);
+    try {
+      connection->close(nullptr);
+    } catch (const SinkClosedException&) {  // a client that refuses the reply may have closed it first
+    }
   };
   const std::string chunked = "HTTP/1.1 200 OK\r\nConnection: close\r\nTransfer-Encoding: chunked\r\n\r\n";
   serve("HTTP/1.1 103 Early Hints\r\nLink: x\r\n\r\n" + chunked + "5\r\nhello\r\n5\r\nworld\r\n0\r\n\r\n");
