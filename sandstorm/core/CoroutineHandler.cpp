@@ -101,12 +101,12 @@ bool offerToSink(api::SinkIF& sink, api::EventPtr& event) {
 
 Task<> sendWhenAdmitted(api::SinkPtr sink, api::EventPtr event, WaitSpan timeout) {
   const Patience patience(timeout);
-  const auto woken = CompletionQueue::create();
-  RoomWaiter waiter(sink, [woken] { woken->enqueue(api::makeEvent<NullElement>()); });
+  CompletionQueue woken;
+  RoomWaiter waiter(sink, [bell = woken.getSink()] { bell->enqueue_lossy(api::makeEvent<NullElement>()); });
   do {
     const Nanos left = patience.until - Clock::now();
     if (left <= Nanos()) patience.giveUp(*sink, " had no room", timeout);
-    Task<api::EventPtr> wakeUp = woken->next(std::min(waiter.awaitAdmission().value_or(left), left));
+    Task<api::EventPtr> wakeUp = woken.next(std::min(waiter.awaitAdmission().value_or(left), left));
     co_await wakeUp;
   } while (!offerToSink(*sink, event));
 }

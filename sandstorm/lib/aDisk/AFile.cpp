@@ -10,9 +10,9 @@ namespace {
 /// Gives the count of a transfer.
 template <class MakeRequest>
 core::Task<std::size_t> complete(std::shared_ptr<AFile> file, MakeRequest makeRequest) {
-  const auto completions = core::CompletionQueue::create();
-  file->enqueue(makeRequest(completions));
-  core::Task<api::EventPtr> first = completions->next();
+  core::CompletionQueue completions;
+  file->enqueue(makeRequest(completions.getSink()));
+  core::Task<api::EventPtr> first = completions.next();
   const api::EventPtr completion = co_await first;
   if (const auto* failure = api::event_cast<AFileIOExceptionOccurred>(completion))
     throw std::system_error(failure->getException());

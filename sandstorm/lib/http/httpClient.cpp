@@ -9,14 +9,14 @@ namespace {
 
 core::Task<httpClient::ResponsePtr> awaitCall(std::shared_ptr<detail::CallQueue> calls,
                                               httpClientRequestPtr request) {
-  const auto completions = core::CompletionQueue::create();
-  calls->add(request, completions, true);
-  core::Task<api::EventPtr> end = completions->next();
+  core::CompletionQueue completions;
+  calls->add(request, completions.getSink(), true);
+  core::Task<api::EventPtr> end = completions.next();
   api::EventPtr result;
   try {
     result = co_await end;
   } catch (const core::AwaitException&) {  // the stage is being stopped
-    calls->cancel(request.get(), completions.get());
+    calls->cancel(request.get(), completions.getSink().get());
     throw;
   }
   if (auto* response = api::event_cast<httpClientResponse>(result))

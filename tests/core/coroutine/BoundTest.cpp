@@ -49,9 +49,9 @@ TEST_F(Bounds, EventThatAllTheSuspendedCallsWaitForGetsThroughInTheEnd) {
       for (const SinkPtr& each : std::exchange(listeners, {})) each->enqueue(event);
       co_return;
     }
-    const auto news = CompletionQueue::create();
-    listeners.push_back(news);
-    co_await news->next();
+    CompletionQueue news;
+    listeners.push_back(news.getSink());
+    co_await news.next();
   });
   sendNumbers("Poll", kBound + 5);
   harness.send("Poll", number(-1));

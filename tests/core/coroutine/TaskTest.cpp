@@ -157,20 +157,33 @@ TEST(CoroutineTraces, SpanCoversTheWaits) {
 }
 
 TEST_F(Coroutines, CompletionQueueGivesEventsInOrderOrNullAtItsTimeout) {
-  const auto queue = CompletionQueue::create();
+  CompletionQueue queue;
   add("S", [&](EventPtr) -> Task<> {
     for (int i = 0; i < 4; ++i) {
-      const EventPtr event = co_await queue->next(10ms);
+      const EventPtr event = co_await queue.next(10ms);
       seen.push_back(event ? valueOf(event) : -1);
     }
   });
-  queue->enqueue(number(1));
+  queue.getSink()->enqueue(number(1));
   sendNumbers("S", 1);
   harness.advance(15ms);
-  queue->enqueue(number(2));
-  queue->enqueue(number(3));
+  queue.getSink()->enqueue(number(2));
+  queue.getSink()->enqueue(number(3));
   harness.runUntilIdle();
   EXPECT_THAT(seen, ElementsAre(1, -1, 2, 3));
+}
+
+TEST_F(Coroutines, CompletionQueueThatGoesClosesItsSinkAndReleasesWhatIsUnread) {
+  auto queue = std::make_unique<CompletionQueue>();
+  const SinkPtr completions = queue->getSink();
+  EventPtr event = number(1);
+  const std::weak_ptr unread(event);
+  completions->enqueue(std::move(event));
+  EXPECT_FALSE(unread.expired());
+  queue = nullptr;
+  EXPECT_TRUE(unread.expired());
+  EXPECT_TRUE(completions->isClosed());
+  EXPECT_THROW(completions->enqueue(number(2)), SinkClosedException);
 }
 
 }  // namespace

@@ -161,7 +161,7 @@ bool OpenFile::serve(bool mayBlock) {
 bool OpenFile::completesInQueue(const AFileRequest& request) const {
   const api::SinkPtr& sink = request.getCompletionQueue() ? request.getCompletionQueue() : compQ_.held();
   return dynamic_cast<const api::SourceIF*>(sink.get()) != nullptr ||
-         dynamic_cast<const core::CompletionQueue*>(sink.get()) != nullptr;
+         dynamic_cast<const core::detail::CompletionSink*>(sink.get()) != nullptr;
 }
 
 /// Nullopt unless it is a read of which all is there. Some kernels cannot tell a miss from the end.

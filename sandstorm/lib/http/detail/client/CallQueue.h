@@ -21,7 +21,7 @@ class CallQueue final : public io::Endpoint {
   static std::shared_ptr<CallQueue> create(core::Host& host, const httpClient::Options& options);
   CallQueue(std::shared_ptr<io::Reactor> reactor, httpClient::Options options);
 
-  /// If it `isAwaited`, the sink is a CompletionQueue. Its stage needs no pause, since coroutines are
+  /// If it `isAwaited`, the sink is a CompletionQueue's. Its stage needs no pause, since coroutines are
   /// bounded.
   void add(httpClientRequestPtr request, api::SinkPtr compQ, bool isAwaited);
 
