@@ -66,7 +66,7 @@ TEST_F(Orders, ChargeThatHangsIsTriedAgain) {
 
 TEST_F(Orders, CustomerIsAnsweredAtTheDeadlineWhateverPaymentsDo) {
   HttpExchange& exchange = order("ann", 1);
-  harness.advance(600ms);
+  harness.advance(450ms);
   EXPECT_EQ(exchange.response().getCode(), 504);
   EXPECT_EQ(journal(), "");
 }
