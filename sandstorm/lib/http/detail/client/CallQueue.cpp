@@ -219,8 +219,10 @@ void CallQueue::fail(io::Guard& guard, Call& call, httpClientError error, const 
 /// The result and the guard keep whatever of the call's must not be destroyed under the lock.
 void CallQueue::finish(io::Guard& guard, Call& call, api::EventPtr result) {
   if (call.isAwaited) {  // it needs no lane, and thousands of those would be slow to search
-    guard.later(
-        [sink = call.compQ, result = std::move(result), context = call.context] { sink->enqueue(result); });
+    // The sink is closed if a stop has ended the coroutine meanwhile.
+    guard.later([sink = call.compQ, result = std::move(result), context = call.context] {
+      sink->enqueue_lossy(result);
+    });
   } else {
     post(guard, call.compQ,
          {.event = std::move(result), .isInput = true, .wasRequested = true, .context = call.context});
