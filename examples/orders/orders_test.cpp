@@ -64,10 +64,13 @@ TEST_F(Orders, ChargeThatHangsIsTriedAgain) {
   EXPECT_EQ(statusOf(exchange), 201);
 }
 
-TEST_F(Orders, CustomerIsAnsweredAtTheDeadlineWhateverPaymentsDo) {
-  HttpExchange& exchange = order("ann", 1);
+TEST_F(Orders, CustomerIsAnsweredByTheDeadlineWhileAllChargesHang) {
+  HttpExchange& first = order("ann", 1);
+  HttpExchange& second = order("ann", 2);
   harness.advance(450ms);
-  EXPECT_EQ(exchange.response().getCode(), 504);
+  // The first gets 502 if the random delay before its third try would pass the deadline.
+  EXPECT_TRUE(first.response().getCode() == 502 || first.response().getCode() == 504);
+  EXPECT_EQ(second.response().getCode(), 504);
   EXPECT_EQ(journal(), "");
 }
 
