@@ -60,6 +60,7 @@ struct Harness::State {
   State(const State&) = delete;
   State& operator=(const State&) = delete;
   ~State() {
+    driver->whileSleeping = nullptr;
     driver->leave();
     core::setThreadsDefaultHost({});
   }
@@ -76,14 +77,17 @@ struct Harness::State {
     peer->install(*runtime, clock, [weak = std::weak_ptr(driver)] { weak.lock()->handlerThrew(); });
   }
 
+  void readResponses() {
+    std::erase_if(unanswered, [](HttpExchange* each) { return each->isAnswered(); });
+  }
+
   HttpExchange& exchange(api::SinkPtr sink, const std::string& method, const std::string& target,
                          std::string body, const lib::http::httpHeaders& headers) {
     if (!target.starts_with('/')) throw std::invalid_argument("a request's target must begin with /");
     const auto request = std::make_shared<lib::http::httpClientRequest>(method, "http://localhost" + target,
                                                                         "", std::move(body));
     for (const auto& [name, value] : headers) request->addHeader(name, value);
-    // Each holds a descriptor until its response has been read.
-    std::erase_if(unanswered, [](HttpExchange* each) { return each->isAnswered(); });
+    readResponses();  // each holds a descriptor until then
     exchanges.push_back(detail::makeExchange(*runtime, clock, std::move(sink), request));
     return *unanswered.emplace_back(exchanges.back().get());
   }
@@ -91,6 +95,7 @@ struct Harness::State {
   int finish() {
     if (!exitStatus) {
       runtime->whenStopping([](int) {});
+      driver->whileSleeping = [this] { readResponses(); };  // a stop waits until clients have everything
       runtime->shutdown(0);
       exitStatus = runtime->wait();
       runtime->join();

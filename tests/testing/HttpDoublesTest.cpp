@@ -54,6 +54,17 @@ TEST_F(Coroutines, RequestThatIsRefusedDroppedOrLateGetsTheServersAnswer) {
   kept.clear();
 }
 
+TEST_F(Coroutines, ResponseThatIsWrittenInTheStopIsRead) {
+  const std::string large = pattern(3 << 20);
+  add("Web", [&](EventPtr event) -> Task<> {
+    if (const auto request = std::dynamic_pointer_cast<httpRequest>(event)) replyTo(request, large);
+    co_return;
+  });
+  HttpExchange& exchange = harness.sendRequest("Web", "GET", "/");
+  EXPECT_EQ(harness.stop(), 0);
+  EXPECT_TRUE(exchange.response().getBody() == large);
+}
+
 TEST_F(Coroutines, TestCanTakeARequestForAnEventOfItsOwn) {
   for (int i = 0; i < 1500; ++i) {  // more than there are descriptors by default
     HttpExchange& exchange = harness.makeRequest("PUT", "/x", "body");
@@ -203,6 +214,38 @@ TEST_F(ClientRules, SinkWithNoRoomHoldsUpOnlyItsOwnCalls) {
     harness.advance(10ms);
     return served == 21;
   });
+}
+
+/// What becomes of an overload with retries, early expiry and sampling, each of which draws lots.
+Strings outcomeOfLots() {
+  Strings outcome;
+  Harness harness(SandstormConfig(Strings{"global.log.level=WARN", "global.trace.sampleRate=0.3"}));
+  harness.httpPeer().answerWith([](HttpCall& call) { call.respond(503); });
+  const auto client = httpClient::create(harness.manager(), {.firstRetryDelay = 10ms});
+  const auto start = ssTimer::now();
+  harness.add("Calls", coroutine([&](EventPtr event) -> Task<> {
+                const std::string begun = std::to_string(valueOf(event)) + " at " +
+                                          std::to_string((ssTimer::now() - start).count());
+                outcome.push_back(
+                    begun + (RequestContext::current().getTraceParent().ends_with("-01") ? ", traced" : ""));
+                co_await client->get("http://shop/");
+                co_await sleepFor(10ms);
+              }),
+              {"deadline=200", "maxInFlight=1"});
+  for (int i = 0; i < 500; ++i) {
+    harness.send("Calls", number(i));
+    harness.advance(3ms);
+  }
+  harness.advance(1s);
+  EXPECT_GT(harness.counts("Calls").expired, 0U);
+  harness.stop();
+  return outcome;
+}
+
+TEST(Harness, EveryRunDrawsTheSameLots) {
+  const Strings first = outcomeOfLots();
+  EXPECT_GT(first.size(), 20U);
+  EXPECT_EQ(outcomeOfLots(), first);
 }
 
 TEST_F(Coroutines, ResponseFromAFileThatIsNotCachedIsRead) {

@@ -2,6 +2,7 @@
 
 #include <sandstorm/core/spi/Time.h>
 
+#include <cstdint>
 #include <ctime>
 #include <memory>
 
@@ -15,7 +16,7 @@ class AlarmSource {
   virtual void ringNext() = 0;
 };
 
-/// Replaces the clock, and every way to wait for it, on one thread.
+/// Replaces the clock, every way to wait for it, and chance, on one thread.
 class VirtualTime {
  public:
   /// The calling thread's, or null.
@@ -24,6 +25,10 @@ class VirtualTime {
   virtual ~VirtualTime() = default;
 
   [[nodiscard]] virtual TimePoint now() const = 0;
+  [[nodiscard]] virtual TimePoint start() const = 0;
+
+  /// The next of a sequence that looks random, and is the same for each such object.
+  virtual std::uint64_t draw() = 0;
 
   /// Takes on the ringing of these alarms.
   virtual void adopt(std::weak_ptr<AlarmSource> alarms) = 0;
@@ -39,6 +44,11 @@ class VirtualTime {
 struct Clock {
   static TimePoint now() {
     return VirtualTime::current != nullptr ? VirtualTime::current->now() : RealClock::now();
+  }
+
+  /// A time as a number to hash or divide. Under a VirtualTime it is the same in every run.
+  static Nanos reading(TimePoint time) {
+    return time - (VirtualTime::current != nullptr ? VirtualTime::current->start() : TimePoint());
   }
 };
 

@@ -30,7 +30,7 @@ class DeadlineMargin {
       need_.set(0);
     }
     const double margin = margin_.get();
-    const std::uint64_t hash = static_cast<std::uint64_t>(deadline.time_since_epoch().count()) * kGoldenRatio;
+    const std::uint64_t hash = static_cast<std::uint64_t>(Clock::reading(deadline).count()) * kGoldenRatio;
     const double lot = std::ldexp(static_cast<double>(hash), -64) * std::min(kWidestLot, (1 - margin) / 2);
     return margin > 0 && toSeconds(deadline - now) < (margin + lot) * toSeconds(budget);
   }

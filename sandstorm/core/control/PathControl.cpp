@@ -26,10 +26,11 @@ constexpr std::chrono::seconds kQueuedMemory{2};
 
 }  // namespace
 
-PathControl::PathControl(const AdmissionControl::Settings& settings)
+PathControl::PathControl(const AdmissionControl::Settings& settings, TimePoint now)
     : hasPriorities_(settings.type == "multiclass"),
       epoch_(
-          fromMillis(1000 * std::max(kShortestEpoch, kEpochInTargets * std::ranges::max(settings.targets)))) {
+          fromMillis(1000 * std::max(kShortestEpoch, kEpochInTargets * std::ranges::max(settings.targets)))),
+      start_(now) {
   for (const double target : settings.targets) routes_.emplace_back(target);
 }
 

@@ -25,7 +25,7 @@ class PathControl {
   };
 
   /// There must be a target for each class.
-  explicit PathControl(const AdmissionControl::Settings& settings);
+  PathControl(const AdmissionControl::Settings& settings, TimePoint now);
 
   /// All `count` requests or none.
   std::optional<Entry> admit(TimePoint now, int requestClass, int count);
@@ -65,11 +65,12 @@ class PathControl {
   [[nodiscard]] double aimedTarget(TimePoint now, int requestClass) const;
   [[nodiscard]] static double calmCap(const Route& route);
   static std::optional<double> serviceSample(Route& route, TimePoint now, const Entry& entry);
-  [[nodiscard]] std::int64_t epochOf(TimePoint time) const { return time.time_since_epoch() / epoch_; }
+  [[nodiscard]] std::int64_t epochOf(TimePoint time) const { return (time - start_) / epoch_; }
   bool release(Route& route, const Entry& entry) const;
 
   const bool hasPriorities_;
   const Nanos epoch_;
+  const TimePoint start_;
   std::deque<Route> routes_;
 };
 

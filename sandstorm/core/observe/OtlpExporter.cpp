@@ -2,7 +2,7 @@
 #include <sandstorm/core/base/Threads.h>
 #include <sandstorm/core/observe/Otlp.h>
 #include <sandstorm/core/observe/OtlpExporter.h>
-#include <sandstorm/core/request/TraceContext.h>
+#include <sandstorm/core/spi/Chance.h>
 
 #include <boost/url/parse.hpp>
 #include <boost/url/url.hpp>
@@ -155,7 +155,7 @@ std::size_t OtlpExporter::send(Connection& connection, const std::vector<Trace>&
     if (answer.status / 100 == 2) return spans - std::min(spans, rejectedOtlpSpans(answer.body));
 
     const Nanos backOff = kFirstBackOff * (1 << (posts - 1));
-    const Nanos pause = std::max<Nanos>(answer.retryAfter, backOff + Nanos(randomNumber() % backOff.count()));
+    const Nanos pause = std::max<Nanos>(answer.retryAfter, fromMillis(toMillis(backOff) * (1 + chance())));
     std::unique_lock lock(mutex_);
     if (isRetryable(answer.status) && posts < kMostPosts &&
         !changed_.wait_for(lock, pause, [this] { return stopBy_.load() != kNever; }))

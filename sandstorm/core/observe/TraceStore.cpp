@@ -1,5 +1,5 @@
 #include <sandstorm/core/observe/TraceStore.h>
-#include <sandstorm/core/request/TraceContext.h>
+#include <sandstorm/core/spi/Chance.h>
 
 #include <utility>
 
@@ -37,7 +37,8 @@ void TraceStore::add(TimePoint now, const Trace& trace) {
   Period& period = periods.back();
   if (std::cmp_less_equal(++period.count, kMostTimes)) {
     period.times.push_back(trace.seconds);
-  } else if (const std::uint64_t place = randomNumber() % period.count; place < kMostTimes) {
+  } else if (const auto place = static_cast<std::size_t>(chance() * static_cast<double>(period.count));
+             place < kMostTimes) {
     period.times[place] = trace.seconds;
   }
   keepIfSlow(period.slowest, trace);

@@ -5,7 +5,6 @@
 #include <charconv>
 #include <cinttypes>
 #include <cstdio>
-#include <random>
 #include <vector>
 
 namespace seda::sandstorm::core {
@@ -96,21 +95,12 @@ std::optional<TraceContext> TraceContext::parse(std::string_view traceParent, st
   return TraceContext{{*high, *low}, *parent, (*flags & 1) != 0, cleanState(traceState)};
 }
 
-TraceContext TraceContext::begin() { return {.id = {randomNumber(), randomNumber()}}; }
+TraceContext TraceContext::begin() { return {.id = {randomId(), randomId()}}; }
 
 std::string TraceContext::idText() const { return hexText(id[0]) + hexText(id[1]); }
 
 std::string TraceContext::traceParent(SpanId span) const {
   return "00-" + idText() + "-" + hexText(span) + (sampled ? "-01" : "-00");
-}
-
-std::uint64_t randomNumber() {
-  thread_local std::mt19937_64 random = [] {
-    std::random_device device;
-    std::seed_seq seed{device(), device(), device(), device()};
-    return std::mt19937_64(seed);
-  }();
-  return std::max<std::uint64_t>(random(), 1);
 }
 
 std::string spanIdText(SpanId span) { return span != 0 ? hexText(span) : ""; }

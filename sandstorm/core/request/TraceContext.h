@@ -1,6 +1,8 @@
 // A request's place in a distributed trace, as W3C Trace Context has it.
 #pragma once
 
+#include <sandstorm/core/base/Random.h>
+
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -27,9 +29,7 @@ struct TraceContext {
   std::string state{};
 };
 
-/// Evenly spread, and never 0.
-std::uint64_t randomNumber();
-inline SpanId newSpanId() { return randomNumber(); }
+inline SpanId newSpanId() { return randomId(); }
 
 /// 16 digits, or "" for none.
 std::string spanIdText(SpanId span);

@@ -1,4 +1,5 @@
 #include <sandstorm/core/request/Tracer.h>
+#include <sandstorm/core/spi/Chance.h>
 
 #include <climits>
 #include <cmath>
@@ -14,9 +15,8 @@ Tracer::Tracer(Settings settings, std::function<void(Trace)> listener)
 std::uint32_t Tracer::drawGap() const {
   if (sampleRate_ >= 1) return 0;
   if (sampleRate_ <= 0) return UINT32_MAX;
-  const double uniform = std::ldexp(static_cast<double>(randomNumber()), -64);
   return static_cast<std::uint32_t>(
-      std::min<double>(std::log(uniform) / std::log1p(-sampleRate_), UINT32_MAX));
+      std::min<double>(std::log(chance()) / std::log1p(-sampleRate_), UINT32_MAX));
 }
 
 bool Tracer::mayForce() {

@@ -17,7 +17,9 @@ class PathController::PathPermit final : public Request {
 
 PathController::PathController(const AdmissionControl::Settings& settings,
                                std::weak_ptr<api::StageStatsIF> stats)
-    : stats_(std::move(stats)), classes_(static_cast<int>(settings.targets.size())), control_(settings) {}
+    : stats_(std::move(stats)),
+      classes_(static_cast<int>(settings.targets.size())),
+      control_(settings, Clock::now()) {}
 
 bool PathController::admitEnabled(Outgoing& outgoing) {
   struct Candidate {

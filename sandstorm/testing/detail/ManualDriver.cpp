@@ -87,6 +87,7 @@ void ManualDriver::wait(core::TimePoint lookAgain, core::TimePoint deadline, con
 
 void ManualDriver::sleep(core::Nanos span) {
   const bool stepped = step();
+  if (whileSleeping) whileSleeping();
   if (!stepped) awaitWork(span);
   now_ = now() + (stepped ? kTurnInStop : span);
 }

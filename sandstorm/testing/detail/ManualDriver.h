@@ -5,15 +5,17 @@
 #include <condition_variable>
 #include <deque>
 #include <exception>
+#include <functional>
 #include <memory>
 #include <mutex>
+#include <random>
 #include <utility>
 #include <vector>
 
 namespace seda::sandstorm::testing::detail {
 
-/// Stands in for every thread of a runtime, and for time, on the one thread that makes it. Turns run and
-/// alarms ring only when that thread asks. Other threads may schedule.
+/// Stands in for every thread of a runtime, and for time and chance, on the one thread that makes it. Turns
+/// run and alarms ring only when that thread asks. Other threads may schedule.
 class ManualDriver final : public core::Executor, public core::VirtualTime {
  public:
   /// Throws std::logic_error if the thread has one.
@@ -25,6 +27,8 @@ class ManualDriver final : public core::Executor, public core::VirtualTime {
   void leave();
 
   [[nodiscard]] core::TimePoint now() const override { return now_; }
+  [[nodiscard]] core::TimePoint start() const override { return start_; }
+  std::uint64_t draw() override { return random_(); }
   void adopt(std::weak_ptr<core::AlarmSource> alarms) override;
 
   /// Runs one turn, or else rings an alarm that is due. False if there is neither.
@@ -39,6 +43,9 @@ class ManualDriver final : public core::Executor, public core::VirtualTime {
 
   /// Does the same, and takes real time, for the sake of sockets.
   void sleep(core::Nanos span) override;
+
+  /// What the world outside the runtime does meanwhile, in each sleep().
+  std::function<void()> whileSleeping;
 
   /// Waits in real time for another thread to schedule something.
   void awaitWork(core::Nanos span);
@@ -59,7 +66,9 @@ class ManualDriver final : public core::Executor, public core::VirtualTime {
   bool runOne(const void* preferred);
   std::pair<core::TimePoint, std::shared_ptr<core::AlarmSource>> earliest();
 
-  std::atomic<core::TimePoint> now_{core::RealClock::now()};  ///< Only its own thread changes it.
+  const core::TimePoint start_ = core::RealClock::now();
+  std::atomic<core::TimePoint> now_{start_};  ///< Only its own thread changes it.
+  std::mt19937_64 random_;
   std::exception_ptr thrown_;
   std::vector<std::weak_ptr<core::AlarmSource>> alarms_;
   int waitsInTurn_ = 0;

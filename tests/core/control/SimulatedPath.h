@@ -31,7 +31,7 @@ class SimulatedPath {
   SimulatedPath(const AdmissionControl::Settings& settings, std::vector<Step> given,
                 std::vector<std::vector<int>> routes = {}, unsigned seed = 1)
       : steps(std::move(given)),
-        control(settings),
+        control(settings, at(0)),
         routes_(std::move(routes)),
         queues_(steps.size()),
         random_(seed) {

@@ -1,3 +1,4 @@
+#include <sandstorm/core/spi/Chance.h>
 #include <sandstorm/core/spi/Requests.h>
 #include <sandstorm/lib/http/detail/client/CallQueue.h>
 
@@ -184,7 +185,7 @@ void CallQueue::onDue(io::Guard& guard, Call& call, TimePoint now) {
   onAttemptOver(guard, call, now);
 }
 
-std::optional<core::Nanos> CallQueue::retryDelay(const Call& call) {
+std::optional<core::Nanos> CallQueue::retryDelay(const Call& call) const {
   using enum httpClientError;
   const bool mayPass =
       call.error ? call.error == ConnectFailed || call.error == ConnectionLost || call.error == TimedOut
@@ -193,8 +194,7 @@ std::optional<core::Nanos> CallQueue::retryDelay(const Call& call) {
     return std::nullopt;
   const double usual = std::ldexp(options_.firstRetryDelay.count(), std::min(call.attempts - 1, 30));
   // At random, so that calls which have failed together do not come back together.
-  const double millis =
-      std::min(usual, kLongestBackOffMillis) * std::uniform_real_distribution(0.5, 1.0)(random_);
+  const double millis = std::min(usual, kLongestBackOffMillis) * (1 - core::chance() / 2);
   return std::max(core::fromMillis(millis), call.retryAfter);
 }
 

@@ -5,7 +5,6 @@
 #include <boost/intrusive/list.hpp>
 #include <boost/intrusive/set.hpp>
 #include <map>
-#include <random>
 #include <unordered_map>
 
 namespace seda::sandstorm::lib::http::detail {
@@ -69,7 +68,7 @@ class CallQueue final : public io::Endpoint {
   void startCalls(io::Guard& guard, core::TimePoint now);
   void onDue(io::Guard& guard, Call& call, core::TimePoint now);
   void onAttemptOver(io::Guard& guard, Call& call, core::TimePoint now);
-  [[nodiscard]] std::optional<core::Nanos> retryDelay(const Call& call);
+  [[nodiscard]] std::optional<core::Nanos> retryDelay(const Call& call) const;
   void fail(io::Guard& guard, Call& call, httpClientError error, const std::string& cause);
   void finish(io::Guard& guard, Call& call, api::EventPtr result);
   int cancel(io::Guard& guard, const httpClientRequest* request, const api::SinkIF* compQ, const char* cause);
@@ -90,7 +89,6 @@ class CallQueue final : public io::Endpoint {
   std::size_t backlog_ = 0;  ///< The weight of the calls.
   bool isReadable_ = false;
   bool isClosed_ = false;
-  std::minstd_rand random_{std::random_device()()};
 };
 
 }  // namespace seda::sandstorm::lib::http::detail
