@@ -125,7 +125,7 @@ std::optional<double> AdmissionControl::completed(TimePoint now, const Completio
   sinceProgress_ = 0;
   load_.record(done);
   ++window_.completed;
-  if (done.response > load_.targets[done.requestClass]) ++window_.late;
+  if (done.hasExpired || done.response > load_.targets[done.requestClass]) ++window_.late;
   if (policy_ && done.admittedAt >= sheddingSince_) policy_->completed(now, done);
 
   responses_.push_back(done.response);

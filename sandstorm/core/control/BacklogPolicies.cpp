@@ -77,7 +77,7 @@ class PathPolicy final : public SheddingPolicy {
 
   void completed(TimePoint /*now*/, const Completion& done) override {
     const double target = load_.targets[0];
-    const double response = std::min(done.response, 2 * target);
+    const double response = done.hasExpired ? 2 * target : std::min(done.response, 2 * target);
     const double memory = std::min(++responses_, std::max(kLeastMemory, 4 * limit()));
     mean_ += (response - mean_) / memory;
     variance_ += ((response - mean_) * (response - mean_) - variance_) / memory;

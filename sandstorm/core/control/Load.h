@@ -18,6 +18,7 @@ struct Completion {
   double response = 0;                ///< That, and its time in the stage.
   std::optional<double> service = 0;  ///< Its share of the handler's time, if that is known.
   int requestClass = 0;
+  bool hasExpired = false;  ///< On a path: it is late, however soon it was given up.
 };
 
 struct Load {

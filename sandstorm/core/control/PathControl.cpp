@@ -105,20 +105,21 @@ std::optional<double> PathControl::serviceSample(Route& route, TimePoint now, co
   return hasQueued || time - gap > route.target ? std::optional(gap) : std::nullopt;
 }
 
-std::optional<double> PathControl::finished(TimePoint now, const Entry& entry, TimePoint bornAt) {
+std::optional<double> PathControl::finished(TimePoint now, const Entry& entry, TimePoint bornAt, End end) {
   Route& route = routes_[entry.requestClass];
   if (!release(route, entry)) route.control.remember(1);
   for (auto& open = route.byEpoch; !open.empty() && open.begin()->first < epochOf(entry.admittedAt) - 1;
        open.erase(open.begin()))
     route.control.forget(open.begin()->second);
 
-  const std::optional<double> service = serviceSample(route, now, entry);
+  const std::optional<double> service = end == End::Done ? serviceSample(route, now, entry) : std::nullopt;
   if (toSeconds(now - entry.admittedAt) - route.leastTime > kQueued * (route.target - route.leastTime))
     route.queuedAt = now;
   return route.control.completed(now, {.admittedAt = entry.admittedAt,
                                        .priorAge = toSeconds(entry.admittedAt - bornAt),
                                        .response = toSeconds(now - bornAt),
-                                       .service = service});
+                                       .service = service,
+                                       .hasExpired = end == End::Expired});
 }
 
 void PathControl::setTarget(int requestClass, double target) {

@@ -33,8 +33,12 @@ class PathControl {
   /// One of those will not enter after all.
   void withdraw(const Entry& entry);
 
+  /// A request that has been dropped, at its deadline or since its client has gone, leaves a queue without
+  /// being served. So it says nothing of the bottleneck's rate.
+  enum class End { Done, Expired, Cancelled };
+
   /// Returns as AdmissionControl::completed() does.
-  std::optional<double> finished(TimePoint now, const Entry& entry, TimePoint bornAt);
+  std::optional<double> finished(TimePoint now, const Entry& entry, TimePoint bornAt, End end = End::Done);
 
   /// Without priorities it is for every class.
   void setTarget(int requestClass, double target);

@@ -62,6 +62,7 @@ class Request::Joint final : public Request {
   }
 
   [[nodiscard]] std::span<const void* const> places() const override { return places_; }
+  [[nodiscard]] std::span<const RequestRef> members() const override { return members_; }
 
   std::vector<RequestRef> members_;
   std::vector<const void*> places_;
@@ -108,9 +109,16 @@ const void* Request::lastPlace() const {
   return node != nullptr ? node->places().front() : nullptr;
 }
 
-void Request::noteMiss() {
-  for (Request* node = this; node != nullptr && !node->hasMissed(); node = node->parent_)
-    node->missed_.store(true, std::memory_order_relaxed);
+void Request::noteMiss(const Facts& missed) {
+  for (Request* node = this; node != nullptr; node = node->parent_) {
+    const bool isWhole = missed.deadline >= node->facts.deadline || missed.budget >= node->facts.target;
+    const Miss miss = isWhole ? Miss::Whole : Miss::Branch;
+    Miss known = node->miss();
+    while (known < miss && !node->miss_.compare_exchange_weak(known, miss, std::memory_order_relaxed)) {
+    }
+    if (known >= miss) return;  // and so its ancestors know too
+    for (const RequestRef& member : node->members()) member->noteMiss(missed);
+  }
 }
 
 void Request::destroy() noexcept {

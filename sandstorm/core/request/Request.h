@@ -90,9 +90,16 @@ class Request {
     return facts.deadline != kNever && (now >= facts.deadline || isCancelled());
   }
 
+  /// What an expired event means for a node above it.
+  enum class Miss : std::uint8_t {
+    None,
+    Branch,  ///< It had a short deadline of its own, and the rest may be in time.
+    Whole,   ///< It had the node's deadline, or one that is no shorter than the node's target.
+  };
+
   /// One of its events has expired. Its ancestors learn of that too.
-  void noteMiss();
-  [[nodiscard]] bool hasMissed() const { return missed_.load(std::memory_order_relaxed); }
+  void noteMiss() { noteMiss(facts); }
+  [[nodiscard]] Miss miss() const { return miss_.load(std::memory_order_relaxed); }
 
   Facts facts;
 
@@ -102,6 +109,10 @@ class Request {
 
  private:
   class Joint;
+
+  /// The requests that it has joined.
+  [[nodiscard]] virtual std::span<const RequestRef> members() const { return {}; }
+  void noteMiss(const Facts& missed);
 
   friend void intrusive_ptr_add_ref(Request* request) noexcept {
     request->holds_.fetch_add(1, std::memory_order_relaxed);
@@ -118,7 +129,7 @@ class Request {
 
   std::atomic<std::uint32_t> holds_{1};
   std::atomic<bool> cancelled_{false};
-  std::atomic<bool> missed_{false};
+  std::atomic<Miss> miss_{Miss::None};
   Request* const root_;
   Request* const parent_;  ///< A hold, which destroy() gives up in a loop, since a chain may be long.
 };

@@ -12,7 +12,7 @@ class Expiry::Probe final : public Request {
     if (!alive || isCancelled()) return;
     const TimePoint now = Clock::now();
     margin_.finished(now, now - began_, facts.deadline - began_, facts.budget,
-                     hasMissed() || now > facts.deadline);
+                     miss() == Miss::Whole || now > facts.deadline);
   }
 
  private:

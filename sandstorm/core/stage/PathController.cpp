@@ -7,7 +7,10 @@ class PathController::PathPermit final : public Request {
   PathPermit(RequestRef parent, std::shared_ptr<PathController> issuer, const PathControl::Entry& entry,
              TimePoint bornAt)
       : Request(std::move(parent)), issuer_(std::move(issuer)), entry_(entry), bornAt_(bornAt) {}
-  ~PathPermit() override { issuer_->finished(entry_, bornAt_); }
+  ~PathPermit() override {
+    using enum PathControl::End;
+    issuer_->finished(entry_, bornAt_, miss() != Miss::Whole ? Done : isCancelled() ? Cancelled : Expired);
+  }
 
  private:
   const std::shared_ptr<PathController> issuer_;
@@ -63,9 +66,10 @@ bool PathController::admitEnabled(Outgoing& outgoing) {
   return true;
 }
 
-void PathController::finished(const PathControl::Entry& entry, TimePoint bornAt) noexcept try {
+void PathController::finished(const PathControl::Entry& entry, TimePoint bornAt,
+                              PathControl::End end) noexcept try {
   std::unique_lock lock(mutex_);
-  const std::optional<double> percentile = control_.finished(Clock::now(), entry, bornAt);
+  const std::optional<double> percentile = control_.finished(Clock::now(), entry, bornAt, end);
   lock.unlock();
   if (const auto stats = percentile ? stats_.lock() : nullptr) stats->record90thRT(1000 * *percentile);
 } catch (const std::bad_alloc&) {  // it has been counted, and only a sample is lost

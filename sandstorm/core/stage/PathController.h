@@ -25,7 +25,7 @@ class PathController final : public ResponseTimeGate, public std::enable_shared_
   bool admitEnabled(Outgoing& outgoing) override;
   [[nodiscard]] State stateEnabled() const override;
   void setTargetSeconds(double target) override;
-  void finished(const PathControl::Entry& entry, TimePoint bornAt) noexcept;
+  void finished(const PathControl::Entry& entry, TimePoint bornAt, PathControl::End end) noexcept;
 
   const std::weak_ptr<api::StageStatsIF> stats_;
   const int classes_;

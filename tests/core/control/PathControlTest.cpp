@@ -101,6 +101,17 @@ TEST(PathControl, RequestsThatNeverEndStopCountingOnceOthersOvertakeThem) {
   EXPECT_LT(path.control.outstanding(), 20);
 }
 
+TEST(PathControl, RequestsThatTheirClientsGiveUpDoNotPassForCapacity) {
+  SimulatedPath path({"direct", {kPathTarget}}, {{0.005}});
+  path.offer({2000}, 2);
+  const TimePoint admittedAt = path.now() - 40ms;
+  for (int i = 0; i < 1000; ++i) {
+    const PathControl::Entry entry{admittedAt, 0, 1000};
+    path.control.finished(path.now(), entry, admittedAt, PathControl::End::Cancelled);
+  }
+  EXPECT_LE(path.control.limit().value_or(INFINITY), 1.1 * kPathTarget / 0.005);
+}
+
 TEST(PathControl, PathThatHangsIsOfferedOneRequestASecond) {
   SimulatedPath path({"direct", {kPathTarget}}, {{20e-6}});
   path.offer({2000}, 1);
