@@ -3,6 +3,7 @@
 
 #include <sandstorm/api/QueueElementIF.h>
 
+#include <cstdint>
 #include <utility>
 
 namespace seda::sandstorm::api {
@@ -20,6 +21,16 @@ struct SinkClosedEvent : virtual QueueElementIF {
   explicit SinkClosedEvent(SinkPtr closed) : sink(std::move(closed)) {}
   SinkPtr sink;
 };
+
+namespace detail {
+
+/// The key of a connection's packets, and of the SinkClosedEvent that follows them.
+template <class Connection>
+std::uint64_t keyOfConnection(const std::shared_ptr<Connection>& connection) {
+  return reinterpret_cast<std::uintptr_t>(dynamic_cast<const void*>(connection.get()));
+}
+
+}  // namespace detail
 
 /// `sink` has finished with `element`.
 struct SinkDrainedEvent : virtual QueueElementIF {

@@ -8,10 +8,6 @@ using core::Clock;
 using core::Request;
 using core::RequestRef;
 
-core::Nanos budgetOf(RequestContext::Span span) {
-  return span.count() > 0 ? core::fromMillis(span.count()) : core::Nanos();
-}
-
 const Request::Facts& factsOf(const Request* request) {
   static constexpr Request::Facts kNone;
   return request != nullptr ? request->facts : kNone;
@@ -31,7 +27,7 @@ RequestContext::RequestContext(const Origin& origin) {
   root->facts.awaitsSampling = true;
   root->facts.requestClass = origin.requestClass;
   if (origin.timeLeft) {
-    root->facts.budget = budgetOf(*origin.timeLeft);
+    root->facts.budget = core::toNanos(*origin.timeLeft);
     root->facts.deadline = Clock::now() + root->facts.budget;
   }
   request_ = root.detach();
@@ -107,7 +103,7 @@ RequestScope::~RequestScope() { core::running = outer_; }
 
 DeadlineScope::DeadlineScope(RequestContext::Span timeLeft) : outer_(core::running) {
   const core::TimePoint now = Clock::now();
-  const core::Nanos budget = budgetOf(timeLeft);
+  const core::Nanos budget = core::toNanos(timeLeft);
   context_ = RequestContext(
       Request::tighten(outer_.request != nullptr ? outer_.request : newRoot(), now, budget).get());
   core::running.request = requestOf(context_);

@@ -12,9 +12,9 @@ namespace seda::sandstorm::core {
 ///
 ///   entrants_  for its key, if it needs a place, so that a slow key takes only one of those
 ///   places_    for a place under `maxInFlight`
-///   keys_      for its key. A reply needs no place and waits only here, so never behind one that waits for
-///   it.
+///   keys_      for its key
 ///
+/// A reply needs no place and waits only in keys_, so never behind an event that is waiting for that reply.
 /// Not synchronised.
 class Preconditions {
  public:

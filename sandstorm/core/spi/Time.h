@@ -17,6 +17,11 @@ inline Nanos fromMillis(double millis) {
   return Nanos(static_cast<Nanos::rep>(std::min(millis * 1e6, 3e18)));
 }
 
+/// The same for a span that a user has given. One that is negative, or not a number, is zero.
+inline Nanos toNanos(std::chrono::duration<double, std::milli> span) {
+  return span.count() > 0 ? fromMillis(span.count()) : Nanos();
+}
+
 inline double toSeconds(Nanos span) { return std::chrono::duration<double>(span).count(); }
 inline double toMillis(Nanos span) { return std::chrono::duration<double, std::milli>(span).count(); }
 

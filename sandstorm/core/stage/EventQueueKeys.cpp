@@ -5,11 +5,9 @@
 namespace seda::sandstorm::core {
 namespace {
 
-/// The end of a connection's input has the key of its packets, which is the connection's address.
 std::uint64_t keyOf(const api::QueueElementIF& event) {
   if (const auto* keyed = dynamic_cast<const api::KeyedQueueElementIF*>(&event)) return keyed->getKey();
-  const api::SinkPtr& connection = dynamic_cast<const api::SinkClosedEvent&>(event).sink;
-  return reinterpret_cast<std::uintptr_t>(dynamic_cast<const void*>(connection.get()));
+  return api::detail::keyOfConnection(dynamic_cast<const api::SinkClosedEvent&>(event).sink);
 }
 
 }  // namespace

@@ -8,8 +8,7 @@
 namespace seda::sandstorm::core {
 
 inline TimePoint timeAfter(WaitSpan span) {
-  if (span == WaitSpan::max()) return kNever;
-  return Clock::now() + (span.count() > 0 ? fromMillis(span.count()) : Nanos());
+  return span == WaitSpan::max() ? kNever : Clock::now() + toNanos(span);
 }
 
 /// One wait of the running fiber's. It lives in the frame that waits, which must await it with nothing thrown

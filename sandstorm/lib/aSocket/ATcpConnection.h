@@ -87,9 +87,7 @@ class ATcpInPacket final : public aSocketInPacket, public api::KeyedQueueElement
 
   [[nodiscard]] const std::shared_ptr<ATcpConnection>& getConnection() const { return connection_; }
 
-  [[nodiscard]] std::uint64_t getKey() const override {
-    return reinterpret_cast<std::uintptr_t>(dynamic_cast<const void*>(connection_.get()));
-  }
+  [[nodiscard]] std::uint64_t getKey() const override { return api::detail::keyOfConnection(connection_); }
 
  private:
   std::shared_ptr<ATcpConnection> connection_;

@@ -43,7 +43,7 @@ bool PacketReader::waitsForOwnPackets() {
     ownBacklog_ = token;
     return token;
   };
-  const auto key = reinterpret_cast<std::uintptr_t>(dynamic_cast<const void*>(connection_.get()));
+  const std::uint64_t key = api::detail::keyOfConnection(connection_);
   return !ownBacklog_.expired() || core::followKey(*sink_, key, kMostPacketsBehindOne, makeToken);
 }
 

@@ -19,10 +19,6 @@ std::size_t weightOf(const httpClientRequest& request) {
   return std::max(request.getBody().size(), kLeastWeight);
 }
 
-core::Nanos nanosOf(core::WaitSpan span) {
-  return span.count() > 0 ? core::fromMillis(span.count()) : core::Nanos();
-}
-
 httpHeaders traceHeadersFor(const httpClientRequest& request, const api::RequestContext& context) {
   httpHeaders headers;
   std::string parent = context.getTraceParent();
@@ -56,7 +52,7 @@ void CallQueue::add(httpClientRequestPtr request, api::SinkPtr compQ, bool isAwa
   if (!request || !compQ) throw std::invalid_argument("an httpClient needs a request and a sink");
   api::RequestContext context = api::RequestContext::current();
   httpHeaders traceHeaders = traceHeadersFor(*request, context);
-  const core::Nanos timeout = nanosOf(request->getTimeout().value_or(options_.timeout));
+  const core::Nanos timeout = core::toNanos(request->getTimeout().value_or(options_.timeout));
   const core::Nanos timeLeft = context.getTimeLeft().value_or(core::Nanos::max());
 
   io::Guard guard(*this);
@@ -163,7 +159,7 @@ void CallQueue::startCalls(io::Guard& guard, TimePoint now) {
       static_cast<Attempt&>(call) = {call.request, call.traceHeaders};
       wire_->start(call);
       ++call.attempts;
-      enter(call, Call::State::OnWire, now + nanosOf(options_.attemptTimeout));
+      enter(call, Call::State::OnWire, now + core::toNanos(options_.attemptTimeout));
     }
   }
 }
