@@ -234,6 +234,8 @@ TEST_P(AdminPages, OwnMetricsAreInTheTextAndOnThePageAndStayText) {
   GaugeMetric(manager, "undefined", "Left out.").set(std::nan(""));
   const HistogramMetric sizes(manager, "order_bytes", "Sizes.", {}, {10, 100});
   for (const double size : {10, 11, 1000}) sizes.observe(size);
+  const HistogramMetric overflowing(manager, "huge", "Its sum is infinite.", {}, {1});
+  for (int i = 0; i < 2; ++i) overflowing.observe(std::numeric_limits<double>::max());
 
   EXPECT_EQ(admin->objections(), "");
   EXPECT_EQ(admin->metric(R"(stock{item="tea"})"), -1.5);
@@ -241,6 +243,7 @@ TEST_P(AdminPages, OwnMetricsAreInTheTextAndOnThePageAndStayText) {
   EXPECT_EQ(admin->metric(R"(order_bytes_bucket{le="100"})"), 2);
   EXPECT_EQ(admin->metric("order_bytes_count"), 3);
   EXPECT_EQ(admin->metric("order_bytes_sum"), 1021);
+  EXPECT_EQ(admin->metric("huge_count"), 2);
   EXPECT_EQ(occurrences(admin->get("/metrics").body, "\norders_total"), 1);
 #ifndef SANDSTORM_SANITIZED
   const std::string page = pageInBrowser();

@@ -1,6 +1,9 @@
 // The client on real connections. tests/testing/HttpDoublesTest.cpp has its rules for time and retries.
+#include <fcntl.h>
+#include <netinet/in.h>
 #include <sandstorm/lib/aSocket/aSocket.h>
 
+#include <filesystem>
 #include <set>
 
 #include "HttpFixture.h"
@@ -191,6 +194,37 @@ TEST_F(HttpClient, CoroutinesOnSeveralThreadsShareAFewConnectionsAndAStopWaitsFo
     server.stop();
     EXPECT_LE(connections.size(), 3U);
   }
+}
+
+TEST_F(HttpClient, ChildProcessWouldNotInheritAConnection) {
+  open();
+  call("GET", url());
+  const auto request = take();
+  int connections = 0;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
+    const int descriptor = std::stoi(entry.path().filename());
+    sockaddr_in peer{};
+    socklen_t size = sizeof(peer);
+    if (getpeername(descriptor, reinterpret_cast<sockaddr*>(&peer), &size) != 0 ||
+        peer.sin_family != AF_INET || ntohs(peer.sin_port) != port)
+      continue;
+    ++connections;
+    EXPECT_EQ(fcntl(descriptor, F_GETFD), FD_CLOEXEC);
+  }
+  EXPECT_EQ(connections, 1);
+  answer(request, ok(""));
+  next<httpClientResponse>(*results);
+}
+
+TEST_F(HttpClient, AwaitedCallThatOutlastsTheStopEndsWithItsCoroutine) {
+  open({}, {"global.shutdownTimeout=50"});
+  listenPlainly();
+  const StagePtr stage = sandstorm->getManager().createStage(
+      "S", coroutine([&](EventPtr /*event*/) -> Task<> { co_await client->get(url()); }));
+  stage->getSink()->enqueue(number(0));
+  const auto connection = acceptAndRead();
+  EXPECT_EQ(sandstorm->stop(), 1);
+  EXPECT_EQ(countsOf(stage).finished(), 1U);
 }
 
 TEST_F(HttpClient, CallThatOutlastsTheStopIsReported) {
