@@ -110,13 +110,9 @@ const void* Request::lastPlace() const {
 }
 
 void Request::noteMiss(const Facts& missed) {
-  for (Request* node = this; node != nullptr; node = node->parent_) {
-    const bool isWhole = missed.deadline >= node->facts.deadline || missed.budget >= node->facts.target;
-    const Miss miss = isWhole ? Miss::Whole : Miss::Branch;
-    Miss known = node->miss();
-    while (known < miss && !node->miss_.compare_exchange_weak(known, miss, std::memory_order_relaxed)) {
-    }
-    if (known >= miss) return;  // and so its ancestors know too
+  for (Request* node = this; node != nullptr && !node->hasMissed(); node = node->parent_) {
+    if (missed.deadline < node->facts.deadline && missed.budget < node->facts.target) return;
+    node->missed_.store(true, std::memory_order_relaxed);
     for (const RequestRef& member : node->members()) member->noteMiss(missed);
   }
 }

@@ -90,16 +90,11 @@ class Request {
     return facts.deadline != kNever && (now >= facts.deadline || isCancelled());
   }
 
-  /// What an expired event means for a node above it.
-  enum class Miss : std::uint8_t {
-    None,
-    Branch,  ///< It had a short deadline of its own, and the rest may be in time.
-    Whole,   ///< It had the node's deadline, or one that is no shorter than the node's target.
-  };
-
-  /// One of its events has expired. Its ancestors learn of that too.
+  /// One of its events has expired. That counts for each ancestor too which has the same deadline, or a
+  /// target that is no longer than the budget. For the others a branch has been cut short, and the rest may
+  /// be in time.
   void noteMiss() { noteMiss(facts); }
-  [[nodiscard]] Miss miss() const { return miss_.load(std::memory_order_relaxed); }
+  [[nodiscard]] bool hasMissed() const { return missed_.load(std::memory_order_relaxed); }
 
   Facts facts;
 
@@ -129,7 +124,7 @@ class Request {
 
   std::atomic<std::uint32_t> holds_{1};
   std::atomic<bool> cancelled_{false};
-  std::atomic<Miss> miss_{Miss::None};
+  std::atomic<bool> missed_{false};
   Request* const root_;
   Request* const parent_;  ///< A hold, which destroy() gives up in a loop, since a chain may be long.
 };

@@ -12,7 +12,7 @@ class Expiry::Probe final : public Request {
     if (!alive || isCancelled()) return;
     const TimePoint now = Clock::now();
     margin_.finished(now, now - began_, facts.deadline - began_, facts.budget,
-                     miss() == Miss::Whole || now > facts.deadline);
+                     hasMissed() || now > facts.deadline);
   }
 
  private:

@@ -118,7 +118,9 @@ Outcome FiberRunner::finish(std::unique_ptr<Fiber> fiber,
   const Outcome outcome = !fiber->promise->self.done() ? Outcome{.discarded = 1}
                           : fiber->promise->error      ? judge(fiber->promise->error, question.lock())
                                                        : Outcome{.handled = 1};
-  if (outcome.expired > 0 && fiber->request) fiber->request->noteMiss();
+  // What has ended it may be a sooner deadline that it has set itself.
+  if (outcome.expired > 0 && fiber->request && fiber->request->isExpired(Clock::now()))
+    fiber->request->noteMiss();
   {
     const RunningScope scope({.request = fiber->request.get(), .isExpired = outcome.expired > 0});
     fiber->promise = nullptr;

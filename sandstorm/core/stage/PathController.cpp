@@ -9,7 +9,7 @@ class PathController::PathPermit final : public Request {
       : Request(std::move(parent)), issuer_(std::move(issuer)), entry_(entry), bornAt_(bornAt) {}
   ~PathPermit() override {
     using enum PathControl::End;
-    issuer_->finished(entry_, bornAt_, miss() != Miss::Whole ? Done : isCancelled() ? Cancelled : Expired);
+    issuer_->finished(entry_, bornAt_, !hasMissed() ? Done : isCancelled() ? Cancelled : Expired);
   }
 
  private:

@@ -13,6 +13,7 @@ struct DeadlinePath {
   Strings door;
   Strings work{};
   bool hasBranchThatExpires = false;
+  bool hasCallThatExpires = false;
   bool catchesExpiry = false;
 };
 
@@ -37,6 +38,10 @@ class PathWithDeadline : public Coroutines, public ::testing::WithParamInterface
     harness.add("Door", onEvent(pass), door);
     add(
         "Work", [this](const EventPtr& event) { return serve(valueOf(event)); }, work);
+    add("Impatient", [this](EventPtr /*event*/) -> Task<> {
+      const DeadlineScope scope(20ms);
+      co_await ask(sink("Silent"), question());
+    });
     harness.add("Silent", onEvent([this](EventPtr event) { kept.push_back(std::move(event)); }));
   }
 
@@ -64,6 +69,7 @@ class PathWithDeadline : public Coroutines, public ::testing::WithParamInterface
       const DeadlineScope scope(20ms);
       timer_.registerEvent(30ms, number(0), sink("Silent"));
     }
+    if (GetParam().hasCallThatExpires) sink("Impatient")->enqueue(number(0));
     if (hangs && GetParam().catchesExpiry) co_return co_await attempt(ask(sink("Silent"), question()));
     if (hangs) co_await ask(sink("Silent"), question());
     co_await sleepFor(std::chrono::microseconds(std::uniform_int_distribution(35'000, 45'000)(random_)));
@@ -76,18 +82,18 @@ class PathWithDeadline : public Coroutines, public ::testing::WithParamInterface
   std::mt19937 random_;
 };
 
-INSTANTIATE_TEST_SUITE_P(, PathWithDeadline,
-                         ::testing::Values(DeadlinePath{"AboveTheTarget", {"deadline=450"}},
-                                           DeadlinePath{"AtTheTarget", {"deadline=400"}},
-                                           DeadlinePath{"BelowTheTarget", {"deadline=300"}},
-                                           DeadlinePath{"InALaterStage", {}, {"deadline=450"}},
-                                           DeadlinePath{.name = "AndAShorterOneThatABranchAlwaysMisses",
-                                                        .door = {"deadline=450"},
-                                                        .hasBranchThatExpires = true},
-                                           DeadlinePath{.name = "ThatTheHandlerCatches",
-                                                        .door = {"deadline=450"},
-                                                        .catchesExpiry = true}),
-                         [](const auto& run) { return run.param.name; });
+INSTANTIATE_TEST_SUITE_P(
+    , PathWithDeadline,
+    ::testing::Values(
+        DeadlinePath{"AboveTheTarget", {"deadline=450"}}, DeadlinePath{"AtTheTarget", {"deadline=400"}},
+        DeadlinePath{"BelowTheTarget", {"deadline=300"}}, DeadlinePath{"InALaterStage", {}, {"deadline=450"}},
+        DeadlinePath{.name = "AndAShorterOneThatABranchAlwaysMisses",
+                     .door = {"deadline=450"},
+                     .hasBranchThatExpires = true},
+        DeadlinePath{
+            .name = "AndAShorterOneThatEndsACoroutine", .door = {"deadline=450"}, .hasCallThatExpires = true},
+        DeadlinePath{.name = "ThatTheHandlerCatches", .door = {"deadline=450"}, .catchesExpiry = true}),
+    [](const auto& run) { return run.param.name; });
 
 TEST_P(PathWithDeadline, DoorRefusesWhatWouldExpireBeforeAndAfterAHang) {
   offerFor(1);
@@ -108,15 +114,14 @@ TEST_P(PathWithDeadline, DoorFindsItsLimitAfterAStartInAHang) {
 }
 
 TEST(Request, MissReachesEachRequestOfABatchAsFarAsItsDeadlineCounts) {
-  using enum Request::Miss;
   const TimePoint now = Clock::now();
   const RequestRef sooner = Request::tighten(nullptr, now, 100ms);
   const RequestRef later = Request::tighten(nullptr, now, 200ms);
   const RequestRef joint = Request::join(std::array{sooner.get(), later.get()});
   Request::tighten(joint, now, 50ms)->noteMiss();
-  EXPECT_EQ(std::pair(sooner->miss(), later->miss()), std::pair(Branch, Branch));
+  EXPECT_FALSE(sooner->hasMissed() || later->hasMissed());
   joint->noteMiss();
-  EXPECT_EQ(std::pair(sooner->miss(), later->miss()), std::pair(Whole, Whole));
+  EXPECT_TRUE(sooner->hasMissed() && later->hasMissed());
 }
 
 }  // namespace
