@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.21)
+cmake_minimum_required(VERSION 4.4)
 project(Sandstorm VERSION 0.2.0 DESCRIPTION "A staged event-driven runtime for C++" LANGUAGES CXX)
 
 include(GNUInstallDirs)

@@ -1,8 +1,14 @@
 # Settings for this project's own targets. None of them reaches a plugin built against the installation.
 
-set(CMAKE_CXX_STANDARD 20)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "Sandstorm needs GCC 16 or newer, but ${CMAKE_CXX_COMPILER} is ${CMAKE_CXX_COMPILER_VERSION}. "
+                      "Set CXX to a newer one, and configure again with --fresh.")
+endif()
+
+set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF) # there are none, and ccache cannot cache a scanned source
 
 find_package(Threads REQUIRED)
 find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS json program_options url)
@@ -18,10 +24,6 @@ find_file(SANDSTORM_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js R
           DOC "The path of Chart.js 3's chart.min.js, which is built into the admin server")
 
 add_compile_options(-Wall -Wextra $<$<BOOL:${SANDSTORM_WERROR}>:-Werror>)
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  # GCC 12 sees an overlap in "literal" + std::string that is not there (its bug 105329).
-  add_compile_options(-Wno-restrict)
-endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_UNITY_BUILD)
   # It takes each included source for a header, and so objects to private types in the frames of coroutines.
   add_compile_options(-Wno-subobject-linkage)
@@ -30,8 +32,6 @@ add_link_options(LINKER:--build-id LINKER:--compress-debug-sections=zlib)
 if(SANDSTORM_SANITIZE)
   add_compile_options(-fsanitize=${SANDSTORM_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${SANDSTORM_SANITIZE})
-  # With the check of function types, clang 14 cannot compile a coroutine.
-  add_compile_options($<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
   # Asio puts fences round each handler, which ThreadSanitizer cannot model. Nothing here relies on them.
   add_compile_definitions(BOOST_ASIO_DISABLE_FENCED_BLOCK)
 endif()

@@ -33,7 +33,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS ${CMAKE_LIBRARY_OUTPUT_DIRECTORY
 set(CPACK_DEBIAN_MAIN_PACKAGE_NAME sandstorm)
 set(CPACK_DEBIAN_MAIN_DESCRIPTION "The runner, its library and plugins, and the headers for writing more.")
 set(CPACK_DEBIAN_MAIN_PACKAGE_DEPENDS python3) # for ssprofile-graph
-set(CPACK_DEBIAN_MAIN_PACKAGE_RECOMMENDS "g++ | clang, cmake, make, pkg-config, libgtest-dev, gnuplot-nox | gnuplot")
+set(CPACK_DEBIAN_MAIN_PACKAGE_RECOMMENDS "g++ (>= 4:16) | clang-22, cmake (>= 4.4), make, pkg-config, libgtest-dev, gnuplot-nox | gnuplot")
 set(CPACK_DEBIAN_NATS_DESCRIPTION "The plugin that carries events between machines over NATS JetStream.")
 set(CPACK_DEBIAN_NATS_PACKAGE_DEPENDS "sandstorm (= ${PROJECT_VERSION})")
 set(CPACK_DEBIAN_NATS_PACKAGE_SUGGESTS nats-server)

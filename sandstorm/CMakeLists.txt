@@ -4,7 +4,7 @@ add_library(sandstorm SHARED ${sources})
 add_library(Sandstorm::sandstorm ALIAS sandstorm)
 sandstorm_unite_folders(sandstorm)
 set_target_properties(sandstorm PROPERTIES SOVERSION ${SANDSTORM_ABI_VERSION})
-target_compile_features(sandstorm PUBLIC cxx_std_20)
+target_compile_features(sandstorm PUBLIC cxx_std_23)
 target_include_directories(sandstorm PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
                                             $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_definitions(sandstorm PRIVATE BOOST_DLL_USE_STD_FS SANDSTORM_VERSION="${PROJECT_VERSION}"

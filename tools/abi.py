@@ -25,7 +25,7 @@ Node = dict[str, Any]
 
 def declarations() -> Iterator[Node]:
     source = "".join(f"#include <sandstorm/{header}.h>\n" for header in HEADERS)
-    command = ["clang++", "-std=c++20", f"-I{ROOT}", "-fsyntax-only", "-Xclang", "-ast-dump=json",
+    command = ["clang++-22", "-std=c++23", f"-I{ROOT}", "-fsyntax-only", "-Xclang", "-ast-dump=json",
                "-Xclang", "-ast-dump-filter=seda", "-xc++", "-"]
     text = subprocess.run(command, input=source, text=True, stdout=subprocess.PIPE, check=True).stdout
     for start in re.finditer(r"^{", text, re.MULTILINE):

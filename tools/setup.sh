@@ -3,19 +3,19 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
-# packages_for GROUP: the Debian 12 packages that a job needs.
+# packages_for GROUP: the Debian 12 packages that a job needs. Its GCC and CMake are too old to be among them.
 packages_for() {
   case $1 in
-    run) echo g++ cmake ninja-build libboost1.81-dev libboost-program-options1.81-dev libboost-url1.81-dev \
+    run) echo ninja-build libboost1.81-dev libboost-program-options1.81-dev libboost-url1.81-dev \
       liblog4cplus-dev libssl-dev nlohmann-json3-dev pkg-config prometheus-cpp-dev libjs-chart.js \
       libboost-json1.81-dev libcurl4-openssl-dev libnats-dev ;;
     test) echo "$(packages_for run)" make ccache libgtest-dev libgmock-dev libcppunit-dev curl openssl \
       python3 gnuplot-nox chromium spin ;;
-    package) echo "$(packages_for test)" git clang libclang-rt-dev dpkg-dev file gdb ;;
-    fuzz) echo "$(packages_for run)" ccache clang libclang-rt-dev ;;
+    package) echo "$(packages_for test)" git clang-22 libclang-rt-22-dev dpkg-dev file gdb ;;
+    fuzz) echo "$(packages_for run)" ccache clang-22 libclang-rt-22-dev ;;
     reference) echo doxygen ;;
     bench) echo "$(packages_for test)" time libtbb-dev libconcurrentqueue-dev libcaf-dev wrk iproute2 libyaml-0-2 ;;
-    lint) echo "$(packages_for bench)" git clang-format clang-tidy shellcheck flake8 mypy man-db ;;
+    lint) echo "$(packages_for bench)" git clang-format-22 clang-tidy-22 shellcheck flake8 mypy man-db ;;
   esac
 }
 

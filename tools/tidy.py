@@ -11,8 +11,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "sandstorm-tidy"
-GCC_ONLY = {"-Wno-stringop-overflow", "-fno-gnu-unique", "-Wno-restrict", "-fno-semantic-interposition",
-            "-Wno-subobject-linkage"}
+TIDY = "clang-tidy-22"
+GCC_ONLY = {"-Wno-stringop-overflow", "-fno-gnu-unique", "-fno-semantic-interposition", "-Wno-subobject-linkage"}
 
 
 def flags_of(command: str) -> tuple[str, list[str]]:
@@ -38,7 +38,7 @@ def passes(entry: dict[str, str], version: bytes) -> bool:
     stamp = PASSED / fingerprint(source, compiler, flags, version)
     if stamp.exists():
         return True
-    result = subprocess.run(["clang-tidy", "--quiet", str(source), "--", *flags],
+    result = subprocess.run([TIDY, "--quiet", str(source), "--", *flags],
                             capture_output=True, text=True)
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)
@@ -49,7 +49,7 @@ def passes(entry: dict[str, str], version: bytes) -> bool:
 
 def main() -> int:
     entries = json.loads((Path(sys.argv[1]) / "compile_commands.json").read_text())
-    version = subprocess.run(["clang-tidy", "--version"], check=True, capture_output=True).stdout
+    version = subprocess.run([TIDY, "--version"], check=True, capture_output=True).stdout
     PASSED.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         results = list(pool.map(lambda entry: passes(entry, version), entries))

@@ -1,6 +1,6 @@
 # An application in the style of Bamboo, the largest program written for Java Sandstorm. Build it against an installed
 # Sandstorm, and run build/node.
-cmake_minimum_required(VERSION 3.21)
+cmake_minimum_required(VERSION 4.4)
 project(bamboo CXX)
 
 if(NOT TARGET Sandstorm::sandstorm)

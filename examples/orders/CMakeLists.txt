@@ -1,5 +1,5 @@
 # An order service, which docs/service.md builds step by step. Build it against an installed Sandstorm.
-cmake_minimum_required(VERSION 3.21)
+cmake_minimum_required(VERSION 4.4)
 project(orders CXX)
 
 if(NOT TARGET Sandstorm::sandstorm)

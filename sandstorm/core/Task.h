@@ -1,8 +1,6 @@
 // Task, the result of a coroutine, and whenAll().
 //
-// Two compilers' traps to mind. g++ 12 miscompiles a `co_await` that is in a condition, or that shares its
-// expression with an aggregate temporary or a capturing lambda: give each of those a named local first. And
-// with any compiler a lambda's captures stay in the lambda, so one that is a coroutine must outlive its task.
+// A lambda's captures stay in the lambda, so one that is a coroutine must outlive its task.
 #pragma once
 
 #include <array>

@@ -28,6 +28,25 @@ TEST_F(Coroutines, OtherEventsAreHandledWhileOneSleepsAndItCountsWhenItEnds) {
   EXPECT_EQ(harness.counts("S").handled, 3U);
 }
 
+TEST_F(Coroutines, AWaitMayStandInAConditionOrBesideTemporaries) {
+  struct Parcel {
+    std::string text;
+    std::shared_ptr<int> shared;
+  };
+  const auto open = [](Parcel parcel) { return valueAfter(1ms, *parcel.shared + std::stoi(parcel.text)); };
+  const auto call = [](auto function) { return valueAfter(1ms, function()); };
+  const auto shared = std::make_shared<int>(5);
+  add("S", [&](EventPtr) -> Task<> {
+    if (co_await valueAfter(1ms, 1) == 1) seen.push_back(1);
+    seen.push_back(co_await open({.text = "2", .shared = shared}));
+    seen.push_back(co_await call([shared] { return *shared; }));
+  });
+  sendNumbers("S", 1);
+  harness.advance(3ms);
+  EXPECT_THAT(seen, ElementsAre(1, 7, 5));
+  EXPECT_EQ(shared.use_count(), 1);
+}
+
 TEST_F(Coroutines, LongLoopsAndDeepCallsTakeNoStack) {
   add("S", [&](EventPtr) -> Task<> {
     int total = 0;

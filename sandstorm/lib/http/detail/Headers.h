@@ -2,6 +2,7 @@
 #pragma once
 
 #include <boost/beast/core/string.hpp>
+#include <cstdint>  // Beast 1.81's rfc7230.hpp needs it, and does not include it
 #include <functional>
 #include <optional>
 #include <string>
