@@ -52,7 +52,7 @@ class OpenFile {
   }
 
   [[nodiscard]] struct stat status() const {
-    struct stat status {};
+    struct stat status{};
     check(fstat(number_, &status) == 0);
     return status;
   }

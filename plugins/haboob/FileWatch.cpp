@@ -25,7 +25,7 @@ std::filesystem::path FileWatch::place() const {
 }
 
 bool FileWatch::hasBeenWritten() {
-  struct stat now {};
+  struct stat now{};
   if (fstat(descriptor_, &now) != 0 || now.st_size != status_.st_size || differ(now.st_mtim, status_.st_mtim))
     return true;
   if (!differ(now.st_ctim, status_.st_ctim)) return false;

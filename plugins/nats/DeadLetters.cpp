@@ -15,8 +15,7 @@ constexpr std::size_t kMostHeaderBytes = 65'535;
 /// A cause may quote the message, and must stay one line of a header or the log.
 std::string oneLine(std::string text) {
   text.resize(std::min<std::size_t>(text.size(), 200));
-  std::ranges::replace_if(
-      text, [](unsigned char c) { return c < ' ' || c > '~'; }, '?');
+  std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c > '~'; }, '?');
   return text;
 }
 

@@ -89,7 +89,9 @@ class SinkContract : public Conformance {
     auto events = numbers(2);
     sink_->enqueue_abort(sink_->enqueue_prepare(events));
     events = numbers(2);
-    { const EnqueueKey dropped = sink_->enqueue_prepare(events); }
+    {
+      const EnqueueKey dropped = sink_->enqueue_prepare(events);
+    }
     CPPUNIT_ASSERT_EQUAL(0, sink_->size());
     CPPUNIT_ASSERT_EQUAL(std::uint64_t{0}, countsOf(stage_).accepted);
   }

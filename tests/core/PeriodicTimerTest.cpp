@@ -42,8 +42,7 @@ TEST_F(TimerCalls, TicksGoOnWhileEventsWaitForAPlaceAndAfterASinkHasThrown) {
   add("S", {"maxInFlight=1"}, after(1h, "S"));
   sendNumbers("S", 2);
   int ticks = 0;
-  timer.registerPeriodicCall(
-      10ms, [&] { ++ticks; }, sink("S"));
+  timer.registerPeriodicCall(10ms, [&] { ++ticks; }, sink("S"));
   timer.registerPeriodicEvent(
       10ms, number(0), makeSink([&](const EventPtr&) { throw std::range_error(std::to_string(++ticks)); }));
   harness.advance(30ms);
@@ -55,8 +54,7 @@ TEST_F(TimerCalls, RetryThatAPeriodicFunctionSetsIsNoHeartbeat) {
   bool retried = false;
   add("S");
   harness.start();
-  timer.registerPeriodicCall(
-      1s, [&] { timer.registerCall(100ms, [&] { retried = true; }); }, sink("S"));
+  timer.registerPeriodicCall(1s, [&] { timer.registerCall(100ms, [&] { retried = true; }); }, sink("S"));
   harness.advance(1s);
   EXPECT_EQ(harness.stop(), 0);
   EXPECT_TRUE(retried);
@@ -115,16 +113,13 @@ TEST_F(TimerCalls, CallThatIsCancelledInTheQueueIsNeverMade) {
 TEST_F(TimerCalls, FunctionForAnotherStageBypassesItsHandlerAndItsExceptionIsCounted) {
   const Witness& stage = add("S");
   harness.start();
-  const ssTimer::Handle handle = timer.registerCall(
-      1ms, [] { throw std::runtime_error("no"); }, sink("S"));
+  const ssTimer::Handle handle = timer.registerCall(1ms, [] { throw std::runtime_error("no"); }, sink("S"));
   EXPECT_THROW(harness.advance(1ms), std::runtime_error);
   EXPECT_FALSE(timer.cancelEvent(handle));
   EXPECT_THAT(stage.handled, IsEmpty());
   EXPECT_EQ(harness.counts("S").failed, 1U);
   EXPECT_THROW(timer.registerCall(1ms, [] {}), std::invalid_argument);
-  EXPECT_THROW(timer.registerCall(
-                   1ms, [] {}, std::make_shared<FiniteQueue>()),
-               std::invalid_argument);
+  EXPECT_THROW(timer.registerCall(1ms, [] {}, std::make_shared<FiniteQueue>()), std::invalid_argument);
 }
 
 TEST_F(TimerCalls, StopWaitsForAFunctionThatHoldsAnEvent) {

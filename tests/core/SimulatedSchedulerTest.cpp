@@ -113,9 +113,7 @@ TEST(WidthTuner, NoiseAloneSeldomEarnsAnotherWorker) {
   TunedLoad load;
   std::mt19937 random(1);
   std::uniform_real_distribution<double> noise(8'000, 12'000);
-  EXPECT_GT(load.shareAt(
-                1, [&](int /*width*/) { return noise(random); }, 100'000),
-            0.9);
+  EXPECT_GT(load.shareAt(1, [&](int /*width*/) { return noise(random); }, 100'000), 0.9);
 }
 
 }  // namespace

@@ -33,9 +33,8 @@ double stepsPerNano() {
   return kSteps / static_cast<double>(best.count());
 }
 
-const Offer kCalibrate("calibrate", [](const Arguments& /*arguments*/) {
-  return Figures{{"steps", stepsPerNano()}};
-});
+const Offer kCalibrate("calibrate",
+                       [](const Arguments& /*arguments*/) { return Figures{{"steps", stepsPerNano()}}; });
 
 }  // namespace
 

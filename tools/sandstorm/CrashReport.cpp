@@ -16,7 +16,7 @@ namespace {
 struct FatalSignal {
   int number;
   const char* description;
-  struct sigaction previous {};
+  struct sigaction previous{};
 };
 
 std::array<FatalSignal, 7> fatalSignals{{{SIGSEGV, "SIGSEGV (a bad address, or a stack overflow)"},
@@ -57,7 +57,7 @@ void onFatalSignal(int signal) {
     while (true) pause();  // another thread is reporting, and will end the process
   }
 
-  struct sigaction giveUp {};
+  struct sigaction giveUp{};
   giveUp.sa_handler = [](int) {
     print("sandstorm: ", processName.data(), "the report of fatal signal ", reported.load()->description,
           " is cut short\n");
@@ -84,7 +84,7 @@ void reportCrashes(const std::string& who) {
   std::array<void*, 1> frame{};
   backtrace(frame.data(), 1);  // its first call loads a library, which a handler must not
 
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_handler = onFatalSignal;
   action.sa_flags = SA_ONSTACK;
   for (FatalSignal& fatal : fatalSignals) sigaction(fatal.number, &action, &fatal.previous);

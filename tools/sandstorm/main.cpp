@@ -26,8 +26,7 @@ int run(const CommandLine& command) {
   if (command.workers > 0) return Supervisor(command).run();
   const core::SandstormConfig config = command.loadConfig();
   Signals::install(Signals::Role::Single);
-  return runStages(
-      config, {}, [](core::Host&) { sayReady(); }, sayStopping);
+  return runStages(config, {}, [](core::Host&) { sayReady(); }, sayStopping);
 }
 
 int perform(const CommandLine& command) {

@@ -26,8 +26,8 @@ struct EventLayout {
 bool registerEventType(const std::type_info& type, const EventLayout& layout) noexcept;
 
 template <class T, unsigned... layout>
-[[gnu::used, gnu::visibility("default")]] inline const bool eventType = registerEventType(typeid(T),
-                                                                                          {layout...});
+[[gnu::used, gnu::visibility("default")]] inline const bool eventType =
+    registerEventType(typeid(T), {layout...});
 
 template <class T>
 constexpr unsigned usedBytesOf() {

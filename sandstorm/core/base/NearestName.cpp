@@ -63,8 +63,7 @@ std::string quote(std::string_view given) {
   std::size_t shown = std::min(text.size(), kLongestCompared);
   while (shown > 0 && shown < text.size() && (text[shown] & 0xC0) == 0x80) --shown;  // not within a character
   std::string result(text.substr(0, shown));
-  std::replace_if(
-      result.begin(), result.end(), [](unsigned char c) { return c < ' '; }, '?');
+  std::replace_if(result.begin(), result.end(), [](unsigned char c) { return c < ' '; }, '?');
   return "'" + result + (shown < text.size() ? "...'" : "'");
 }
 

@@ -66,7 +66,7 @@ std::string readSymbols(const std::filesystem::path& path, unsigned table, const
   };
   std::vector<ElfW(Shdr)> sections(header.e_shnum);
   for (unsigned i = 0; i < header.e_shnum; ++i) {
-    ElfW(Shdr)& section = sections[i];
+    ElfW(Shdr) & section = sections[i];
     if (!readAt(in, header.e_shoff + i * sizeof section, section)) return damaged;
     if (section.sh_type != SHT_NOBITS && !fits(section.sh_offset, section.sh_size)) return damaged;
   }

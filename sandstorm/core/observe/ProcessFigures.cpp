@@ -16,7 +16,7 @@ const double kStartTime = toSeconds(std::chrono::system_clock::now().time_since_
 
 /// Linux gives the number as the directory's size since 6.2. Before that it takes a walk.
 double openDescriptors() {
-  struct stat status {};
+  struct stat status{};
   if (stat("/proc/self/fd", &status) == 0 && status.st_size > 0) return static_cast<double>(status.st_size);
   double count = -1;  // the walk's own
   std::error_code error;

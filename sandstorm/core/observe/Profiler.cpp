@@ -99,8 +99,7 @@ void Profiler::addSeries(const std::string& name, std::shared_ptr<api::Profilabl
   series.builtIn = builtIn;
   series.number = registered_++;
   series.name = name;
-  std::replace_if(
-      series.name.begin(), series.name.end(), [](unsigned char c) { return c < ' '; }, ' ');
+  std::replace_if(series.name.begin(), series.name.end(), [](unsigned char c) { return c < ' '; }, ' ');
   if (const void* stage = StageScope::currentStage()) byStage_.emplace(stage, series_.back());
   announce(series);
 }

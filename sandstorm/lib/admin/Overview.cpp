@@ -10,8 +10,7 @@ constexpr double kPaused = 0.25;
 
 /// Names are the application's, and must not start a line of their own.
 std::string lineOf(const core::Report& report, std::string text) {
-  std::replace_if(
-      text.begin(), text.end(), [](unsigned char c) { return c < ' '; }, ' ');
+  std::replace_if(text.begin(), text.end(), [](unsigned char c) { return c < ' '; }, ' ');
   return (report.worker > 0 ? "worker " + std::to_string(report.worker) + ": " : "") + text + "\n";
 }
 

@@ -42,7 +42,7 @@ Reactor::Reactor(core::Host& host)
 Reactor::~Reactor() = default;
 
 void Reactor::addProfileSeries() {
-  const auto add = [this](const std::string& name, std::size_t Endpoint::Census::*figure) {
+  const auto add = [this](const std::string& name, std::size_t Endpoint::Census::* figure) {
     host_.getProfiler().add(name, [this, figure] {
       std::size_t total = 0;
       for (const auto& endpoint : endpoints()) total += endpoint->census().*figure;

@@ -36,8 +36,7 @@ class PathWithDeadline : public Coroutines, public ::testing::WithParamInterface
     work.emplace_back("maxInFlight=4");
     const auto pass = [this](EventPtr event) { sink("Work")->enqueue(std::move(event)); };
     harness.add("Door", onEvent(pass), door);
-    add(
-        "Work", [this](const EventPtr& event) { return serve(valueOf(event)); }, work);
+    add("Work", [this](const EventPtr& event) { return serve(valueOf(event)); }, work);
     add("Impatient", [this](EventPtr /*event*/) -> Task<> {
       const DeadlineScope scope(20ms);
       co_await ask(sink("Silent"), question());

@@ -21,7 +21,7 @@ constexpr std::size_t kLeastWeight = kCapacity / 2048;
 constexpr std::size_t kLargestReadAtOnce = 1 << 20;
 
 bool isRegular(int file) {
-  struct stat status {};
+  struct stat status{};
   return fstat(file, &status) == 0 && S_ISREG(status.st_mode);
 }
 
@@ -46,7 +46,7 @@ void OpenFile::setFace(const std::shared_ptr<AFile>& face) {
 AFileStat OpenFile::stat() {
   const io::Guard guard(*this);
   if (!file_) throw api::SinkClosedException(name_ + " is closed");
-  struct stat status {};
+  struct stat status{};
   if (fstat(file_.get(), &status) != 0)
     throw std::system_error(errno, std::generic_category(), "cannot examine " + name_);
   return {S_ISDIR(status.st_mode), access_ != O_WRONLY, access_ != O_RDONLY, status.st_size};
