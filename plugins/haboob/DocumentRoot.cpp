@@ -94,9 +94,8 @@ int statusFor(int error) {
 }  // namespace
 
 std::optional<std::string> normalise(std::string_view path) {
-  if (!path.starts_with('/') || path.find('\0') != std::string_view::npos) return std::nullopt;
-  if (path.find("/.") == std::string_view::npos && path.find("//") == std::string_view::npos)
-    return std::string(path);
+  if (!path.starts_with('/') || path.contains('\0')) return std::nullopt;
+  if (!path.contains("/.") && !path.contains("//")) return std::string(path);
   const std::string relative = std::filesystem::path("." + std::string(path)).lexically_normal();
   if (relative == ".." || relative.starts_with("../")) return std::nullopt;
   return relative == "." || relative == "./" ? "/" : "/" + relative;

@@ -95,8 +95,7 @@ std::vector<std::string> settingsOf(const api::SandstormConfigIF& config, const 
   collectSettings(config, "stages." + stageName + ".", "", settings);
   for (const api::StageDescr& stage : config.getStages()) {
     for (const auto& [key, value] : stage.initargs) {
-      if (stage.stageName == stageName && key.find('.') != std::string::npos)
-        settings.push_back(key + "=" + value);
+      if (stage.stageName == stageName && key.contains('.')) settings.push_back(key + "=" + value);
     }
   }
   return settings;

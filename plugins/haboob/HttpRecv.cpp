@@ -82,9 +82,9 @@ class HttpRecv final : public api::EventHandlerIF {
     const std::string address = socket.getLocalAddress();
     const bool everywhere = address == "::" || address == "0.0.0.0";
     log_->info("Haboob serves ", scheme, "://",
-               everywhere                               ? "localhost"
-               : address.find(':') != std::string::npos ? "[" + address + "]"
-                                                        : address,
+               everywhere              ? "localhost"
+               : address.contains(':') ? "[" + address + "]"
+                                       : address,
                ":", socket.getLocalPort(), "/", everywhere ? " on every interface" : "");
   }
 

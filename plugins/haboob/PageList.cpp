@@ -19,10 +19,10 @@ std::map<std::string, std::string> readPageList(const std::string& file) {
   if (!error && !stream) error.assign(errno, std::generic_category());
   if (error) throw ConfigException("cannot read the configfile " + file + ": " + error.message());
   std::string text(std::istreambuf_iterator<char>(stream), {});
-  if (text.find('\0') != std::string::npos || text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
+  if (text.contains('\0') || text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
     throw ConfigException(file + ": this is UTF-16 or not text; save it as UTF-8");
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-  if (text.find('\n') == std::string::npos) std::replace(text.begin(), text.end(), '\r', '\n');
+  if (!text.contains('\n')) std::replace(text.begin(), text.end(), '\r', '\n');
 
   std::map<std::string, std::string> pages;
   std::istringstream lines(text);

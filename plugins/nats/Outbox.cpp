@@ -2,7 +2,7 @@
 
 #include <array>
 #include <charconv>
-#include <cinttypes>
+#include <format>
 #include <random>
 
 namespace seda::sandstorm::nats {
@@ -198,7 +198,7 @@ void Outbox::pump() {
 void Outbox::publish(Session& session, std::uint64_t number, std::uint64_t id, const Encoded& encoded) {
   if (encoded.size() > largestMessage_) return conclude(number, "it is larger than this broker takes");
   std::array<char, kIdLength + 1> text{};
-  std::snprintf(text.data(), text.size(), "%016" PRIx64 "%016" PRIx64, origin_, id);
+  std::format_to(text.data(), "{:016x}{:016x}", origin_, id);
   session.send(
       *encoded.toMessage(settings_.subject, session.inbox() + "." + std::to_string(number), text.data()));
 }

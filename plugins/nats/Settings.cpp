@@ -28,7 +28,7 @@ std::string checkedSubject(const std::string& key, const std::string& subject) {
   const bool plain = std::ranges::all_of(subject, [](unsigned char c) {
     return (c < 128 && std::isalnum(c) != 0) || c == '.' || c == '-' || c == '_';
   });
-  if (!plain || subject.size() > 100 || ("." + subject + ".").find("..") != std::string::npos) {
+  if (!plain || subject.size() > 100 || ("." + subject + ".").contains("..")) {
     throw api::ConfigException(
         "the initarg " + key +
         " must be words of letters, digits, - and _ with dots between, up to 100 characters, not '" +
@@ -71,7 +71,7 @@ Settings::Settings(const api::ConfigDataIF& config)
   if (servers.empty())
     throw api::ConfigException("the initarg url needs a server, such as nats://127.0.0.1:4222");
   // A comma or a space in a password makes a "server" of its first part, which must not be shown.
-  if (servers.size() > 1 && list.find('@') != std::string::npos)
+  if (servers.size() > 1 && list.contains('@'))
     throw api::ConfigException(
         "with several servers in the initarg url, give credentials as user and password");
   if (certFile.empty() != keyFile.empty())

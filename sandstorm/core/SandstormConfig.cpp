@@ -87,7 +87,7 @@ void SandstormConfig::applyOverrides(const std::vector<std::string>& overrides) 
   state_->overrides = overrides;
   for (const std::string& text : overrides) {
     auto [key, value] = splitAssignment(text, Origin::named("the command line"));
-    if (key.find('.') != std::string::npos) {
+    if (key.contains('.')) {
       state_->tree.put(key, value, Origin::named("the argument " + quote(key)));
     } else {
       state_->overridingInitargs[key] = std::move(value);

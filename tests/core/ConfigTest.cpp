@@ -262,7 +262,7 @@ TEST(ConfigDefaults, AreNotSetUntilSomeoneSetsThem) {
 TEST(ConfigSchema, EveryKeyIsDocumented) {
   const std::string page = readFile(sourcePath("docs/configuration.md")) + readFile(sourcePath("docs/io.md"));
   for (const KeySpec& key : configKeys()) {
-    if (key.path.find(".multiclass.") != std::string::npos || key.path.starts_with("AggTPSTM.")) continue;
+    if (key.path.contains(".multiclass.") || key.path.starts_with("AggTPSTM.")) continue;
     EXPECT_NE(page.find("`" + key.path + "`"), std::string::npos) << key.path;
   }
 }

@@ -36,7 +36,7 @@ void fuzz(std::string_view input) {
                           }) ||
       (files.texts[""]["main"][1] + std::string(input)).find('\x7f') != std::string::npos;
   const auto checkShown = [&](const std::string& text) {
-    require(mayHaveTheSecretsText || text.find('\x7f') == std::string::npos, "a part of the secret is shown");
+    require(mayHaveTheSecretsText || !text.contains('\x7f'), "a part of the secret is shown");
   };
 
   core::ConfigFiles::current = &files;

@@ -96,7 +96,7 @@ std::string Peer::readDatagram() {
 }
 
 std::string Peer::readLine() {
-  while (held_.find("\r\n") == std::string::npos) {
+  while (!held_.contains("\r\n")) {
     if (!fill()) return "";
   }
   std::string line = read(held_.find("\r\n"));

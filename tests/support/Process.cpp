@@ -49,8 +49,7 @@ int Process::wait() {
   await([&] { return waitpid(id_, &status, WNOHANG) == id_; }, "the process to end");
   status_ = WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
   // A sanitizer's exit status could pass for an expected failure.
-  if (const std::string log = err(); log.find("Sanitizer") != std::string::npos)
-    throw std::runtime_error(log);
+  if (const std::string log = err(); log.contains("Sanitizer")) throw std::runtime_error(log);
   return *status_;
 }
 

@@ -16,8 +16,7 @@ using ::testing::Not;
 /// Whether `text` holds every one of `parts`.
 inline ::testing::AssertionResult mentions(const std::string& text, const Strings& parts) {
   for (const std::string& part : parts) {
-    if (text.find(part) == std::string::npos)
-      return ::testing::AssertionFailure() << "no '" << part << "' in:\n" << text;
+    if (!text.contains(part)) return ::testing::AssertionFailure() << "no '" << part << "' in:\n" << text;
   }
   return ::testing::AssertionSuccess();
 }

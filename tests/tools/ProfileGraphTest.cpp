@@ -30,7 +30,7 @@ TEST_F(ProfileGraph, OptionsChooseTheSeries) {
     const std::string picture = draw(kRun, options);
     std::string names;
     for (const char* name : {"queueLength", "ThreadPool &lt;Recv", "Late_comer (us)", "heap in use"})
-      names += picture.find(name) != std::string::npos ? name[0] : '-';
+      names += picture.contains(name) ? name[0] : '-';
     return names;
   };
   EXPECT_EQ(drawn({}), "qTL-");

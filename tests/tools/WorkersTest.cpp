@@ -13,7 +13,7 @@ namespace fs = std::filesystem;
 
 bool isAlive(int process) {
   const std::string status = shell("cat /proc/" + std::to_string(process) + "/stat 2>/dev/null || true");
-  return !status.empty() && status.find(") Z ") == std::string::npos;
+  return !status.empty() && !status.contains(") Z ");
 }
 
 /// Asks again and again, each time on a new connection.

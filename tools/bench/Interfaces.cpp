@@ -53,8 +53,7 @@ Figures hop(const Arguments& arguments) {
   Arguments settings{"global.log.level=WARN"};
   Arguments initargs;
   for (const std::string& word : arguments) {
-    if (word.find('=') != std::string::npos)
-      (word.starts_with("global.") ? settings : initargs).push_back(word);
+    if (word.contains('=')) (word.starts_with("global.") ? settings : initargs).push_back(word);
   }
   Laps laps{.prepares = has("prepare")};
   const core::Sandstorm sandstorm{core::SandstormConfig(settings)};

@@ -87,8 +87,8 @@ CommandLine::CommandLine(int argc, const char* const* argv) : words(argv, argv +
   }
 
   std::error_code ignored;
-  if (!overrides.empty() && (overrides.front().find('=') == std::string::npos ||
-                             std::filesystem::exists(overrides.front(), ignored))) {
+  if (!overrides.empty() &&
+      (!overrides.front().contains('=') || std::filesystem::exists(overrides.front(), ignored))) {
     file = overrides.front();
     overrides.erase(overrides.begin());
   }

@@ -23,7 +23,7 @@ std::optional<T> parseNumber(std::string_view text) {
 std::optional<int> parseInt(std::string_view text) { return parseNumber<int>(text); }
 
 std::optional<double> parseDouble(std::string_view text) {
-  if (!text.empty() && std::string_view("fFdD").find(text.back()) != std::string_view::npos) {
+  if (!text.empty() && std::string_view("fFdD").contains(text.back())) {
     text.remove_suffix(1);
   }
   const auto value = parseNumber<double>(text);

@@ -24,7 +24,7 @@ long cpuQuota(const std::filesystem::path& membership, const std::filesystem::pa
   for (std::string number, controllers, path; std::getline(lines, number, ':') &&
                                               std::getline(lines, controllers, ':') &&
                                               std::getline(lines, path);) {
-    if (!controllers.empty() && ("," + controllers + ",").find(",cpu,") == std::string::npos) continue;
+    if (!controllers.empty() && !("," + controllers + ",").contains(",cpu,")) continue;
     // A container may see the host's path, but have only its own group mounted, as the root.
     for (auto group = std::filesystem::path(path).relative_path();; group = group.parent_path()) {
       cpus = std::min(cpus, quotaOf(mounts / (controllers.empty() ? "" : "cpu") / group));

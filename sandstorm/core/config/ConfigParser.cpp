@@ -13,10 +13,10 @@ using api::values::equalsIgnoringCase;
 /// A name holds no insertion, and no characters that come with text pasted from a web page or a word
 /// processor, and that look like nothing.
 void checkName(std::string_view name, const Origin& origin) {
-  if (name.find(ConfigReader::kInsertionMark) != std::string_view::npos)
+  if (name.contains(ConfigReader::kInsertionMark))
     origin.fail("<!env> and <!secret> may stand only in a value");
   for (const std::string_view invisible : {"\u00A0", "\u202F", "\u200B", "\u3000", "\uFEFF"}) {
-    if (name.find(invisible) != std::string_view::npos) {
+    if (name.contains(invisible)) {
       origin.fail(quote(name) + " holds a no-break space or another invisible character; use plain spaces");
     }
   }
@@ -95,8 +95,7 @@ class Parser {
     }
     if (open_.size() >= kDeepestNesting) origin.fail("sections nest more than 64 levels deep");
     const ConfigTree::Cursor& parent = open_.back().cursor;
-    if (name.find('.') != std::string_view::npos &&
-        (parent.schema == nullptr || !parent.schema->holdsStages())) {
+    if (name.contains('.') && (parent.schema == nullptr || !parent.schema->holdsStages())) {
       origin.fail("the section name " + quote(name) + " holds a dot, which only a stage's name may");
     }
     open_.push_back({tree_.openSection(parent, name, origin, ConfigTree::IfPresent::Fail), origin});
@@ -120,11 +119,11 @@ class Parser {
     checkName(key, origin);
     if (open_.empty()) origin.fail("a config starts with <sandstorm>, but this one with " + quote(text));
     const ConfigTree::Cursor& section = open_.back().cursor;
-    if (key.find('=') != std::string_view::npos) {
+    if (key.contains('=')) {
       origin.fail("the key " + quote(hideCredentials("", key)) +
                   " holds '='; put a space between key and value instead");
     }
-    if (key.find('.') != std::string_view::npos) {
+    if (key.contains('.')) {
       origin.fail("the key " + quote(key) + " holds a dot; write nested sections instead");
     }
     if (key.starts_with("//") || key.starts_with(';'))

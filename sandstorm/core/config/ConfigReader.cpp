@@ -62,8 +62,7 @@ std::string readVariable(std::string_view argument, const Origin& from) {
 /// Editors and `echo` end a file with a line break, which is no part of the secret.
 std::string readSecret(const std::string& includer, const std::string& name, const Origin& from) {
   auto [path, text] = fetch(includer, name, from);
-  if (text.find('\0') != std::string::npos)
-    from.fail("the secret " + quote(path) + " is UTF-16 or binary; save it as UTF-8");
+  if (text.contains('\0')) from.fail("the secret " + quote(path) + " is UTF-16 or binary; save it as UTF-8");
   if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
   text.erase(text.find_last_not_of("\r\n") + 1);
   api::secrets::add(text);
@@ -102,7 +101,7 @@ void ConfigReader::enter(const std::string& name, const Origin& from) {
             std::move(text)};
   }
   count(file.text.size(), from);
-  if (isNew && file.text.find('\0') != std::string::npos) {
+  if (isNew && file.text.contains('\0')) {
     Origin{file.name, 1}.fail("the file is UTF-16 or binary; save it as UTF-8");
   }
   for (const Position& outer : open_) {
@@ -178,8 +177,7 @@ std::optional<ConfigReader::Line> ConfigReader::next() {
       ++at.line;
       if (!line.text.empty()) break;
     } else if (c == '#') {
-      const bool standsForValue =
-          line.text.find(' ') == std::string::npos && at.rest.size() > 1 && !isBlank(at.rest[1]);
+      const bool standsForValue = !line.text.contains(' ') && at.rest.size() > 1 && !isBlank(at.rest[1]);
       line.commentTouches |= !line.text.empty() && (!afterBlank_ || standsForValue);
       at.rest.remove_prefix(std::min(at.rest.size(), at.rest.find_first_of("\r\n")));
     } else if (at.rest.starts_with("<!")) {

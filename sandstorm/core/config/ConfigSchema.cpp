@@ -169,7 +169,7 @@ std::string ValueType::normalise(const std::string& text, const std::string& key
     case Text:
       break;
     case Word:
-      require(!text.empty() && text.find(' ') == std::string::npos, "one word");
+      require(!text.empty() && !text.contains(' '), "one word");
       break;
     case HttpUrl:
       // The text is not quoted, since it may hold a password.

@@ -29,7 +29,7 @@ struct ProcessTypes {
 
 /// One in an unnamed namespace or a function is another type in each library, whatever its name.
 bool isShared(const std::string& name) {
-  return name.find("(anonymous namespace)") == std::string::npos && name.find(")::") == std::string::npos;
+  return !name.contains("(anonymous namespace)") && !name.contains(")::");
 }
 
 std::string describe(const EventLayout& layout, const EventLayout& other) {

@@ -3,6 +3,7 @@
 #include <sandstorm/core/queue/Envelopes.h>
 
 #include <functional>
+#include <utility>
 #include <vector>
 
 namespace seda::sandstorm::core {
@@ -41,7 +42,7 @@ class EnvelopeBuffer {
   /// The vector may last have been read on another core, and the sender's next lock would wait for each of
   /// its cache lines in turn, so they are asked for ahead.
   void pushInPlace(api::EventPtr&& event) noexcept {
-    if (mustGrow()) __builtin_unreachable();
+    if (mustGrow()) std::unreachable();
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may be past the end, which a prefetch allows
     __builtin_prefetch(reinterpret_cast<void*>(
                            reinterpret_cast<std::uintptr_t>(events_.data() + events_.size()) + kLookAhead),
@@ -54,7 +55,7 @@ class EnvelopeBuffer {
     return contexts_.size() == events_.size() && contexts_.size() < contexts_.capacity();
   }
   [[gnu::always_inline]] void pushInPlace(api::EventPtr&& event, RequestRef&& request) noexcept {
-    if (contexts_.size() == contexts_.capacity()) __builtin_unreachable();
+    if (contexts_.size() == contexts_.capacity()) std::unreachable();
     contexts_.push_back({std::move(request), nullptr});
     mayHaveContexts_ = true;
     pushInPlace(std::move(event));
@@ -83,7 +84,7 @@ class EnvelopeBuffer {
   }
   [[gnu::always_inline]] RequestRef takeLoneRequest() noexcept {
     RequestRef request = std::move(contexts_.back().request);
-    if (contexts_.back().notes) __builtin_unreachable();
+    if (contexts_.back().notes) std::unreachable();
     contexts_.pop_back();
     mayHaveContexts_ = false;
     return request;

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <boost/algorithm/string/join.hpp>
 #include <charconv>
-#include <cinttypes>
-#include <cstdio>
+#include <format>
 #include <vector>
 
 namespace seda::sandstorm::core {
@@ -31,12 +30,6 @@ std::optional<std::uint64_t> parseHex(std::string_view digits) {
   return value;
 }
 
-std::string hexText(std::uint64_t value) {
-  std::array<char, 17> digits{};
-  std::snprintf(digits.data(), digits.size(), "%016" PRIx64, value);
-  return digits.data();
-}
-
 bool isStateMember(std::string_view member) {
   constexpr std::string_view kFirst = "abcdefghijklmnopqrstuvwxyz0123456789";
   constexpr std::string_view kRest = "abcdefghijklmnopqrstuvwxyz0123456789_-*/@";
@@ -45,8 +38,7 @@ bool isStateMember(std::string_view member) {
   const std::string_view key = member.substr(0, equals);
   const std::string_view value = member.substr(equals + 1);
   return !key.empty() && !value.empty() && std::max(key.size(), value.size()) <= kLongestKeyOrValue &&
-         kFirst.find(key.front()) != std::string_view::npos &&
-         key.find_first_not_of(kRest) == std::string_view::npos &&
+         kFirst.contains(key.front()) && key.find_first_not_of(kRest) == std::string_view::npos &&
          std::ranges::all_of(value, [](char c) { return c >= ' ' && c <= '~' && c != '='; });
 }
 
@@ -89,20 +81,19 @@ std::optional<TraceContext> TraceContext::parse(std::string_view traceParent, st
   if (!version || !high || !low || !parent || !flags) return std::nullopt;
   if (*version == 0xff || (*high | *low) == 0 || *parent == 0) return std::nullopt;
   // A later version may add fields. A comma comes from a second header.
-  if (text.size() > kParentLength &&
-      (*version == 0 || text[kParentLength] != '-' || text.find(',') != std::string_view::npos))
+  if (text.size() > kParentLength && (*version == 0 || text[kParentLength] != '-' || text.contains(',')))
     return std::nullopt;
   return TraceContext{{*high, *low}, *parent, (*flags & 1) != 0, cleanState(traceState)};
 }
 
 TraceContext TraceContext::begin() { return {.id = {randomId(), randomId()}}; }
 
-std::string TraceContext::idText() const { return hexText(id[0]) + hexText(id[1]); }
+std::string TraceContext::idText() const { return std::format("{:016x}{:016x}", id[0], id[1]); }
 
 std::string TraceContext::traceParent(SpanId span) const {
-  return "00-" + idText() + "-" + hexText(span) + (sampled ? "-01" : "-00");
+  return std::format("00-{}-{:016x}-{:02d}", idText(), span, sampled);
 }
 
-std::string spanIdText(SpanId span) { return span != 0 ? hexText(span) : ""; }
+std::string spanIdText(SpanId span) { return span != 0 ? std::format("{:016x}", span) : ""; }
 
 }  // namespace seda::sandstorm::core

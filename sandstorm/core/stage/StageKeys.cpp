@@ -23,7 +23,7 @@ StageKeys::StageKeys(const SandstormConfig& config, const api::StageDescr& stage
     std::erase_if(own_, [](const auto& entry) { return entry.first.starts_with("queue"); });
 
   for (const auto& [key, value] : stage.initargs) {
-    if (configured && key.find('.') == std::string::npos) continue;
+    if (configured && !key.contains('.')) continue;
     for (const KeySpec& spec : configKeys()) {
       if (spec.scope == KeySpec::Global || spec.path == "class" || spec.path == "library") continue;
       if (api::values::equalsIgnoringCase(spec.path, key)) {

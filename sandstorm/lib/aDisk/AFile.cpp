@@ -46,8 +46,7 @@ std::shared_ptr<AFile> AFile::openForAppend(const std::string& name, api::SinkPt
 }
 
 std::shared_ptr<AFile> AFile::open(const std::string& name, api::SinkPtr compQ, int flags) {
-  if (name.find('\0') != std::string::npos)
-    throw std::invalid_argument("a file's name cannot hold a null byte");
+  if (name.contains('\0')) throw std::invalid_argument("a file's name cannot hold a null byte");
   if (const int descriptor = ::open(name.c_str(), O_CLOEXEC | O_NOCTTY | flags, 0666); descriptor >= 0) {
     auto file = adopt(descriptor, name, std::move(compQ));
     if ((flags & O_CREAT) != 0) file->file_->noteMayBeNew();

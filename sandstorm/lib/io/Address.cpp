@@ -40,7 +40,7 @@ Address Address::forFamily(int wanted) const {
 }
 
 std::string hostAndPort(const std::string& host, int port) {
-  return (host.find(':') == std::string::npos ? host : "[" + host + "]") + ":" + std::to_string(port);
+  return (!host.contains(':') ? host : "[" + host + "]") + ":" + std::to_string(port);
 }
 
 int checkedPort(int port) {

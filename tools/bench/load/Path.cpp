@@ -113,7 +113,7 @@ Path::Path(api::ManagerIF& manager, const Options& options, Service::Reply reply
       classless_(options.number("classless") != 0) {
   compute({});  // it calibrates itself at the first call
   for (const std::string& text : split(options.text("path"), "/")) {
-    Level level{.sinks = {}, .forks = text.find('&') != std::string::npos};
+    Level level{.sinks = {}, .forks = text.contains('&')};
     for (const std::string& stepText : split(text, "&|")) {
       const auto step = std::make_shared<Step>(*this, levels_.size(), stepText, options);
       std::vector<std::string> settings = split(levels_.empty() ? options.text("door") : "", ",");

@@ -31,7 +31,7 @@ class BatchService final : public Service {
 Options::Options(const Arguments& arguments) {
   for (const std::string& argument : arguments) {
     const std::string name = argument.substr(0, argument.find('='));
-    if (name.find('.') != std::string::npos || name == "defaultThreadManager") {
+    if (name.contains('.') || name == "defaultThreadManager") {
       settings_.push_back("global." + argument);
     } else {
       values_[name] = argument.substr(name.size() + 1);

@@ -20,7 +20,7 @@ constexpr int kPingsPerTimeout = 10;
 bool isDumpingCore(pid_t process) {
   std::string status;
   std::getline(std::ifstream("/proc/" + std::to_string(process) + "/status"), status, '\0');
-  return status.find("CoreDumping:\t1") != std::string::npos;
+  return status.contains("CoreDumping:\t1");
 }
 
 std::vector<char*> pointersTo(std::vector<std::string>& texts) {

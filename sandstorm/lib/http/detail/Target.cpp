@@ -11,7 +11,7 @@ namespace seda::sandstorm::lib::http::detail {
 // Boost.URL would refuse characters that browsers send in a path or a query, such as | and [.
 std::optional<Target> Target::parse(std::string_view method, std::string_view text) {
   if (text == "*" && method == "OPTIONS") return Target{.host = {}, .path = text, .query = {}};
-  if (text.find('#') != std::string_view::npos) return std::nullopt;
+  if (text.contains('#')) return std::nullopt;
   Target target;
   if (const std::size_t question = text.find('?'); question != std::string_view::npos) {
     target.query = text.substr(question + 1);
