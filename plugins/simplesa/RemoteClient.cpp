@@ -57,7 +57,7 @@ class RemoteClient final : public Client {
   std::shared_ptr<ATcpConnection> connection_;
   std::unordered_map<std::uint32_t, EventPtr> unanswered_;
   std::uint32_t nextNumber_ = 0;
-  std::mt19937 gapSource_;
+  std::mt19937 gapSource_{std::random_device()()};  ///< Else clients that start together would send in step.
   bool hasGivenUp_ = false;
 };
 
