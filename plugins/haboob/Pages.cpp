@@ -17,7 +17,8 @@ class TestPage final : public http::httpRequestHandlerIF {
       shown.append("Query: ").append(request.getQueryString()).append("\n");
     for (const auto& [name, value] : request.getHeaders()) {
       // A script must not learn from this page what the browser keeps from it.
-      const bool secret = std::any_of(kSecrets.begin(), kSecrets.end(), [name = name](std::string_view each) {
+      const bool secret = std::any_of(kSecrets.begin(), kSecrets.end(), [&](std::string_view each) {
+        // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the sizes are equal
         return name.size() == each.size() && strncasecmp(name.data(), each.data(), name.size()) == 0;
       });
       shown.append(name).append(": ").append(secret ? "(hidden)" : value).append("\n");

@@ -21,6 +21,7 @@ Selection selectRange(std::string_view range, std::int64_t size) {
   const std::string_view unit = "bytes=";
   const std::size_t dash = range.find('-');
   if (dash == std::string_view::npos || dash < unit.size() ||
+      // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the dash lies beyond the unit
       strncasecmp(range.data(), unit.data(), unit.size()) != 0)
     return all;
   const std::string_view from = range.substr(unit.size(), dash - unit.size());

@@ -65,7 +65,7 @@ void Tally::print(std::ostream& out, const std::string& title) {
     }
     text << '\n';
   }
-  out << text.str() << std::endl;
+  out << text.str() << '\n' << std::flush;
 }
 
 }  // namespace seda::sandstorm::simplesa

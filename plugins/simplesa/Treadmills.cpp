@@ -44,8 +44,9 @@ class Treadmill : public EventHandlerIF {
     ++laps_;
     const std::chrono::duration<double> elapsed = core::ssTimer::now() - since_;
     if (elapsed < 1s) return;
-    std::cout << name_ << ": " << static_cast<long>(std::exchange(laps_, 0) / elapsed.count()) << " msgs/sec"
-              << std::endl;
+    std::cout << name_ << ": " << static_cast<long>(std::exchange(laps_, 0) / elapsed.count())
+              << " msgs/sec\n"
+              << std::flush;
     since_ = core::ssTimer::now();
   }
 

@@ -107,6 +107,7 @@ struct ClassLoader::State {
 
   [[nodiscard]] std::vector<ClassInfo> inProgram() const {
     std::vector<ClassInfo> classes;
+    classes.reserve(linked.size());
     for (const LinkedClass& offered : linked) classes.push_back({offered.name, "", offered.abi});
     return classes;
   }

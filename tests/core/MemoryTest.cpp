@@ -33,7 +33,7 @@ TEST_F(Memory, OfABurstIsReturned) {
       sandstorm.getManager().createStage("S", onEvent([&](const EventPtr&) { gate.pass(); }))->getSink();
   const long before = residentMegabytes();
   for (int i = 0; i < 400'000; ++i) sink->enqueue(makeEvent<Job>());
-  const std::string pin(1000, 'x');  // at the heap's end
+  [[maybe_unused]] const std::string pin(1000, 'x');  // at the heap's end
   EXPECT_GT(residentMegabytes(), before + 120);
   gate.open();
   await([&] { return residentMegabytes() < before + 50; });

@@ -29,9 +29,11 @@ TEST_F(Secrets, TextIsTakenAsItIs) {
   const SandstormConfig config(
       fileWith("a <!secret key>\nb [<!SECRET  notepad >] # note\nc <!env SANDSTORM_UNSET a#b  c>\n"
                "d <!env PATH other>:<!env SANDSTORM_UNSET x>"));
+  const char* const path = std::getenv("PATH");
+  ASSERT_TRUE(path != nullptr);
   EXPECT_THAT(config.getStages().at(0).initargs,
               ElementsAre(std::pair{"a", kHushed}, std::pair{"b", "[ two\r\nlines ]"},
-                          std::pair{"c", "a#b  c"}, std::pair{"d", std::string(std::getenv("PATH")) + ":x"}));
+                          std::pair{"c", "a#b  c"}, std::pair{"d", std::string(path) + ":x"}));
   EXPECT_THAT(config.getWarnings(), IsEmpty());
 }
 

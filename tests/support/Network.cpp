@@ -15,6 +15,7 @@ Peer::Peer(int port, int receiveBuffer) : Peer(SOCK_STREAM, port, receiveBuffer)
 Peer Peer::udp(int port) { return {SOCK_DGRAM, port, 0}; }
 
 Peer::Peer(int type, int port, int receiveBuffer) : socket_(socket(AF_INET, type | SOCK_CLOEXEC, 0)) {
+  if (socket_ < 0) throw std::system_error(errno, std::generic_category(), "cannot make a socket");
   const timeval patience{kPatienceMillis / 1000, 0};
   const int on = 1;
   setsockopt(socket_, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);

@@ -179,6 +179,7 @@ std::string readFile(const std::string& path) {
 
 void dropFromCache(const std::string& path, std::size_t offset, std::size_t length) {
   const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (file < 0) throw std::system_error(errno, std::generic_category(), "cannot open " + path);
   fdatasync(file);
   posix_fadvise(file, static_cast<off_t>(offset), static_cast<off_t>(length), POSIX_FADV_DONTNEED);
   close(file);

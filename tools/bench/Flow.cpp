@@ -96,6 +96,7 @@ class Flow {
         }));
     const sockaddr_in address{AF_INET, htons(server->getLocalPort()), {htonl(INADDR_LOOPBACK)}, {}};
     const int socket = ::socket(AF_INET, SOCK_STREAM, 0);
+    if (socket < 0) throw std::runtime_error("cannot make a socket");
     const timeval patience{.tv_sec = 0, .tv_usec = 200'000};
     setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
     if (connect(socket, reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)

@@ -104,6 +104,7 @@ Outcome Delivery::loop(Batch& batch, StageScope& scope, Turn& turn, Dispatcher::
       __builtin_prefetch(envelopes.events[begun + kLookAhead].get(), 1);
     const std::size_t step = !kPlain && takesBatches_ ? lengthOfCall(envelopes.events.subspan(begun)) : 1;
     outcome += kPlain
+                   // NOLINTNEXTLINE(performance-move-const-arg): the parameter is not const
                    ? callPlainly(std::move(envelopes.events[begun]))
                    : callWithAnyContext(envelopes.slice(begun, step), begun + step < count, scope, callStart);
     begun += step;

@@ -20,7 +20,7 @@ const void* handleEventsOf(const api::EventHandlerIF& handler) {
   std::uintptr_t offset = 0;
   std::memcpy(&offset, &kMember, sizeof offset);
   const void* const* vtable = nullptr;
-  std::memcpy(&vtable, static_cast<const void*>(&handler), sizeof vtable);
+  std::memcpy(static_cast<void*>(&vtable), static_cast<const void*>(&handler), sizeof vtable);
   return vtable[offset / sizeof(void*)];
 }
 

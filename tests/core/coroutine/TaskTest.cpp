@@ -33,8 +33,10 @@ TEST_F(Coroutines, AWaitMayStandInAConditionOrBesideTemporaries) {
     std::string text;
     std::shared_ptr<int> shared;
   };
-  const auto open = [](Parcel parcel) { return valueAfter(1ms, *parcel.shared + std::stoi(parcel.text)); };
-  const auto call = [](auto function) { return valueAfter(1ms, function()); };
+  const auto open = [](const Parcel& parcel) {
+    return valueAfter(1ms, *parcel.shared + std::stoi(parcel.text));
+  };
+  const auto call = [](const auto& function) { return valueAfter(1ms, function()); };
   const auto shared = std::make_shared<int>(5);
   add("S", [&](EventPtr) -> Task<> {
     if (co_await valueAfter(1ms, 1) == 1) seen.push_back(1);
