@@ -29,8 +29,12 @@ int usableCpus() {
 // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init)
 ThreadScope::ThreadScope(std::string_view name) {
   if (!name.empty()) pthread_setname_np(pthread_self(), std::string(name.substr(0, 15)).c_str());
+  // AddressSanitizer brings a signal stack of its own. A handler on this one, which is high in the thread's
+  // stack, would make it think that every function below has returned.
+  sigaltstack(nullptr, &previous_);
+  if ((previous_.ss_flags & SS_DISABLE) == 0) return;
   const stack_t stack{.ss_sp = signalStack_.data(), .ss_flags = 0, .ss_size = signalStack_.size()};
-  sigaltstack(&stack, &previous_);
+  sigaltstack(&stack, nullptr);
 }
 
 ThreadScope::~ThreadScope() { sigaltstack(&previous_, nullptr); }
