@@ -244,6 +244,11 @@ Outcome Delivery::callInContext(Envelopes envelopes, StageScope& scope, TimePoin
   return outcome;
 }
 
+Outcome Delivery::callTracked(api::EventPtr event, StageScope& scope) noexcept {
+  TimePoint unused;
+  return callInContext({.events = {&event, 1}, .contexts = {}}, scope, unused);
+}
+
 Outcome Delivery::callFunction(Envelopes envelopes) noexcept {
   const RunningScope scope(
       {.request = envelopes.hasRequests() ? envelopes.contexts.front().request.get() : nullptr});

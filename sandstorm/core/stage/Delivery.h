@@ -61,6 +61,10 @@ class Delivery {
     }
   }
 
+  /// Whether such an event needs no more than callTracked().
+  [[nodiscard]] bool takesLoneCalls() const { return allowsPlainCalls_ && controller_ == nullptr; }
+  Outcome callTracked(api::EventPtr event, StageScope& scope) noexcept;
+
   /// If it takes plain calls: whether an event whose context is just this request needs only callInRequest().
   [[nodiscard]] bool isQuick(const Request& request) const {
     return !keeping_.isWanted() && expiry_.isFarOff(request);

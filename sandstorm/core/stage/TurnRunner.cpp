@@ -152,7 +152,7 @@ void TurnRunner::runFinishWork() noexcept {
 
 bool TurnRunner::runTurn(Turn& turn) noexcept {
   if (!delivery_.takesPlainCalls() || cost_.wantsSample(cost_.expected(1))) [[unlikely]]
-    return runAnyTurn(turn);
+    return runTrackedTurn(turn);
   return expectsRequest_.get() ? runTurnInRequest(turn) : runPlainTurn(turn);
 }
 
@@ -176,6 +176,17 @@ bool TurnRunner::runTurn(Turn& turn) noexcept {
       runUntimed(1, turn, [&] { return delivery_.callInRequest(std::move(event), *request); });
   request = nullptr;
   return queue_.endTurn(outcome, epoch);
+}
+
+/// A stage that answers questions or sets timers needs no batch either, for a lone event.
+[[gnu::noinline]] bool TurnRunner::runTrackedTurn(Turn& turn) noexcept {
+  if (!delivery_.takesLoneCalls() || cost_.wantsSample(cost_.expected(1))) return runAnyTurn(turn);
+  Dispatcher::Epoch epoch = 0;
+  api::EventPtr event = queue_.beginLoneTurn(epoch);
+  if (!event) return runAnyTurn(turn);
+  StageScope scope(delivery_.stage());
+  return queue_.endTurn(runUntimed(1, turn, [&] { return delivery_.callTracked(std::move(event), scope); }),
+                        epoch);
 }
 
 [[gnu::noinline]] bool TurnRunner::runAnyTurn(Turn& turn) noexcept {

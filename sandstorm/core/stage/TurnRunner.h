@@ -54,6 +54,7 @@ class alignas(64) TurnRunner final : public QueueConsumer {
 
   bool runPlainTurn(Turn& turn) noexcept;
   bool runTurnInRequest(Turn& turn) noexcept;
+  bool runTrackedTurn(Turn& turn) noexcept;
   bool runAnyTurn(Turn& turn) noexcept;
   template <class Deliver>
   Outcome runUntimed(std::size_t events, Turn& turn, Deliver deliver) noexcept;
