@@ -106,18 +106,21 @@ AdminServer::AdminServer(const api::SandstormConfigIF& config, const core::Logge
 
 void AdminServer::announce() { log_.info("the stages can be watched at ", url_); }
 
+Overview overviewOf(core::Report report) {
+  Overview overview;
+  overview.workers.push_back(decodeReport(encodeReport(std::move(report))).value());
+  overview.phase = overview.workers.front().phase;
+  return overview;
+}
+
 }  // namespace seda::sandstorm::lib::admin
 
 namespace seda::sandstorm::core {
 
 std::unique_ptr<Admin> startAdminServer(const SandstormConfig& config, const Logger& log,
                                         Admin::Source source) {
-  return std::make_unique<lib::admin::AdminServer>(config, log, [source = std::move(source)] {
-    lib::admin::Overview overview;
-    overview.workers.push_back(lib::admin::decodeReport(lib::admin::encodeReport(source())).value());
-    overview.phase = overview.workers.front().phase;
-    return overview;
-  });
+  return std::make_unique<lib::admin::AdminServer>(
+      config, log, [source = std::move(source)] { return lib::admin::overviewOf(source()); });
 }
 
 }  // namespace seda::sandstorm::core

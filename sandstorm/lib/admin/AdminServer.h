@@ -22,4 +22,7 @@ class AdminServer final : public core::Admin {
   std::string url_;
 };
 
+/// Of a service that is one process.
+Overview overviewOf(core::Report report);
+
 }  // namespace seda::sandstorm::lib::admin

@@ -111,8 +111,8 @@ Overview::Health Overview::health() const {
   }
   if (phase != "running") return {false, phase + "\n" + details};
   // The kernel goes on giving them their share of the connections.
-  if (silentWorkers > 0)
-    return {false, "workers that do not answer: " + std::to_string(silentWorkers) + "\n" + details};
+  if (const auto silent = std::ranges::count(slots, WorkerSlot::State::Silent, &WorkerSlot::state))
+    return {false, "workers that do not answer: " + std::to_string(silent) + "\n" + details};
   return {serving, (serving ? "ok\n" : "not serving\n") + details};
 }
 

@@ -2,12 +2,28 @@
 
 #include <sandstorm/api/ProfilerIF.h>
 #include <sandstorm/core/spi/Report.h>
+#include <sandstorm/lib/admin/History.h>
 
 namespace seda::sandstorm::lib::admin {
 
 /// Adds up the series that have the same name and labels. Where one name has come to mean another kind, the
 /// first stays.
 std::vector<core::MetricReport> addUp(const std::vector<core::MetricReport>& metrics);
+
+/// One of the places that a supervisor keeps filled with a worker.
+struct WorkerSlot {
+  enum class State {
+    Starting,
+    Running,
+    Silent,    ///< Its worker has given no report in time.
+    Empty,     ///< Its worker has died, and the next is held back.
+    Finished,  ///< Its application has called shutdown(0).
+  };
+
+  int number = 0;
+  State state = State::Starting;
+  int deathsInARow = 0;  ///< Since a worker in it last lived for 10 s.
+};
 
 /// All that the admin server shows of a service: one process, or a supervisor's workers.
 struct Overview {
@@ -32,7 +48,8 @@ struct Overview {
   std::string phase;  ///< As a report's.
   std::vector<core::Report> workers;
   std::vector<core::Figure> figures;  ///< The supervisor's.
-  int silentWorkers = 0;              ///< They have given no report in time.
+  std::vector<WorkerSlot> slots{};    ///< None without a supervisor.
+  std::vector<History::Entry> history{};
 
   /// What has been counted by workers that are silent or have gone, so that no sum ever falls.
   std::vector<core::MetricReport> earlierCounts{};

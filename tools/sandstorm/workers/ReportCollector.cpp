@@ -12,12 +12,12 @@ constexpr std::size_t kMostSeriesOfTheGone = 100'000;
 
 }  // namespace
 
-void ReportCollector::publish(lib::admin::Overview own, Links workers) {
+void ReportCollector::publish(lib::admin::Overview own, Workers workers) {
   {
     const std::lock_guard lock(mutex_);
     own_ = std::move(own);
     workers_ = workers;
-    newWorkers_.insert(workers.begin(), workers.end());
+    for (const Worker& worker : workers) newWorkers_.insert(worker.link);
   }
   // Or the links of workers that have gone would stay open for as long as nobody asks.
   if (const std::unique_lock collecting(collecting_, std::try_to_lock); collecting) followUnlisted(workers);
@@ -33,14 +33,14 @@ std::optional<core::Report> ReportCollector::read(const std::shared_ptr<const Li
 }
 
 /// Takes the last reports of workers that have been replaced.
-void ReportCollector::followUnlisted(const Links& listed) {
+void ReportCollector::followUnlisted(const Workers& listed) {
   {
     const std::lock_guard lock(mutex_);
     for (const auto& link : std::exchange(newWorkers_, {})) counts_.try_emplace(link);
   }
   std::erase_if(counts_, [&](const auto& entry) {
     const auto& link = entry.first;
-    while (std::ranges::find(listed, link) == listed.end() && link->isReadable()) {
+    while (!std::ranges::contains(listed, link, &Worker::link) && link->isReadable()) {
       if (const auto message = link->receive()) {
         read(link, *message);
         continue;
@@ -59,7 +59,7 @@ lib::admin::Overview ReportCollector::collect() {
   const std::lock_guard collecting(collecting_);
   std::unique_lock lock(mutex_);
   lib::admin::Overview overview = own_;
-  Links asked = workers_;
+  Workers asked = workers_;
   lock.unlock();
 
   followUnlisted(asked);
@@ -68,16 +68,17 @@ lib::admin::Overview ReportCollector::collect() {
     if (const auto stale = link->receive()) read(link, *stale);
     return true;
   });
-  overview.silentWorkers =
-      static_cast<int>(std::erase_if(asked, [&](const auto& link) { return overdue_.contains(link); }));
-  for (const auto& link : asked) link->send({{"kind", "report"}});
+  for (const Worker& worker : asked) {
+    if (!overdue_.contains(worker.link)) worker.link->send({{"kind", "report"}});
+  }
 
   const core::TimePoint deadline = core::RealClock::now() + kPatience;
   std::set<std::shared_ptr<const Link>> answered;
-  for (const auto& link : asked) {
-    if (!link->isReadable(std::max(0, static_cast<int>(core::toMillis(deadline - core::RealClock::now()))))) {
+  for (const auto& [link, slot] : asked) {
+    if (overdue_.contains(link) ||
+        !link->isReadable(std::max(0, static_cast<int>(core::toMillis(deadline - core::RealClock::now()))))) {
       overdue_.insert(link);
-      ++overview.silentWorkers;
+      overview.slots.at(slot - 1).state = lib::admin::WorkerSlot::State::Silent;
     } else if (const auto answer = link->receive(); answer) {
       auto report = read(link, *answer);
       if (!report) continue;

@@ -14,10 +14,15 @@ namespace seda::sandstorm::runner {
 /// to answer does not hold up the supervisor.
 class ReportCollector {
  public:
-  using Links = std::vector<std::shared_ptr<const Link>>;
+  struct Worker {
+    std::shared_ptr<const Link> link;
+    int slot;
+  };
+
+  using Workers = std::vector<Worker>;
 
   /// `own` has no workers yet.
-  void publish(lib::admin::Overview own, Links workers);
+  void publish(lib::admin::Overview own, Workers workers);
 
   /// Leaves out a worker that has not answered within a second.
   lib::admin::Overview collect();
@@ -27,11 +32,11 @@ class ReportCollector {
 
   // These need collecting_.
   std::optional<core::Report> read(const std::shared_ptr<const Link>& link, const Link::Message& message);
-  void followUnlisted(const Links& listed);
+  void followUnlisted(const Workers& listed);
 
   std::mutex mutex_;
   lib::admin::Overview own_{.phase = "starting", .workers = {}, .figures = {}};
-  Links workers_;
+  Workers workers_;
   std::set<std::shared_ptr<const Link>> newWorkers_;  ///< They are not yet in counts_.
 
   std::mutex collecting_;

@@ -1,6 +1,7 @@
 #include "workers/Supervisor.h"
 
 #include <poll.h>
+#include <sandstorm/api/internal/Secrets.h>
 
 #include <climits>
 #include <filesystem>
@@ -15,6 +16,7 @@ namespace {
 using core::kNever;
 using core::Millis;
 using core::RealClock;
+using lib::admin::History;
 
 /// A stage may learn only from its first events that it cannot work, as that its port is taken.
 constexpr Millis kProbation{200};
@@ -159,6 +161,7 @@ void Supervisor::passTrial() {
   publish();
   if (admin_ && (adminMoves || !started_)) admin_->announce();
   log_.info(started_ ? "reloaded; the" : "the", " workers are pids", ids);
+  if (started_) history_.add({.kind = History::Kind::Reload, .text = "reloaded"});
   if (!std::exchange(started_, true)) sayReady();
 }
 
@@ -169,7 +172,9 @@ void Supervisor::failTrial(const std::string& cause, int status) {
     return beginStop();
   }
   ++failedReloads_;
-  log_.error("the reload has failed, and the old workers go on: ", cause);
+  const std::string news = "the reload has failed, and the old workers go on: " + api::secrets::hide(cause);
+  log_.error(news);
+  history_.add({.kind = History::Kind::Reload, .failed = true, .text = news});
   for (std::size_t i = 0; trial_ && i < trial_->candidates.size(); ++i)
     retire(std::move(trial_->candidates[i]));
   trial_.reset();
@@ -182,7 +187,7 @@ void Supervisor::tend(Slot& slot, int number) {
     const core::Nanos lifetime = isReady(*worker) ? RealClock::now() - worker->readyAt() : core::Nanos();
     const std::string news =
         worker->hasEnded() ? " has ended: " + worker->causeOfEnd() : " is stopping unasked";
-    if (!worker->isFinishing()) noteDeath(slot, nameOf(*worker) + news, lifetime);
+    if (!worker->isFinishing()) noteDeath(number, nameOf(*worker) + news, lifetime);
     if (worker->isFinishing() || !worker->hasEnded()) retired_.push_back(std::move(worker));
   }
   if (!slot.worker && slot.refillAt != kNever && isDue(slot.refillAt)) {
@@ -191,7 +196,7 @@ void Supervisor::tend(Slot& slot, int number) {
       slot.refillAt = kNever;
       log_.info(nameOf(*slot.worker), " takes its place");
     } catch (const std::system_error& error) {
-      noteDeath(slot, error.what(), core::Nanos());
+      noteDeath(number, error.what(), core::Nanos());
     }
     wakeAt_ = RealClock::now();
   }
@@ -201,8 +206,10 @@ void Supervisor::tend(Slot& slot, int number) {
   if (settled) ports_.sweep(number);
 }
 
-void Supervisor::noteDeath(Slot& slot, const std::string& news, core::Nanos lifetime) {
+void Supervisor::noteDeath(int number, const std::string& news, core::Nanos lifetime) {
   ++deaths_;
+  history_.add({.kind = History::Kind::Death, .failed = true, .text = news, .worker = number});
+  Slot& slot = slots_[number - 1];
   const Millis delay = slot.backoff.afterDeath(lifetime);
   slot.refillAt = RealClock::now() + delay;
   log_.error(news, delay > Millis(0)
@@ -243,13 +250,24 @@ void Supervisor::beginStop() {
   for (const WorkerPtr& worker : retired_) worker->stop();
 }
 
+lib::admin::WorkerSlot Supervisor::describe(const Slot& slot, int number) {
+  using enum lib::admin::WorkerSlot::State;
+  const int deaths = slot.backoff.deathsInARow();
+  if (!slot.worker)
+    return {number, !started_ ? Starting : slot.refillAt == kNever ? Finished : Empty, deaths};
+  if (!isReady(*slot.worker)) return {number, Starting, deaths};
+  return {number, Running, deaths > 0 && !isDue(slot.worker->readyAt() + Backoff::kLongLife) ? deaths : 0};
+}
+
 void Supervisor::publish() {
-  ReportCollector::Links links;
+  std::vector<lib::admin::WorkerSlot> slots;
+  for (int i = 0; i < std::ssize(slots_); ++i) slots.push_back(describe(slots_[i], i + 1));
+  ReportCollector::Workers links;
   for (const WorkerProcess* worker : everyWorker()) {
     // One for each slot: a worker that is being replaced has its successor's number.
     const bool inSlot = slots_[worker->slot() - 1].worker.get() == worker;
     if (inSlot || !started_ || (stopping_ && worker->reloads() == generation_))
-      links.push_back(worker->commands());
+      links.push_back({worker->commands(), worker->slot()});
   }
   const auto running =
       std::ranges::count_if(slots_, [](const Slot& slot) { return slot.worker && isReady(*slot.worker); });
@@ -265,7 +283,9 @@ void Supervisor::publish() {
                                 figure("worker_deaths_total", "Workers that had to be replaced.", deaths_),
                                 figure("reloads_total", "Reloads begun.", reloads_),
                                 figure("reload_failures_total", "Reloads that left the old workers in place.",
-                                       failedReloads_)}},
+                                       failedReloads_)},
+                    .slots = std::move(slots),
+                    .history = history_.entries()},
                    std::move(links));
 }
 

@@ -49,11 +49,12 @@ class Supervisor {
   void passTrial();
   void failTrial(const std::string& cause, int status);
   void tend(Slot& slot, int number);
-  void noteDeath(Slot& slot, const std::string& news, core::Nanos lifetime);
+  void noteDeath(int number, const std::string& news, core::Nanos lifetime);
   void retire(WorkerPtr worker, void (WorkerProcess::*how)() = &WorkerProcess::stop);
   void buryRetired();
   void beginStop();
   void publish();
+  lib::admin::WorkerSlot describe(const Slot& slot, int number);
 
   /// Whether `time` has come. If not, the loop runs again when it has.
   bool isDue(core::TimePoint time);
@@ -75,6 +76,7 @@ class Supervisor {
   int failedReloads_ = 0;
   int deaths_ = 0;
   core::TimePoint wakeAt_ = core::kNever;
+  lib::admin::History history_;
   ReportCollector reports_;
   std::unique_ptr<lib::admin::AdminServer> admin_;
 };
