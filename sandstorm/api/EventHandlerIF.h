@@ -2,6 +2,9 @@
 
 #include <sandstorm/api/Types.h>
 
+#include <string>
+#include <string_view>
+
 namespace seda::sandstorm::api {
 
 class ConfigDataIF;
@@ -26,7 +29,8 @@ class EventHandlerIF {
   /// that event. Called outside a stage, it rethrows the first exception after the last event.
   virtual void handleEvents(EventBatch events);
 
-  /// Called once, after the last event, and never while another method runs. The stage's queue is closed.
+  /// Called once, after the last event, and never while another method runs. The stage's queue is closed,
+  /// unless the handler is being swapped.
   virtual void destroy() {}
 
   /// In a stop, nothing more is coming for now: send on whatever you hold back, such as half a batch. If more
@@ -37,6 +41,15 @@ class EventHandlerIF {
   /// Called in place of handleEvent() for an event whose deadline has passed, or that can no longer meet it
   /// while others wait. What it sends belongs to the same request, but has no deadline.
   virtual void handleExpired(EventPtr /*event*/) {}  // NOLINT(performance-unnecessary-value-param)
+
+  /// At a swap: what the next handler needs in order to go on. Leave this one able to go on too, since the
+  /// swap may still fail. If it succeeds, destroy() follows, and finishWork() before that if the state is
+  /// empty.
+  virtual std::string saveState() { return {}; }
+
+  /// At a swap, after `init` and before any event: what the last handler's saveState() has returned. If this
+  /// throws, destroy() is called, and the last handler goes on.
+  virtual void restoreState(std::string_view /*state*/) {}
 };
 
 /// Marks a handler that must never run on two threads at once, whatever the config says. Derive from it

@@ -35,6 +35,29 @@ struct ClassDescriptor {
   /// Throws `object` as a pointer to its class. Catching it as a pointer to a base is how the loader
   /// converts to whichever interface its caller wants, with no list of interfaces.
   void (*throwPointer)(void* object);
+
+  /// A new object, or null if the class does not derive publicly from Base.
+  template <class Base>
+  [[nodiscard]] std::shared_ptr<Base> createAs() const {
+    Base* base = nullptr;
+    if (!convert(nullptr, base)) return nullptr;
+    const std::shared_ptr<void> object = create();
+    convert(object.get(), base);
+    return {object, base};
+  }
+
+ private:
+  template <class Base>
+  bool convert(void* object, Base*& result) const {
+    try {
+      throwPointer(object);
+    } catch (Base* base) {  // NOLINT(misc-throw-by-value-catch-by-reference): see throwPointer
+      result = base;
+      return true;
+    } catch (const void*) {  // NOLINT(misc-throw-by-value-catch-by-reference)
+    }
+    return false;
+  }
 };
 
 template <class T>

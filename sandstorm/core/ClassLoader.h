@@ -19,6 +19,7 @@ namespace seda::sandstorm::core {
 ///
 /// It looks in the program itself, and then at the `*.so` files of each plugin directory in turn. A library
 /// is opened only when an object is wanted from it, and is never closed, because events outlive their stage.
+/// What is opened is a private copy, so the file may be overwritten.
 class ClassLoader {
  public:
   struct ClassInfo {
@@ -47,28 +48,13 @@ class ClassLoader {
   template <class Base>
   std::shared_ptr<Base> create(const std::string& className, const std::string& library = "") {
     const ClassInfo info = find(className, library);
-    const api::detail::ClassDescriptor& descriptor = load(info);
-    Base* base = nullptr;
-    if (!convert(descriptor, nullptr, base)) throwNotDerived(info, api::typeName(typeid(Base)));
-    const std::shared_ptr<void> object = descriptor.create();
-    convert(descriptor, object.get(), base);
-    return {object, base};
+    std::shared_ptr<Base> object = load(info).createAs<Base>();
+    if (!object) throwNotDerived(info, api::typeName(typeid(Base)));
+    return object;
   }
 
  private:
   struct State;
-
-  template <class Base>
-  static bool convert(const api::detail::ClassDescriptor& descriptor, void* object, Base*& result) {
-    try {
-      descriptor.throwPointer(object);
-    } catch (Base* base) {  // NOLINT(misc-throw-by-value-catch-by-reference): see ClassDescriptor
-      result = base;
-      return true;
-    } catch (const void*) {  // NOLINT(misc-throw-by-value-catch-by-reference)
-    }
-    return false;
-  }
 
   const api::detail::ClassDescriptor& load(const ClassInfo& info);
   [[noreturn]] static void throwNotDerived(const ClassInfo& info, const std::string& base);
