@@ -6,8 +6,7 @@ function(bundle name package)
   sandstorm_add_plugin(sandstorm_${name} ${sources})
   set_target_properties(sandstorm_${name} PROPERTIES
     OUTPUT_NAME ${name}
-    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/${SANDSTORM_PLUGIN_SUBDIR}
-    INSTALL_RPATH "$ORIGIN/../..")
+    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/${SANDSTORM_PLUGIN_SUBDIR})
   add_dependencies(sandstorm_plugins sandstorm_${name})
   install(TARGETS sandstorm_${name} DESTINATION ${CMAKE_INSTALL_LIBDIR}/${SANDSTORM_PLUGIN_SUBDIR} COMPONENT ${package})
 endfunction()

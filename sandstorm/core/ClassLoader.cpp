@@ -2,12 +2,10 @@
 #include <sandstorm/core/base/NearestName.h>
 #include <sandstorm/core/loader/LibraryScan.h>
 #include <sandstorm/core/loader/LinkedClasses.h>
+#include <sandstorm/core/loader/PluginLibrary.h>
 #include <sandstorm/core/loader/PluginPath.h>
 
-#include <boost/core/demangle.hpp>
-#include <boost/dll/shared_library.hpp>
 #include <map>
-#include <mutex>
 #include <set>
 
 namespace seda::sandstorm::core {
@@ -49,38 +47,6 @@ std::optional<ClassInfo> pick(const std::string& name, const std::vector<ClassIn
         ", but this runtime has ABI " SANDSTORM_ABI "; rebuild it with this runtime's headers");
   }
   return found;
-}
-
-/// dlerror's part of Boost.DLL's message, with the missing symbol's name made readable.
-std::string explainLoadFailure(std::string message) {
-  constexpr std::string_view kCause = "(dlerror system message: ";
-  constexpr std::string_view kUndefined = "undefined symbol: ";
-  if (const auto start = message.find(kCause); start != std::string::npos) {
-    message = message.substr(start + kCause.size(), message.rfind(')') - start - kCause.size());
-  }
-  if (const auto start = message.find(kUndefined); start != std::string::npos) {
-    const std::string symbol = message.substr(start + kUndefined.size());
-    if (const std::string readable = boost::core::demangle(symbol.c_str()); readable != symbol) {
-      message += " (" + readable + ")";
-    }
-  }
-  return message;
-}
-
-struct OpenLibrary {
-  boost::dll::shared_library library;
-  std::vector<EventType> eventTypes;
-};
-
-const OpenLibrary& openForGood(const std::string& path) {
-  static std::recursive_mutex mutex;
-  static auto* const libraries = new std::map<std::string, OpenLibrary>;
-  const std::lock_guard lock(mutex);
-  if (const auto open = libraries->find(path); open != libraries->end()) return open->second;
-  PluginLoadScope scope;
-  // With rtld_now a missing symbol fails here, not in the middle of some later event.
-  boost::dll::shared_library library(fs::path(path), boost::dll::load_mode::rtld_now);
-  return (*libraries)[path] = {std::move(library), std::move(scope.eventTypes)};
 }
 
 }  // namespace
@@ -214,12 +180,9 @@ const api::detail::ClassDescriptor& ClassLoader::load(const ClassInfo& info) {
   }
 
   try {
-    const OpenLibrary& open = openForGood(info.library);
-    EventTypes::addToThisProcess(info.library, open.eventTypes);
-    return open.library.get<api::detail::ClassDescriptor>(LibraryScan::Class{info.name, info.abi}.symbol());
-  } catch (const std::exception& error) {
-    throw ClassLoadException("cannot load " + info.library + " for class " + info.name + ": " +
-                             explainLoadFailure(error.what()));
+    return PluginLibrary::ofFile(info.library).find(info.name);
+  } catch (const ClassLoadException& error) {
+    throw ClassLoadException("cannot load " + info.library + " for class " + info.name + ": " + error.what());
   }
 }
 

@@ -1,10 +1,15 @@
 #include <sandstorm/api/Exceptions.h>
 #include <sandstorm/core/loader/EventTypes.h>
 #include <sandstorm/core/loader/LinkedClasses.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <boost/core/demangle.hpp>
 #include <charconv>
+#include <cstring>
+#include <format>
 #include <mutex>
+#include <ranges>
 #include <utility>
 
 namespace seda::sandstorm::core {
@@ -27,11 +32,6 @@ struct ProcessTypes {
   EventTypes types;
 };
 
-/// One in an unnamed namespace or a function is another type in each library, whatever its name.
-bool isShared(const std::string& name) {
-  return !name.contains("(anonymous namespace)") && !name.contains(")::");
-}
-
 std::string describe(const EventLayout& layout, const EventLayout& other) {
   std::string text = std::to_string(layout.size) + " bytes";
   if (layout.alignment != other.alignment) text += " aligned to " + std::to_string(layout.alignment);
@@ -41,6 +41,18 @@ std::string describe(const EventLayout& layout, const EventLayout& other) {
     text += layout.copiesSafely != 0 ? ", of plain members" : ", with a member such as a string";
   if (layout.version != other.version) text += ", version " + std::to_string(layout.version);
   return text;
+}
+
+/// By the Itanium C++ ABI a type_info is a vtable pointer and a name. Two private types are the same if their
+/// names have the same address.
+void giveNameOf(const std::type_info& source, const std::type_info& target) {
+  auto* const name = reinterpret_cast<char*>(const_cast<std::type_info*>(&target)) + sizeof(void*);
+  const auto pageSize = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
+  // The page stays writable, since it may also hold variables.
+  if (mprotect(name - reinterpret_cast<std::uintptr_t>(name) % pageSize, pageSize, PROT_READ | PROT_WRITE) !=
+      0)
+    throw std::system_error(errno, std::generic_category(), "cannot join the event types of two builds");
+  std::memcpy(name, reinterpret_cast<const char*>(&source) + sizeof(void*), sizeof(void*));
 }
 
 }  // namespace
@@ -65,7 +77,7 @@ std::optional<EventType> EventType::fromSymbol(std::string_view symbol) {
 }
 
 void EventTypes::add(const std::string& library, const std::vector<EventType>& types) {
-  for (const auto& [name, layout] : types) {
+  for (const auto& [name, layout, info] : types) {
     const auto known = byName_.find(name);
     if (known == byName_.end() || known->second.layout == layout || known->second.library == library)
       continue;
@@ -76,8 +88,8 @@ void EventTypes::add(const std::string& library, const std::vector<EventType>& t
         "); rebuild both with one definition, or put each in a namespace of its own");
   }
 
-  for (const auto& [name, layout] : types) {
-    if (isShared(name)) byName_.try_emplace(name, Use{layout, library});
+  for (const EventType& type : types) {
+    if (!type.isPrivate()) byName_.try_emplace(type.name, Use{type.layout, library});
   }
 }
 
@@ -86,8 +98,8 @@ EventTypes EventTypes::ofThisProcess() {
   const std::lock_guard lock(process.mutex);
   // Names are made readable only now, so that a program with no plugin never pays for it.
   for (const auto& [mangled, layout] : std::exchange(process.linked, {})) {
-    if (std::string name = boost::core::demangle(mangled.c_str()); isShared(name))
-      process.types.byName_.try_emplace(std::move(name), Use{layout, "the program itself"});
+    if (EventType type{boost::core::demangle(mangled.c_str()), layout}; !type.isPrivate())
+      process.types.byName_.try_emplace(std::move(type.name), Use{layout, "the program itself"});
   }
   return process.types;
 }
@@ -98,12 +110,40 @@ void EventTypes::addToThisProcess(const std::string& library, const std::vector<
   process.types.add(library, types);
 }
 
+PrivateEventTypes::ByName PrivateEventTypes::sort(const std::vector<EventType>& types) {
+  ByName sorted;
+  for (const EventType& type : types) {
+    if (type.isPrivate()) sorted[type.name].push_back(type);
+  }
+  return sorted;
+}
+
+void PrivateEventTypes::identify(const std::string& library, const std::vector<EventType>& types) const {
+  for (const auto& [name, namesakes] : sort(types)) {
+    const auto known = known_.find(name);
+    if (known == known_.end()) continue;
+    if (known->second.size() != namesakes.size())
+      throw api::ClassLoadException(std::format(
+          "{} has {} event types named {}, and the running build has {}, so they cannot be matched", library,
+          namesakes.size(), name, known->second.size()));
+    for (const auto& [earlier, type] : std::views::zip(known->second, namesakes)) {
+      if (type.layout != earlier.layout)
+        throw api::ClassLoadException(std::format(
+            "the event type {} differs between the running build ({}) and {} ({})", name,
+            describe(earlier.layout, type.layout), library, describe(type.layout, earlier.layout)));
+      if (*type.info != *earlier.info) giveNameOf(*earlier.info, *type.info);
+    }
+  }
+}
+
+void PrivateEventTypes::add(const std::vector<EventType>& types) { known_.merge(sort(types)); }
+
 }  // namespace seda::sandstorm::core
 
 bool seda::sandstorm::api::detail::registerEventType(const std::type_info& type,
                                                      const EventLayout& layout) noexcept {
   if (core::PluginLoadScope* scope = core::PluginLoadScope::current()) {
-    scope->eventTypes.push_back({boost::core::demangle(type.name()), layout});
+    scope->eventTypes.push_back({boost::core::demangle(type.name()), layout, &type});
     return true;
   }
   core::ProcessTypes& process = core::ProcessTypes::get();

@@ -13,8 +13,14 @@ struct EventType {
   /// Nullopt unless `symbol` is the record of an event type.
   static std::optional<EventType> fromSymbol(std::string_view symbol);
 
+  /// One in an unnamed namespace or a function is another type in each library, whatever its name.
+  [[nodiscard]] bool isPrivate() const {
+    return name.contains("(anonymous namespace)") || name.contains(")::");
+  }
+
   std::string name;
   api::detail::EventLayout layout;
+  const std::type_info* info = nullptr;  ///< Once its library is open.
 };
 
 /// The event types of libraries that are to run in one process. For one thread at a time.
@@ -36,6 +42,25 @@ class EventTypes {
   };
 
   std::map<std::string, Use> byName_;
+};
+
+/// The private event types of a plugin's builds. Events of one build reach the next, which has to know them
+/// as its own. For one thread at a time.
+class PrivateEventTypes {
+ public:
+  /// Makes each of a build that has just been opened the same type as its forerunner. Throws
+  /// ClassLoadException if one has changed.
+  void identify(const std::string& library, const std::vector<EventType>& types) const;
+
+  void add(const std::vector<EventType>& types);
+
+ private:
+  /// Several source files may have one of the same name. Those are told apart by their order.
+  using ByName = std::map<std::string, std::vector<EventType>>;
+
+  static ByName sort(const std::vector<EventType>& types);
+
+  ByName known_;
 };
 
 }  // namespace seda::sandstorm::core

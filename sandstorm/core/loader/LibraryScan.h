@@ -28,4 +28,14 @@ struct LibraryScan {
 /// The event types that a library makes or casts to, as far as its symbols tell. None of its code runs.
 std::vector<EventType> readEventTypes(const std::filesystem::path& library);
 
+/// A variable of which the dynamic linker keeps one in the process, whichever libraries define it. g++ makes
+/// those of `inline` variables, and of the statics of templates and inline functions.
+struct UniqueSymbol {
+  std::string name;
+  std::size_t offset;  ///< Of its ElfW(Sym) in the file.
+};
+
+std::vector<UniqueSymbol> readUniqueSymbols(const std::filesystem::path& library);
+std::vector<UniqueSymbol> findUniqueSymbols(std::string_view contents);
+
 }  // namespace seda::sandstorm::core

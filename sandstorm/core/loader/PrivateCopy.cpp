@@ -1,0 +1,138 @@
+#include <fcntl.h>
+#include <sandstorm/core/loader/PrivateCopy.h>
+#include <sandstorm/core/spi/Change.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <format>
+#include <fstream>
+#include <ranges>
+#include <sstream>
+#include <vector>
+
+namespace seda::sandstorm::core {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t kUnusedCopiesKept = 32;
+
+[[noreturn]] void failToCopy(const fs::path& path, int error) {
+  throw std::system_error(error, std::generic_category(), path.string());
+}
+
+/// Null if it cannot be had.
+std::shared_ptr<void> lockDirectory(const fs::path& directory, int how) {
+  const int descriptor = open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+  if (descriptor < 0) return nullptr;
+  std::shared_ptr<void> lock(new int(descriptor), [](const int* held) {
+    close(*held);
+    delete held;
+  });
+  while (flock(descriptor, how) != 0) {
+    if (errno != EINTR) return nullptr;
+  }
+  return lock;
+}
+
+/// Code is run from it, so nobody else may be able to write there.
+void prepareStore(const fs::path& store) {
+  std::error_code ignored;
+  create_directories(store.parent_path(), ignored);
+  struct stat status{};
+  struct statvfs mount{};
+  if ((mkdir(store.c_str(), S_IRWXU) != 0 && errno != EEXIST) || lstat(store.c_str(), &status) != 0 ||
+      statvfs(store.c_str(), &mount) != 0)
+    failToCopy(store, errno);
+  if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid() || (status.st_mode & (S_IWGRP | S_IWOTH)) != 0)
+    failToCopy(store.string() + " is not this user's alone", EPERM);
+  if ((mount.f_flag & ST_NOEXEC) != 0) failToCopy(store.string() + " is mounted noexec", EPERM);
+}
+
+void clearUnusedCopies(const fs::path& store) {
+  std::vector<std::pair<fs::file_time_type, fs::path>> unused;
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(store)) {
+    if (lockDirectory(entry, LOCK_EX | LOCK_NB)) unused.emplace_back(entry.last_write_time(ignored), entry);
+  }
+  std::ranges::sort(unused, std::greater());
+  for (const auto& [time, path] : unused | std::views::drop(kUnusedCopiesKept)) remove_all(path, ignored);
+}
+
+/// How many directories above its own the library may look into. What it finds may look one further.
+int reachOfOrigin(std::string_view contents) {
+  int reach = 0;
+  for (const std::string_view token : {"$ORIGIN", "${ORIGIN}"}) {
+    for (auto at = contents.find(token); at != std::string_view::npos; at = contents.find(token, at + 1)) {
+      int steps = 1;
+      for (auto rest = contents.substr(at + token.size()); rest.starts_with("/.."); rest.remove_prefix(3))
+        ++steps;
+      reach = std::max(reach, steps);
+    }
+  }
+  return reach;
+}
+
+void linkSurroundings(const fs::path& file, const fs::path& entry, int reach) {
+  for (fs::path directory = file.parent_path(); reach-- >= 0; directory = directory.parent_path()) {
+    std::error_code error;
+    std::error_code taken;
+    for (fs::directory_iterator each(directory, error); !error && each != fs::directory_iterator();
+         each.increment(error))
+      create_symlink(each->path(), entry / each->path().relative_path(), taken);
+    if (!directory.has_relative_path()) break;
+  }
+}
+
+bool hasContents(const fs::path& file, const std::string& contents) {
+  std::ostringstream found;
+  found << std::ifstream(file, std::ios::binary).rdbuf();
+  return found.view() == contents;
+}
+
+PrivateCopy copyInto(const fs::path& store, const fs::path& file, const std::string& contents) {
+  prepareStore(store);
+  const std::shared_ptr<void> alone = lockDirectory(store, LOCK_EX);
+  if (!alone) failToCopy(store, errno);
+  const fs::path entry =
+      store / std::format("{:016x}", std::hash<std::string>()(contents) * 31 + hash_value(file));
+  const fs::path copy = entry / file.relative_path();
+  if (!hasContents(copy, contents)) {
+    clearUnusedCopies(store);
+    create_directories(copy.parent_path());
+    remove(copy);
+    if (!std::ofstream(copy, std::ios::binary).write(contents.data(), std::ssize(contents)).flush()) {
+      const int error = errno;
+      remove_all(entry);
+      failToCopy(copy, error);
+    }
+  }
+  linkSurroundings(file, entry, reachOfOrigin(contents));
+  last_write_time(entry, fs::file_time_type::clock::now());
+  return {copy, lockDirectory(entry, LOCK_SH)};
+}
+
+}  // namespace
+
+PrivateCopy PrivateCopy::make(const fs::path& file, const std::string& contents) {
+  const char* temporary = secure_getenv("TMPDIR");
+  const char* home = secure_getenv("HOME");
+  const fs::path first = temporary != nullptr && *temporary == '/' ? temporary : "/tmp";
+  try {
+    return copyInto(first / std::format("sandstorm-{}", geteuid()), file, contents);
+  } catch (const std::system_error&) {
+    if (home == nullptr || *home != '/') throw;
+    return copyInto(fs::path(home) / ".cache/sandstorm/plugins", file, contents);
+  }
+}
+
+std::shared_ptr<void> keepBuild(const Build& build) {
+  if (build.copy == build.file || !build.copy.ends_with(build.file)) return nullptr;
+  auto hold = lockDirectory(build.copy.substr(0, build.copy.size() - build.file.size()), LOCK_SH);
+  return access(build.copy.c_str(), R_OK) == 0 ? hold : nullptr;
+}
+
+}  // namespace seda::sandstorm::core
