@@ -78,7 +78,7 @@ struct LogChannel {
       : logger(given), threshold(given.getChainedLogLevel()) {}
 
   log4cplus::Logger logger;
-  log4cplus::LogLevel threshold;
+  std::atomic<log4cplus::LogLevel> threshold;
 };
 
 struct LogSystem::State {
@@ -146,7 +146,21 @@ Logger::Logger(std::shared_ptr<LogSystem> system, std::string name)
 Logger::Logger(const SandstormConfig& config, std::string name)
     : Logger(std::make_shared<LogSystem>(config), std::move(name)) {}
 
-bool Logger::enabled(api::LogLevel level) const { return toLog4cplus(level) >= channel_->threshold; }
+void Logger::setRootLevel(const std::string& level) const {
+  LogSystem::State& state = *system_->state_;
+  state.hierarchy.getRoot().setLogLevel(log4cplus::getLogLevelManager().fromString(level));
+  for (auto& [name, channel] : state.channels) channel.threshold = channel.logger.getChainedLogLevel();
+}
+
+void Logger::setOwnLevel(const std::string& level) {
+  ownLevel_.store(log4cplus::getLogLevelManager().fromString(level));
+}
+
+bool Logger::enabled(api::LogLevel level) const {
+  const int own = ownLevel_.load(std::memory_order_relaxed);
+  return toLog4cplus(level) >=
+         (own != Level::kUnset ? own : channel_->threshold.load(std::memory_order_relaxed));
+}
 
 void Logger::write(api::LogLevel level, std::string_view message) const {
   if (!enabled(level)) return;

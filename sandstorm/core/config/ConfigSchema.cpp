@@ -24,6 +24,7 @@ std::vector<KeySpec> makeKeys() {
     return ValueType{.kind = ValueType::Choice, .choices = std::move(choices)};
   };
   const ValueType manager = oneOf({"TPPTM", "TPSTM"});
+  const ValueType logLevel = oneOf({"TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL", "OFF"});
   const std::nullopt_t unset = std::nullopt;
 
   std::vector<KeySpec> keys = {
@@ -44,11 +45,13 @@ std::vector<KeySpec> makeKeys() {
       {Global, "crashOnException", boolean, "false"},
       {Global, "shutdownTimeout", intFrom(0), "10000"},
       {Global, "pluginPath", text, unset},
-      {Global, "log.level", oneOf({"TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL", "OFF"}), unset},
+      {Both, "log.level", logLevel, unset},
       {Global, "log.config", text, unset},
 
       {Global, "admin.port", {ValueType::Int, -1, 65535}, "-1"},
       {Global, "admin.bindAddress", word, "127.0.0.1"},
+      {Global, "control.socket", text, unset},
+      {Global, "control.swapTimeout", intFrom(1), "2000"},
       {Global, "metrics.maxSeries", intFrom(1), "1000"},
       {Global, "workers.startTimeout", intFrom(1), "60000"},
       {Global, "workers.reloadTimeout", intFrom(0), "3600000"},

@@ -3,6 +3,7 @@
 #include <sandstorm/api/LoggerIF.h>
 #include <sandstorm/core/spi/Time.h>
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -31,14 +32,28 @@ class Logger final : public api::LoggerIF {
   /// A logger for the same log under another name.
   [[nodiscard]] Logger named(std::string name) const { return {system_, std::move(name)}; }
 
+  /// Takes a value of `log.level`. The first is for the whole log, and the second for this object alone, in
+  /// place of any other level. Any thread may call them.
+  void setRootLevel(const std::string& level) const;
+  void setOwnLevel(const std::string& level);
+
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] bool enabled(api::LogLevel level) const override;
   void write(api::LogLevel level, std::string_view message) const override;
 
  private:
+  struct Level : std::atomic<int> {
+    static constexpr int kUnset = -1;
+
+    Level() : atomic(kUnset) {}
+    Level(const Level& other) : atomic(other.load()) {}
+    Level& operator=(const Level&) = delete;
+  };
+
   std::shared_ptr<LogSystem> system_;
   std::string name_;
   const LogChannel* channel_;
+  Level ownLevel_;
 };
 
 /// Limits a message that could repeat without end to a few at once and then one a second.
