@@ -14,7 +14,7 @@ class Tracing {
   Tracing(const api::SandstormConfigIF& config, const Logger& log,
           std::function<void(const Trace&)> listener);
 
-  /// Null if the config asks for no traces.
+  /// Null if the config asks for no traces, and has no control socket by which they could be asked for later.
   [[nodiscard]] const std::shared_ptr<Tracer>& tracer() const { return tracer_; }
 
   void describe(Report& report) const;

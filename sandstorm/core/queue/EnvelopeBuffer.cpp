@@ -95,11 +95,10 @@ void EnvelopeBuffer::takeSome(Batch& out, std::size_t count) {
   closeGap();
 }
 
-void EnvelopeBuffer::takeIf(Batch& out, std::size_t first,
-                            const std::function<bool(const Request*)>& isChosen) {
+void EnvelopeBuffer::takeIf(Batch& out, std::size_t first, const Choice& isChosen) {
   std::size_t kept = std::min(head_ + first, contexts_.size());
   for (std::size_t i = kept; i < contexts_.size(); ++i) {
-    if (isChosen(contexts_[i].request.get())) {
+    if (isChosen(*events_[i], contexts_[i])) {
       out.events.push_back(std::move(events_[i]));
       out.contexts.push_back(std::move(contexts_[i]));
     } else if (kept++ != i) {

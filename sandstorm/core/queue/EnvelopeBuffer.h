@@ -102,8 +102,10 @@ class EnvelopeBuffer {
     takeSome(out, count);
   }
 
+  using Choice = std::function<bool(const api::QueueElementIF&, const EventContext&)>;
+
   /// Moves those from `first` on that have a context and are chosen into `out`, which is empty.
-  void takeIf(Batch& out, std::size_t first, const std::function<bool(const Request*)>& isChosen);
+  void takeIf(Batch& out, std::size_t first, const Choice& isChosen);
 
  private:
   void takeSome(Batch& out, std::size_t count);

@@ -97,6 +97,9 @@ class Outgoing {
   /// The stage has `maxInFlight` and they need no place, so those that have one may be waiting for them.
   bool areAwaited = false;
 
+  /// Those that have a key have it in their notes.
+  bool haveKeys = false;
+
   /// Moves the events into `storage`, which must outlive this object.
   void keepIn(std::vector<api::EventPtr>& storage);
 

@@ -1,7 +1,5 @@
 #include <sandstorm/core/queue/InFlightLimit.h>
 
-#include <climits>
-
 namespace seda::sandstorm::core {
 namespace {
 
@@ -35,8 +33,8 @@ void InFlightLimit::giveBack() {
   serve();
 }
 
-void InFlightLimit::lift() {
-  places_ = INT_MAX;
+void InFlightLimit::setPlaces(int places) {
+  places_ = places;
   serve();
 }
 

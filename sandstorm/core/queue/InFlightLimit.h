@@ -36,8 +36,8 @@ class InFlightLimit {
 
   void giveBack();
 
-  /// From now on there is a place for each.
-  void lift();
+  /// Those that are taken stay so.
+  void setPlaces(int places);
 
   /// When to look for envelopes that have expired, and so need no place any more.
   [[nodiscard]] TimePoint nextExpiry() const { return waiting_.empty() ? kNever : nextExpiry_; }

@@ -112,6 +112,25 @@ void Mailbox::fill(Envelopes envelopes, Stage* sender) {
   accepted_ += count;
 }
 
+void Mailbox::takeIf(Batch& out, const EnvelopeBuffer::Choice& isChosen) {
+  if (replyLane_) replyLane_->replies.takeIf(out, 0, isChosen);
+  Batch more;
+  buffer_.takeIf(more, 0, isChosen);
+  std::ranges::move(more.events, std::back_inserter(out.events));
+  std::ranges::move(more.contexts, std::back_inserter(out.contexts));
+  size_ -= out.events.size();
+}
+
+void Mailbox::beginOrderByKey(const std::function<void(const api::QueueElementIF&, EventContext&)>& giveKey) {
+  setPreconditions(-1, true);
+  if (empty()) return;
+  Batch all;
+  buffer_.take(all, waiting());
+  all.contexts.resize(all.events.size());
+  for (std::size_t i = 0; i < all.events.size(); ++i) giveKey(*all.events[i], all.contexts[i]);
+  preconditions_->add(all.envelopes());
+}
+
 void Mailbox::putBack(Envelopes envelopes) {
   if (replyLane_ && envelopes.hasRequests()) {
     replyLane_->putBack(envelopes, buffer_);

@@ -18,6 +18,7 @@ inline constexpr std::size_t kNoLimit = std::size_t{1} << 40;
 struct Capacity {
   [[nodiscard]] bool isSet() const { return events != kNoLimit || bytes != kNoLimit; }
   [[nodiscard]] Capacity neverShrinking() const { return {events, bytes, events, mostEvents}; }
+  bool operator==(const Capacity&) const = default;
 
   std::size_t events = kNoLimit;
   std::size_t bytes = kNoLimit;
@@ -45,9 +46,14 @@ class MailboxMeter {
 /// or who waits. Every method but size() needs its owner's lock.
 class Mailbox {
  public:
-  /// A negative threshold is none.
-  Mailbox(int threshold, Capacity capacity)
-      : threshold_(threshold < 0 ? INT_MAX : threshold), capacity_(capacity), usualEvents_(capacity.events) {}
+  Mailbox(int threshold, Capacity capacity) { setLimits(threshold, capacity); }
+
+  /// A negative threshold is none. What is there stays, however much it is.
+  void setLimits(int threshold, Capacity capacity) {
+    threshold_ = threshold < 0 ? INT_MAX : threshold;
+    capacity_ = capacity;
+    usualEvents_ = capacity.events;
+  }
 
   void setMeter(MailboxMeter& meter) {
     meter_ = &meter;
@@ -74,8 +80,8 @@ class Mailbox {
   [[nodiscard]] TimePoint nextExpiry() const { return inFlight_ ? inFlight_->nextExpiry() : kNever; }
   void releaseExpired(TimePoint now) { inFlight_->releaseExpired(now); }
   void givePlaceBack() { inFlight_->giveBack(); }
-  void liftMaxInFlight() {
-    if (inFlight_) inFlight_->lift();
+  void setMaxInFlight(int places) {
+    if (inFlight_) inFlight_->setPlaces(places);
   }
 
   /// Null until the stage has been paused for one with `maxInFlight`.
@@ -215,6 +221,12 @@ class Mailbox {
     return event;
   }
 
+  /// Moves those that are ready, have a context and are chosen into `out`, which is empty.
+  void takeIf(Batch& out, const EnvelopeBuffer::Choice& isChosen);
+
+  /// For one that has had no preconditions. `giveKey` is called for each envelope that waits.
+  void beginOrderByKey(const std::function<void(const api::QueueElementIF&, EventContext&)>& giveKey);
+
   /// Returns to the front what a turn has taken and not begun.
   void putBack(Envelopes envelopes);
 
@@ -246,9 +258,9 @@ class Mailbox {
   api::EventCounts rareCounts_;  ///< Without those two.
   MailboxMeter* meter_ = nullptr;
   const Stage* lastSender_ = nullptr;
-  const std::uint32_t threshold_;
+  std::uint32_t threshold_ = 0;
   Capacity capacity_;
-  const std::size_t usualEvents_;
+  std::size_t usualEvents_ = 0;
   TimePoint lastPauseEnded_;
   std::size_t stretch_ = 1;
   std::size_t heldOutside_ = 0;

@@ -1,5 +1,7 @@
 #include <sandstorm/core/queue/Preconditions.h>
 
+#include <climits>
+
 namespace seda::sandstorm::core {
 
 Preconditions::Preconditions(int maxInFlight, bool ordersByKey, EnvelopeBuffer& ready) {
@@ -33,7 +35,7 @@ void Preconditions::releaseKey(const KeyHold& hold) {
 
 void Preconditions::flush() {
   if (entrants_) entrants_->flush();
-  if (places_) places_->lift();
+  if (places_) places_->setPlaces(INT_MAX);
   if (keys_) keys_->flush();
 }
 

@@ -25,7 +25,8 @@ bool ReplyLane::isFull() const {
 
 Batch ReplyLane::takeReplies(EnvelopeBuffer& from, std::size_t first) {
   Batch found;
-  from.takeIf(found, first, [this](const Request* request) {
+  from.takeIf(found, first, [this](const api::QueueElementIF& /*event*/, const EventContext& context) {
+    const Request* request = context.request.get();
     if (hasPlaceInAny(request, awaited_)) return true;
     hasLeftPlaces_ |= request != nullptr && request->hasAnyPlace();
     return false;

@@ -8,15 +8,16 @@ namespace seda::sandstorm::core {
 
 Tracer::Tracer(Settings settings, std::function<void(Trace)> listener)
     : sampleRate_(settings.sampleRate),
+      exports_(settings.exports),
       listener_(std::move(listener)),
       forced_(settings.forcedPerSecond, std::ceil(settings.forcedPerSecond), Clock::now()) {}
 
 /// Geometric, so each request has the same chance whatever came before it.
 std::uint32_t Tracer::drawGap() const {
-  if (sampleRate_ >= 1) return 0;
-  if (sampleRate_ <= 0) return UINT32_MAX;
-  return static_cast<std::uint32_t>(
-      std::min<double>(std::log(chance()) / std::log1p(-sampleRate_), UINT32_MAX));
+  const double rate = sampleRate_;
+  if (rate >= 1) return 0;
+  if (rate <= 0) return UINT32_MAX;
+  return static_cast<std::uint32_t>(std::min<double>(std::log(chance()) / std::log1p(-rate), UINT32_MAX));
 }
 
 bool Tracer::mayForce() {

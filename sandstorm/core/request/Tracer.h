@@ -16,10 +16,15 @@ class Tracer : public std::enable_shared_from_this<Tracer> {
   struct Settings {
     double sampleRate = 0;
     double forcedPerSecond = 0;  ///< How many more are sampled because their callers ask for it.
+    bool exports = false;        ///< If so it is on even at a rate of 0.
   };
 
   /// `listener` is called by the thread that finishes a request, and must not block.
   Tracer(Settings settings, std::function<void(Trace)> listener);
+
+  /// While it is off, requests are to be left as they are.
+  [[nodiscard]] bool isOn() const { return exports_ || sampleRate_.load(std::memory_order_relaxed) > 0; }
+  void setSampleRate(double rate) { sampleRate_ = rate; }
 
   /// How many requests pass before the next that is sampled by chance.
   [[nodiscard]] std::uint32_t drawGap() const;
@@ -33,7 +38,8 @@ class Tracer : public std::enable_shared_from_this<Tracer> {
 
   bool mayForce();
 
-  const double sampleRate_;
+  std::atomic<double> sampleRate_;
+  const bool exports_;
   const std::function<void(Trace)> listener_;
   std::mutex mutex_;
   TokenBucket forced_;

@@ -34,7 +34,7 @@ class Admission {
     bool passedGate = false;
   };
 
-  /// Call it before the queue is shared.
+  /// It needs lock().
   void setGate(AdmissionGate& gate) { gate_ = &gate; }
 
   [[nodiscard]] api::PredicatePtr predicate() const;

@@ -50,7 +50,8 @@ BackPressure::Blocking::Blocking(BackPressure& receiver, const WaiterPtr& thread
   if (Stage* stage = StageScope::currentStage(); stage != nullptr && stage->backPressure().node_->group)
     sender = &stage->backPressure();
   if (sender == nullptr) {
-    if (receiver.node_->queue.lock()->options().capacity.isSet()) receiver.watchForStall();
+    if (const auto queue = receiver.node_->queue.lock(); queue && queue->hasCapacity())
+      receiver.watchForStall();
     return;
   }
   wait_ = std::make_shared<Wait>(sender->node_, receiver.node_);

@@ -85,6 +85,10 @@ class Dispatcher {
   /// As a pause, while as many calls are suspended as may be.
   void setFull(bool full) { set(holds_, kFull, full); }
 
+  /// The two steps of a StageHold. The first is as a pause, and after the second no turn begins at all.
+  void setWindingDown(bool on) { set(holds_, kWindingDown, on); }
+  void setHeld(bool held) { set(holds_, kHeld, held); }
+
   void setBatchLimit(std::size_t limit) {
     batchLimit_ = static_cast<std::uint32_t>(std::min<std::size_t>(limit, UINT32_MAX));
   }
@@ -118,9 +122,14 @@ class Dispatcher {
   [[nodiscard]] bool isPaused() const { return (holds_ & kPaused) != 0; }
   [[nodiscard]] bool isFull() const { return (holds_ & kFull) != 0; }
 
+  [[nodiscard]] bool isBetweenTurns() const { return running_ == 0 && !ticketOut_; }
+
+  /// Whether running turns must begin no further event.
+  [[nodiscard]] bool interruptsTurns() const { return (holds_ & (kPaused | kFull | kWindingDown)) != 0; }
+
   /// No turn runs or is due, nor will be when a pause ends.
   [[nodiscard]] bool isIdle(const Mailbox& mailbox) const {
-    return running_ == 0 && !ticketOut_ &&
+    return isBetweenTurns() &&
            !(holds_ != 0 && concurrency_ > 0 && (hasWork(mailbox) || mailbox.replies() > 0));
   }
 
@@ -131,6 +140,8 @@ class Dispatcher {
   static constexpr std::uint8_t kPaused = 1;
   static constexpr std::uint8_t kFull = 2;
   static constexpr std::uint8_t kFinishing = 4;
+  static constexpr std::uint8_t kWindingDown = 8;
+  static constexpr std::uint8_t kHeld = 16;
 
   [[nodiscard]] bool mayIssue() const { return !ticketOut_ && running_ < limit_; }
   [[nodiscard]] bool hasWork(const Mailbox& mailbox) const {
@@ -144,7 +155,7 @@ class Dispatcher {
     updateLimit();
   }
   void updateLimit() {
-    limit_ = (holds_ != 0 && urgent_ == 0) || (holds_ & kFinishing) != 0 ? 0 : concurrency_;
+    limit_ = (holds_ != 0 && urgent_ == 0) || (holds_ & (kFinishing | kHeld)) != 0 ? 0 : concurrency_;
   }
 
   bool ticketOut_ = false;

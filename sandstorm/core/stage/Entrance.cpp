@@ -57,13 +57,20 @@ RequestRef withClassOf(const api::QueueElementIF& event, RequestRef request, boo
 }  // namespace
 
 Entrance::Entrance(Settings settings)
-    : settings_(std::move(settings)),
-      budget_(settings_.deadline.value_or(Nanos::max())),
-      unsampled_(settings_.tracer ? settings_.tracer->drawGap() : 0) {}
+    : tracer_(std::move(settings.tracer)),
+      controlsPath_(settings.controlsPath),
+      limitsInFlight_(settings.maxInFlight > 0) {
+  setDeadline(settings.deadline);
+  redraw();
+}
+
+void Entrance::redraw() {
+  if (tracer_) unsampled_.set(tracer_->drawGap());
+}
 
 bool Entrance::draw() {
   const std::uint32_t left = unsampled_.get();
-  unsampled_.set(left > 0 ? left - 1 : settings_.tracer->drawGap());
+  unsampled_.set(left > 0 ? left - 1 : tracer_->drawGap());
   return left == 0;
 }
 
@@ -74,13 +81,14 @@ RequestRef Entrance::sample(RequestRef request, bool mayBegin, const Stage& stag
   if (request ? !request->facts.awaitsSampling : !fromOutside && !beginsRequests()) return request;
   const bool isDrawn = draw();
   if (!request && !(mayBegin && (isDrawn || beginsRequests()))) return nullptr;
-  return settings_.tracer->begin(std::move(request), isDrawn, stage.getName());
+  return tracer_->begin(std::move(request), isDrawn, stage.getName());
 }
 
 void Entrance::giveRequests(EventQueue& queue, Outgoing& outgoing, Sender sender) {
   const Stage* const stage = queue.options().stage;
   if (stage == nullptr) return;
   const bool fromItself = StageScope::currentStage() == stage && StageScope::isInTurn();
+  const std::optional<Nanos> budget = deadline();
   outgoing.areAwaited = limitsInFlight();
   for (std::size_t i = 0; i < outgoing.size(); ++i) {
     const api::EventPtr& event = outgoing.events()[i];
@@ -92,14 +100,13 @@ void Entrance::giveRequests(EventQueue& queue, Outgoing& outgoing, Sender sender
 
     const bool enters = sender == Sender::Any && !fromItself && hints.mayBeginRequest();
     const Request* const inherited = request.get();
-    if (settings_.tracer && !fromItself)
+    if (tracer_ && !fromItself && tracer_->isOn())
       request = sample(std::move(request), sender != Sender::Signal && hints.mayBeginRequest(), *stage);
     const bool isNew = request != inherited;
-    const bool adds = settings_.controlsPath || limitsInFlight() ||
-                      (settings_.deadline && (!request || request->facts.budget > budget_));
+    const bool adds =
+        controlsPath_ || limitsInFlight() || (budget && (!request || request->facts.budget > *budget));
     if (enters && (isNew || adds)) request = withClassOf(*event, std::move(request), isNew);
-    if (enters && settings_.deadline)
-      request = Request::tighten(std::move(request), Clock::now(), *settings_.deadline);
+    if (enters && budget) request = Request::tighten(std::move(request), Clock::now(), *budget);
     const bool takesPlace = limitsInFlight() && (enters || (hints.traits & Hints::kKeepsOrder) != 0);
     if (takesPlace && !(request && request->hasPlaceIn(&queue))) {
       outgoing.areAwaited = false;
@@ -108,7 +115,7 @@ void Entrance::giveRequests(EventQueue& queue, Outgoing& outgoing, Sender sender
       request = std::move(place);
     }
     if (!request) continue;
-    if (settings_.tracer && request->facts.recording != nullptr) {
+    if (tracer_ && request->facts.recording != nullptr) {
       outgoing.notes(i).sentAt = Clock::now();
       outgoing.notes(i).pausedBefore = queue.timePaused();
     }

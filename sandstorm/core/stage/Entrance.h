@@ -26,21 +26,26 @@ class Entrance {
 
   explicit Entrance(Settings settings);
 
-  [[nodiscard]] const Settings& settings() const { return settings_; }
+  [[nodiscard]] std::optional<Nanos> deadline() const {
+    const Nanos budget = budget_.get();
+    return budget != Nanos::max() ? std::optional(budget) : std::nullopt;
+  }
+  void setDeadline(std::optional<Nanos> deadline) { budget_.set(deadline.value_or(Nanos::max())); }
 
-  [[nodiscard]] bool limitsInFlight() const { return settings_.maxInFlight > 0; }
+  /// Call it when the tracer's rate has changed.
+  void redraw();
+
+  [[nodiscard]] bool limitsInFlight() const { return limitsInFlight_; }
 
   /// Whether an event with no request may get one here.
-  [[nodiscard]] bool beginsRequests() const {
-    return settings_.deadline || settings_.controlsPath || limitsInFlight();
-  }
+  [[nodiscard]] bool beginsRequests() const { return deadline() || controlsPath_ || limitsInFlight(); }
 
   /// For a stage with no other setting: whether prepare() would leave a plain event from another stage with
   /// just this request.
   [[nodiscard]] bool addsNothingTo(const Request& request) const {
     const Request::Facts& facts = request.facts;
-    return facts.budget <= budget_ &&
-           (!settings_.tracer || (facts.recording == nullptr && !facts.awaitsSampling));
+    return facts.budget <= budget_.get() &&
+           (!tracer_ || (facts.recording == nullptr && !facts.awaitsSampling));
   }
 
   /// If there is a tracer: whether none of the next `count` events from outside is to be sampled, and that
@@ -52,7 +57,7 @@ class Entrance {
   }
 
   void prepare(EventQueue& queue, Outgoing& outgoing, Sender sender) {
-    if (running.request != nullptr || outgoing.hasContexts() || settings_.tracer || beginsRequests())
+    if (running.request != nullptr || outgoing.hasContexts() || tracer_ || beginsRequests())
       giveRequests(queue, outgoing, sender);
   }
 
@@ -61,8 +66,10 @@ class Entrance {
   bool draw();
   RequestRef sample(RequestRef request, bool mayBegin, const Stage& stage);
 
-  const Settings settings_;
-  const Nanos budget_;  ///< The deadline, or the longest span.
+  const std::shared_ptr<Tracer> tracer_;
+  const bool controlsPath_;
+  const bool limitsInFlight_;
+  Published<Nanos> budget_;  ///< The deadline, or the longest span.
   Published<std::uint32_t> unsampled_;
 };
 

@@ -15,7 +15,9 @@ EventQueue::EventQueue(Options options)
       entrance_(options.entrance),
       options_(std::move(options)),
       alarmArmed_(consumer_ != nullptr && options_.threshold < 0) {
-  mailbox_.setPreconditions(entrance_.settings().maxInFlight, options_.ordersByKey);
+  mailbox_.setPreconditions(options_.entrance.maxInFlight, options_.ordersByKey);
+  threshold_.set(options_.threshold);
+  hasCapacity_.set(options_.capacity.isSet());
   updateQuickPath();
 }
 
@@ -70,6 +72,7 @@ std::vector<api::EventPtr> EventQueue::dequeueAtLeast(int least, int most, int t
   while (most > 0) {
     {
       const Change change(*this);
+      if (starvesSorter_ && dispatcher_.isSorted()) break;
       if (const std::size_t count = std::min(mailbox_.waiting(), static_cast<std::size_t>(most));
           std::cmp_greater_equal(count, least)) {
         mailbox_.take(batch, count);
@@ -159,8 +162,7 @@ bool EventQueue::setPaused(bool paused) {
 }
 
 void EventQueue::updateInterrupted() {
-  consumer_->interrupted.store(dispatcher_.isPaused() || dispatcher_.isFull() || isHalted(),
-                               std::memory_order_relaxed);
+  consumer_->interrupted.store(dispatcher_.interruptsTurns() || isHalted(), std::memory_order_relaxed);
 }
 
 Nanos EventQueue::timePaused() const {

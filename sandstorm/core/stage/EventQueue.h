@@ -8,7 +8,8 @@
 //   Entrance     the request that each event belongs to, which is also settled outside it
 //
 // A hop between stages takes the lock three times: to push, to begin a turn and to end it. No code of the
-// application runs under it, and no event or context is destroyed under it.
+// application runs under it, but for getKey() when order by key begins, and no event or context is destroyed
+// under it.
 #pragma once
 
 #include <sandstorm/api/QueueIF.h>
@@ -56,7 +57,7 @@ class alignas(64) EventQueue final : public api::QueueIF, private KeyHold::Owner
  public:
   static constexpr std::size_t kAlarmingSize = 1'000'000;
 
-  /// A FiniteQueue's has only a description.
+  /// A FiniteQueue's has only a description. The limits are those that it starts with.
   struct Options {
     std::string description;  ///< For exceptions, such as "stage Echo".
     int threshold = -1;
@@ -111,8 +112,11 @@ class alignas(64) EventQueue final : public api::QueueIF, private KeyHold::Owner
   // Call these before the queue is shared. `owner` keeps the queue alive, and enqueue keys hold it.
   void setOwner(std::weak_ptr<void> owner) { owner_ = std::move(owner); }
   [[nodiscard]] const std::weak_ptr<void>& owner() const { return owner_; }
-  void setGate(AdmissionGate& gate);
   void setMeter(MailboxMeter& meter) { mailbox_.setMeter(meter); }
+
+  /// It is asked from now on. While the lock of the second lasts, it is not.
+  void setGate(AdmissionGate& gate);
+  [[nodiscard]] auto lockGate() const { return admission_.lock(); }
 
   // Sending: EventQueueSending.cpp
 
@@ -183,6 +187,36 @@ class alignas(64) EventQueue final : public api::QueueIF, private KeyHold::Owner
   /// Returns whether all have ended.
   bool stopWaits() noexcept;
   void countAfterTurns(Outcome outcome);
+
+  // Changes while the stage runs: EventQueueChanges.cpp
+
+  void setLimits(int threshold, Capacity capacity);
+  void setDeadline(std::optional<Nanos> deadline);
+  void redrawTraces() { entrance_.redraw(); }
+
+  /// For a stage that has had a limit from the start.
+  void setMaxInFlight(int places, std::optional<std::size_t> mostSuspended);
+
+  /// For a held stage that has no `maxInFlight`. It also applies to the events that are waiting.
+  void beginOrderByKey();
+
+  [[nodiscard]] int threshold() const { return threshold_.get(); }
+  [[nodiscard]] bool hasCapacity() const { return hasCapacity_.get(); }
+  [[nodiscard]] std::optional<Nanos> deadline() const { return entrance_.deadline(); }
+  [[nodiscard]] bool ordersByKey() const { return heeded_.get() != kAllButKey; }
+
+  /// Whether the stage has set it itself.
+  [[nodiscard]] bool isPredicateOwn() const { return predicateIsOwn_.get(); }
+
+  enum class Hindrance { None, Sorter, SuspendedCalls, Turn };
+
+  /// From the first call until endHold(), the stage takes no new event. Call it until nothing hinders it:
+  /// from then on no turn runs either.
+  Hindrance tryToHold();
+  void endHold();
+
+  /// As Mailbox::takeIf(). Give their outcome to countAfterTurns().
+  Batch takeIf(const EnvelopeBuffer::Choice& isChosen);
 
   // Taking, turns and the life cycle: EventQueue.cpp
 
@@ -299,7 +333,8 @@ class alignas(64) EventQueue final : public api::QueueIF, private KeyHold::Owner
 
   template <bool kInRequest>
   Push pushQuickly(api::EventPtr& event, Call call) noexcept;
-  [[nodiscard]] bool inheritsPlainly(const api::QueueElementIF& event, const Stage* sender) const noexcept;
+  [[nodiscard]] bool inheritsPlainly(const api::QueueElementIF& event, const Stage* sender,
+                                     std::uint8_t heeded) const noexcept;
   bool pushWithoutNotes(api::EventPtr& event, Call call);
   Outgoing prepare(api::EventBatch events, Entrance::Sender sender = Entrance::Sender::Any);
   bool pushManyQuickly(api::EventBatch events);
@@ -336,6 +371,7 @@ class alignas(64) EventQueue final : public api::QueueIF, private KeyHold::Owner
   void watchForStall();
   void count(Outcome outcome);
 
+  void giveKey(const api::QueueElementIF& event, EventNotes& notes);
   void giveKeys(Outgoing& outgoing);
   void releaseKey(const KeyHold& hold) noexcept override;
 
@@ -344,7 +380,7 @@ class alignas(64) EventQueue final : public api::QueueIF, private KeyHold::Owner
   Stage* const stage_;
   const std::unique_ptr<FiberTable> fibers_;
   const bool traces_;
-  const std::uint8_t heeded_;  ///< Of the bits of EventHints::carries.
+  Published<std::uint8_t> heeded_;  ///< Of the bits of EventHints::carries.
 
   // The two cache lines that a hop writes end inside mailbox_.
   alignas(64) mutable BiasedLock lock_;
@@ -371,6 +407,10 @@ class alignas(64) EventQueue final : public api::QueueIF, private KeyHold::Owner
   Published<bool> congested_;  ///< If not, the size alone tells whether a source has room.
   Published<bool> overCapacity_;
   Published<bool> sorted_;
+  Published<bool> hasCapacity_;
+  Published<bool> predicateIsOwn_;
+  bool starvesSorter_ = false;  ///< For a hold, which needs it to have released all that it has taken.
+  Published<int> threshold_;    ///< -1 for none.
   WaitList takers_;
   WaitingLine line_;
   std::size_t heldBySorter_ = 0;

@@ -5,6 +5,10 @@
 namespace seda::sandstorm::core {
 namespace {
 
+bool hasKey(const api::QueueElementIF& event) {
+  return (hintsOf(event).carries.load(std::memory_order_relaxed) & api::detail::EventHints::kKey) != 0;
+}
+
 std::uint64_t keyOf(const api::QueueElementIF& event) {
   if (const auto* keyed = dynamic_cast<const api::KeyedQueueElementIF*>(&event)) return keyed->getKey();
   return api::detail::keyOfConnection(dynamic_cast<const api::SinkClosedEvent&>(event).sink);
@@ -12,21 +16,33 @@ std::uint64_t keyOf(const api::QueueElementIF& event) {
 
 }  // namespace
 
+void EventQueue::giveKey(const api::QueueElementIF& event, EventNotes& notes) {
+  notes.key.key = keyOf(event);
+  notes.key.owner = this;
+}
+
+/// A sender calls it again under the lock, in case the queue has just begun to order by key.
 void EventQueue::giveKeys(Outgoing& outgoing) {
-  if (sorted_.get()) return;  // a sorter chooses the order itself
+  // A sorter chooses the order itself.
+  if (!ordersByKey() || std::exchange(outgoing.haveKeys, true) || sorted_.get()) return;
   for (std::size_t i = 0; i < outgoing.size(); ++i) {
-    const api::QueueElementIF& event = *outgoing.events()[i];
-    if ((hintsOf(event).carries.load(std::memory_order_relaxed) & api::detail::EventHints::kKey) == 0)
-      continue;
-    KeyHold& hold = outgoing.notes(i).key;
-    hold.key = keyOf(event);
-    hold.owner = this;
+    if (const api::QueueElementIF& event = *outgoing.events()[i]; hasKey(event))
+      giveKey(event, outgoing.notes(i));
   }
+}
+
+void EventQueue::beginOrderByKey() {
+  Change change(*this);
+  heeded_.set(UINT8_MAX);
+  mailbox_.beginOrderByKey([this](const api::QueueElementIF& event, EventContext& context) {
+    if (hasKey(event) && !dispatcher_.isSorted()) giveKey(event, context.makeNotes());
+  });
+  line_.dismissAll(change.woken);
 }
 
 bool EventQueue::followKey(std::uint64_t key, std::size_t waiting,
                            const std::function<std::shared_ptr<void>()>& token) {
-  if (!options_.ordersByKey || mailbox_.size() < waiting) return false;
+  if (!ordersByKey() || mailbox_.size() < waiting) return false;
   const std::lock_guard lock(lock_);
   EventNotes* const last = mailbox_.lastOfKey(key, waiting);
   if (last == nullptr || last->untilBegun) return false;

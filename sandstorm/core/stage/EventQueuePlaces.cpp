@@ -27,9 +27,9 @@ void EventQueue::givePlaceBack() {
 /// What still has the places may never finish, and what has been accepted is to be handled.
 void EventQueue::liftMaxInFlight() {
   if (mailbox_.awaitingPlace() > 0) dispatcher_.askSorter();
-  mailbox_.liftMaxInFlight();
+  mailbox_.setMaxInFlight(INT_MAX);
   if (!fibers_) return;
-  fibers_->liftBound();
+  fibers_->setBound(kNoLimit);
   updateFibers();
 }
 

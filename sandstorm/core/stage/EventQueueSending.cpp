@@ -61,10 +61,11 @@ Verdict EventQueue::checkRoom(std::size_t count, Manners manners) const {
 
 /// Whether the event's context would be just the running request.
 [[gnu::always_inline]] inline bool EventQueue::inheritsPlainly(const api::QueueElementIF& event,
-                                                               const Stage* sender) const noexcept {
+                                                               const Stage* sender,
+                                                               std::uint8_t heeded) const noexcept {
   using Hints = api::detail::EventHints;
   const Hints& hints = hintsOf(event);
-  const std::uint8_t carries = hints.carries.load(std::memory_order_relaxed) & heeded_;
+  const std::uint8_t carries = hints.carries.load(std::memory_order_relaxed) & heeded;
   const bool carriesMore = (hints.traits & Hints::kAnswerable) != 0
                                ? &event != running.event || (carries & ~Hints::kRequest) != 0
                                : carries != 0;
@@ -83,13 +84,16 @@ template <bool kInRequest>
     return Push::Undecided;
   const Stage* sender = StageScope::currentStage();
   noteSender({&event, 1}, sender);
-  if (kInRequest ? !inheritsPlainly(*event, sender)
-                 : needsContext(*event, heeded_) || running.request != nullptr ||
+  const std::uint8_t heeded = heeded_.get();
+  if (kInRequest ? !inheritsPlainly(*event, sender, heeded)
+                 : needsContext(*event, heeded) || running.request != nullptr ||
                        (sender == nullptr && traces_)) [[unlikely]]
     return Push::Undecided;
   if (!lock_.try_lock()) [[unlikely]]
     return Push::Undecided;
   const std::lock_guard lock(lock_, std::adopt_lock);
+  if (heeded != heeded_.get()) [[unlikely]]
+    return Push::Undecided;
   const std::uint32_t size = mailbox_.size();
   const bool needsPass = size >= (kInRequest ? inRequestLimit_ : quickLimit_);
   if (kInRequest && !mailbox_.hasRoomForRequest()) return Push::Undecided;
@@ -157,7 +161,7 @@ template <bool kInRequest>
 Outgoing EventQueue::prepare(api::EventBatch events, Entrance::Sender sender) {
   Outgoing outgoing(events);
   entrance_.prepare(*this, outgoing, sender);
-  if (options_.ordersByKey) giveKeys(outgoing);
+  giveKeys(outgoing);
   return outgoing;
 }
 
@@ -182,13 +186,16 @@ Outgoing EventQueue::prepare(api::EventBatch events, Entrance::Sender sender) {
     allSent &= static_cast<unsigned>(hints.sentToAnother.load(std::memory_order_relaxed));
   }
   if (allSent == 0) noteSender(events, StageScope::currentStage());
-  if (events.empty() || bytes >= kLeastCountedBytes || (carried & heeded_) != 0 || running.request != nullptr)
+  if (events.empty() || bytes >= kLeastCountedBytes || (carried & heeded_.get()) != 0 ||
+      running.request != nullptr)
     return false;
   const bool maySample = traces_ && StageScope::currentStage() == nullptr;
   if (maySample && !entrance_.samplesNoneOf(events.size())) return false;
   std::unique_lock lock(lock_);
   const std::size_t size = mailbox_.size() + events.size();
-  if (size > pauseLimit_.get() || (size > quickLimit_ && !hasPasses(events))) return false;
+  if ((carried & heeded_.get()) != 0 || size > pauseLimit_.get() ||
+      (size > quickLimit_ && !hasPasses(events)))
+    return false;
   mailbox_.pushQuickly(events, StageScope::currentStage());
   if (maySample) entrance_.countUnsampled(events.size());
   if (size > quickLimit_) passes_ -= events.size();
@@ -272,6 +279,7 @@ Verdict EventQueue::reserve(Outgoing& outgoing, Manners manners, Admission::Char
 }
 
 void EventQueue::store(Outgoing& outgoing) {
+  giveKeys(outgoing);
   mailbox_.fill(outgoing.envelopes(), StageScope::currentStage());
   dispatcher_.askSorter();
 }
@@ -318,7 +326,7 @@ void EventQueue::refuse(Verdict verdict) const {
   if (verdict == Verdict::Closed) throw api::SinkClosedException(options_.description + " is closed");
   throw api::SinkFullException(options_.description +
                                (verdict == Verdict::Full
-                                    ? " is full: its queueThreshold is " + std::to_string(options_.threshold)
+                                    ? " is full: its queueThreshold is " + std::to_string(threshold())
                                     : " is full: its admission control refused the event"));
 }
 
@@ -378,14 +386,18 @@ void EventQueue::setEnqueuePredicate(api::PredicatePtr predicate) {
     Change change(*this);
     asks_ = asks;
     hasPredicate_ = isSet;
+    predicateIsOwn_.set(StageScope::currentStage() == stage_);
     line_.dismissAll(change.woken);
     return phase_ < Phase::Closed;  // a predicate might own the handler, which might own this sink
   });
 }
 
 void EventQueue::setGate(AdmissionGate& gate) {
+  const auto asking = admission_.lock();
   admission_.setGate(gate);
-  setEnqueuePredicate(nullptr);
+  Change change(*this);
+  asks_ = true;
+  line_.dismissAll(change.woken);
 }
 
 }  // namespace seda::sandstorm::core

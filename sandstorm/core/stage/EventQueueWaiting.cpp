@@ -17,8 +17,7 @@ constexpr std::chrono::seconds kLongestVetoInInit{5};
 class EventQueue::BlockedSender {
  public:
   BlockedSender(EventQueue& queue, Outgoing& outgoing, bool heedsCapacity)
-      : queue_(queue), owner_(queue.owner_.lock()) {
-    waiter_->envelope = outgoing.envelopes();
+      : queue_(queue), outgoing_(outgoing), owner_(queue.owner_.lock()) {
     waiter_->sender = StageScope::currentStage();
     waiter_->heedsCapacity = heedsCapacity;
   }
@@ -58,6 +57,8 @@ class EventQueue::BlockedSender {
   TimePoint join() {
     Change change(queue_);
     if (queue_.closedToCaller()) return {};
+    queue_.giveKeys(outgoing_);
+    waiter_->envelope = outgoing_.envelopes();
     const TimePoint lookAgain = queue_.line_.join(
         waiter_, queue_.asks_ ? Waiter::Kind::Asker : Waiter::Kind::Thread, queue_.mailbox_, change.woken);
     if (waiter_->envelope.hasRequests())
@@ -67,6 +68,7 @@ class EventQueue::BlockedSender {
   }
 
   EventQueue& queue_;
+  Outgoing& outgoing_;
   const std::shared_ptr<void> owner_;  ///< Whoever receives the event may destroy a FiniteQueue.
   const std::shared_ptr<ThreadWaiter> waiter_ = std::make_shared<ThreadWaiter>();
 };
@@ -87,8 +89,8 @@ class EventQueue::BlockedSender {
   TimePoint vetoedSince = kNever;
   for (bool last = timeoutMillis == 0;; last = Clock::now() >= deadline) {
     const bool heedsCapacity =
-        blocked ? blocked->heedsCapacity() : StageScope::mayWaitForCapacity() && options_.capacity.isSet();
-    const bool queues = !last && (heedsCapacity || options_.threshold >= 0);
+        blocked ? blocked->heedsCapacity() : StageScope::mayWaitForCapacity() && hasCapacity();
+    const bool queues = !last && (heedsCapacity || threshold() >= 0);
     const Verdict verdict = offer(
         outgoing,
         {.countsRefusal = false, .letsWaitersGoFirst = queues, .heedsCapacity = heedsCapacity && !last});

@@ -29,7 +29,7 @@ class FiberTable {
 
   /// Makes room for so many more, until one ends.
   void stretch(std::size_t more) { stretch_ = weight_ - std::min(weight_, bound_) + more; }
-  void liftBound() { bound_ = SIZE_MAX / 2; }
+  void setBound(std::size_t bound) { bound_ = bound; }
   void setPaused(bool paused);
 
   /// Returns false after stop().

@@ -5,7 +5,7 @@ namespace seda::sandstorm::core {
 
 std::optional<Nanos> deadlineOf(api::SinkIF& sink) {
   const EventQueue* queue = EventQueue::of(sink);
-  return queue != nullptr ? queue->options().entrance.deadline : std::nullopt;
+  return queue != nullptr ? queue->deadline() : std::nullopt;
 }
 
 bool awaitsReplies(api::SinkIF& sink) {
