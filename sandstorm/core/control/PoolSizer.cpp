@@ -28,6 +28,12 @@ constexpr std::chrono::seconds kLongestRest{16};
 PoolSizer::PoolSizer(const Settings& settings, TimePoint now)
     : settings_(settings), last_{now}, idleSince_(now), current_{settings.initial}, saved_(current_) {}
 
+void PoolSizer::restart(const Settings& settings) {
+  const Reading last = last_;
+  *this = PoolSizer(settings, last.now);
+  last_ = last;
+}
+
 int PoolSizer::update(const Reading& reading) {
   const Reading last = std::exchange(last_, reading);
   const double span = toSeconds(reading.now - last.now);

@@ -22,6 +22,8 @@ class PoolSizer {
     std::size_t threshold = 1;
     Millis idleTime{1000};
     bool autoMaxDetect = false;
+
+    bool operator==(const Settings&) const = default;
   };
 
   struct Reading {
@@ -43,9 +45,13 @@ class PoolSizer {
 
   PoolSizer(const Settings& settings, TimePoint now);
 
+  /// Forgets what it has learnt, but not the last reading.
+  void restart(const Settings& settings);
+
   /// Returns the new size.
   int update(const Reading& reading);
 
+  [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] int size() const { return current_.threads; }
   [[nodiscard]] double throughput() const { return throughput_; }
 
@@ -58,7 +64,7 @@ class PoolSizer {
   void experiment(TimePoint now, int wanted);
   void judgeTrial(TimePoint now);
 
-  const Settings settings_;
+  Settings settings_;
   Reading last_;
   bool wasBacklogged_ = false;
   double throughput_ = 0;

@@ -14,6 +14,12 @@ namespace seda::sandstorm::core {
 class RateLimit {
  public:
   void addClass(double rate, int depth) { buckets_.emplace_back(rate, depth, Clock::now()); }
+
+  /// Keeps the first so many. It counts as adding.
+  void keepClasses(std::size_t count) {
+    while (buckets_.size() > count) buckets_.pop_back();
+  }
+
   [[nodiscard]] int classes() const { return static_cast<int>(buckets_.size()); }
 
   /// Returns action(bucket, now). Throws std::out_of_range if there is no such class.

@@ -32,6 +32,20 @@ void DedicatedPool::setLimit(int limit) {
   dispatch();
 }
 
+void DedicatedPool::setOptions(Options options) {
+  const std::lock_guard lock(mutex_);
+  options_.minThreads = options.minThreads;
+  options_.initialThreads = options.initialThreads;
+  delayed_.setBaseThreads(options.initialThreads);
+  // Those that wait for ever may now be too many.
+  for (Member* member : idle_) {
+    member->woken = true;
+    member->wakeup.notify_one();
+    ++coming_;
+  }
+  idle_.clear();
+}
+
 void DedicatedPool::release() {
   std::unique_lock lock(mutex_);
   released_ = true;

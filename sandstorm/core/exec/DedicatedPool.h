@@ -41,6 +41,10 @@ class DedicatedPool final : public Executor, public std::enable_shared_from_this
   void provide(int limit) override;
   void setLimit(int limit) override;
   void release() override;
+
+  /// Only the counts of threads may differ.
+  void setOptions(Options options);
+
   [[nodiscard]] int threadsFor(int limit) const override;
 
  private:
@@ -64,7 +68,7 @@ class DedicatedPool final : public Executor, public std::enable_shared_from_this
   [[nodiscard]] bool isUnattended() const { return ticket_ != nullptr && coming_ == 0; }
   [[nodiscard]] int size() const { return static_cast<int>(members_.size()); }
 
-  const Options options_;
+  Options options_;  ///< Its counts of threads are guarded by mutex_.
   AlarmClock& clock_;
   Logger log_;
   LogThrottle failures_;

@@ -18,6 +18,8 @@ class DelayedAllocation {
 
   DelayedAllocation(int baseThreads, Nanos delay) : baseThreads_(baseThreads), delay_(delay) {}
 
+  void setBaseThreads(int threads) { baseThreads_ = threads; }
+
   Mark begin(TimePoint now) { return young_.insert(young_.end(), {now + delay_}); }
 
   void end(Mark turn) {
@@ -45,7 +47,7 @@ class DelayedAllocation {
   [[nodiscard]] int needed() const { return baseThreads_ + static_cast<int>(overdue_.size()); }
 
  private:
-  const int baseThreads_;
+  int baseThreads_;
   const Nanos delay_;
   std::list<Turn> young_;  ///< Oldest first.
   std::list<Turn> overdue_;

@@ -67,16 +67,30 @@ class Delivery::Observer final : public api::BatchObserver {
 };
 
 Delivery::Delivery(Stage& stage, api::EventHandlerIF& handler, Executor& executor, const Logger& log,
-                   bool allowsPlainCalls)
+                   bool isInGroup)
     : stage_(stage),
-      handler_(handler),
-      takesBatches_(core::takesBatches(handler)),
-      allowsPlainCalls_(allowsPlainCalls && !takesBatches_ && !traitsOf(handler).isCoroutine),
+      isInGroup_(isInGroup),
       executor_(executor),
-      fibers_(traitsOf(handler).isCoroutine
-                  ? std::make_unique<FiberRunner>(stage, dynamic_cast<CoroutineHandler&>(handler))
-                  : nullptr),
-      log_(log) {}
+      fibers_(traitsOf(handler).isCoroutine ? std::make_unique<FiberRunner>(stage) : nullptr),
+      log_(log) {
+  setHandler(handler);
+}
+
+void Delivery::setHandler(api::EventHandlerIF& handler) {
+  handler_ = &handler;
+  takesBatches_ = core::takesBatches(handler);
+  allowsPlainCalls_ = !isInGroup_ && !takesBatches_ && !fibers_;
+  if (fibers_) fibers_->setHandler(dynamic_cast<CoroutineHandler&>(handler));
+}
+
+Outcome Delivery::callFunctions(Batch& batch) noexcept {
+  StageScope scope(stage_);
+  TimePoint start = Clock::now();
+  Outcome outcome;
+  for (std::size_t i = 0; i < batch.events.size(); ++i)
+    outcome += callInContext(batch.envelopes().slice(i, 1), scope, start);
+  return outcome;
+}
 
 void Delivery::setObservers(ResponseTimeController* controller, StageMeter* meter) {
   controller_ = controller;
@@ -134,7 +148,7 @@ Outcome Delivery::callWithBatch(api::EventBatch events) noexcept {
   const auto count = static_cast<std::uint32_t>(events.size());
   Observer observer(*this);
   try {
-    handler_.handleEvents(events);
+    handler_->handleEvents(events);
   } catch (...) {
     observer.failed = count;
     reportException("the handler", count);
@@ -199,7 +213,7 @@ void Delivery::callExpired(api::EventPtr event, EventContext context) noexcept {
                 " has expired with the request that set it; if it ",
                 "serves other requests too, set it in a DetachedScope");
     }
-    handler_.handleExpired(std::move(event));
+    handler_->handleExpired(std::move(event));
   } catch (...) {
     reportException("handleExpired");
   }
@@ -271,7 +285,7 @@ Outcome Delivery::callHandler(api::EventBatch events) noexcept {
 // NOLINTNEXTLINE(performance-unnecessary-value-param): the question is let go of when the call ends
 Outcome Delivery::callWithQuestion(api::EventPtr question) noexcept {
   try {
-    handler_.handleEvent(question);
+    handler_->handleEvent(question);
     return {.handled = 1};
   } catch (...) {
     reportFailure(question.get());
@@ -295,7 +309,7 @@ Outcome Delivery::callWithRequests(Envelopes envelopes, HandlerCall& call) noexc
 
 void Delivery::finishWork() noexcept {
   try {
-    handler_.finishWork();
+    handler_->finishWork();
   } catch (...) {
     executor_.handlerThrew();
     log_.error("finishWork threw ", describeCurrentException());
@@ -327,7 +341,7 @@ void Delivery::reportException(std::string_view thrower, std::size_t wholeBatch)
   } catch (...) {
   }
 
-  const bool crashes = stage_.settings().crashOnException;
+  const bool crashes = stage_.crashesOnException();
   try {
     if (crashes) {
       log_.fatal(thrower, " threw ", describeCurrentException(), advice,

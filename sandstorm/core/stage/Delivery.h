@@ -16,9 +16,14 @@ class StageMeter;
 /// Gives a turn's events to the handler, and deals with what that throws.
 class Delivery {
  public:
-  /// Unless `allowsPlainCalls`, every turn goes through run().
-  Delivery(Stage& stage, api::EventHandlerIF& handler, Executor& executor, const Logger& log,
-           bool allowsPlainCalls);
+  /// In an exclusion group, every turn goes through run().
+  Delivery(Stage& stage, api::EventHandlerIF& handler, Executor& executor, const Logger& log, bool isInGroup);
+
+  /// While the stage is held. It is a coroutine handler only if the first was.
+  void setHandler(api::EventHandlerIF& handler);
+
+  /// Also then: makes the calls of these timers' functions on the calling thread.
+  Outcome callFunctions(Batch& batch) noexcept;
 
   /// Call it before the stage is shared. Either may be null.
   void setObservers(ResponseTimeController* controller, StageMeter* meter);
@@ -53,7 +58,7 @@ class Delivery {
 
   [[gnu::always_inline]] Outcome callPlainly(api::EventPtr&& event) noexcept {
     try {
-      handler_.handleEvent(std::move(event));
+      handler_->handleEvent(std::move(event));
       return {.handled = 1};
     } catch (...) {
       reportException("the handler");
@@ -113,9 +118,10 @@ class Delivery {
   Outcome callInContext(Envelopes envelopes, StageScope& scope, TimePoint& start) noexcept;
 
   Stage& stage_;
-  api::EventHandlerIF& handler_;
-  const bool takesBatches_;
-  const bool allowsPlainCalls_;
+  api::EventHandlerIF* handler_ = nullptr;
+  bool takesBatches_ = false;
+  bool allowsPlainCalls_ = false;
+  const bool isInGroup_;
   Published<std::uint8_t> trackedCalls_;
   Executor& executor_;
   const std::unique_ptr<FiberRunner> fibers_;

@@ -44,7 +44,7 @@ Outcome FiberRunner::start(api::EventPtr event, EventContext* context, OpenSpans
     if (context != nullptr) fiber->request = context->request;
     const RunningScope scope({.request = fiber->request.get()});
     const CurrentFiber current(*fiber);
-    fiber->promise.reset(releaseFrame(handler_.handle(std::move(event))));
+    fiber->promise.reset(releaseFrame(handler_->handle(std::move(event))));
     fiber->promise->trampoline = fiber.get();
     fiber->run(fiber->promise->self, running);
   } catch (...) {

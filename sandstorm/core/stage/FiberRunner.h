@@ -7,7 +7,10 @@ namespace seda::sandstorm::core {
 /// Runs the steps of a coroutine handler's calls, and says what became of their events.
 class FiberRunner {
  public:
-  FiberRunner(Stage& stage, CoroutineHandler& handler) : stage_(stage), handler_(handler) {}
+  explicit FiberRunner(Stage& stage) : stage_(stage) {}
+
+  /// While no call runs or is suspended.
+  void setHandler(CoroutineHandler& handler) { handler_ = &handler; }
 
   /// The first step. If the call is suspended, it takes what it needs from `context`, which may be null, and
   /// `spans`.
@@ -25,7 +28,7 @@ class FiberRunner {
   Outcome finish(std::unique_ptr<Fiber> fiber, const std::weak_ptr<api::QueueElementIF>& question) noexcept;
 
   Stage& stage_;
-  CoroutineHandler& handler_;
+  CoroutineHandler* handler_ = nullptr;
 };
 
 }  // namespace seda::sandstorm::core

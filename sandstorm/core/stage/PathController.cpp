@@ -20,9 +20,7 @@ class PathController::PathPermit final : public Request {
 
 PathController::PathController(const AdmissionControl::Settings& settings,
                                std::weak_ptr<api::StageStatsIF> stats)
-    : stats_(std::move(stats)),
-      classes_(static_cast<int>(settings.targets.size())),
-      control_(settings, Clock::now()) {}
+    : ResponseTimeGate(settings), stats_(std::move(stats)), control_(settings, Clock::now()) {}
 
 bool PathController::admitEnabled(Outgoing& outgoing) {
   struct Candidate {
@@ -80,9 +78,9 @@ PathController::State PathController::stateEnabled() const {
   return {control_.outstanding(), control_.limit()};
 }
 
-void PathController::setTargetSeconds(double target) {
+void PathController::setClassTarget(int requestClass, double seconds) {
   const std::lock_guard lock(mutex_);
-  control_.setTarget(classes_ - 1, target);
+  control_.setTarget(requestClass, seconds);
 }
 
 double PathController::getTarget() const {

@@ -15,6 +15,7 @@ class PathController final : public ResponseTimeGate, public std::enable_shared_
   PathController(const AdmissionControl::Settings& settings, std::weak_ptr<api::StageStatsIF> stats);
 
   [[nodiscard]] double getTarget() const override;
+  void setClassTarget(int requestClass, double seconds) override;
 
   /// It does nothing, since a handler's return says nothing of the rest of the path.
   void adjustThreshold(api::EventBatch /*events*/, double /*serviceMillis*/) override {}
@@ -24,11 +25,9 @@ class PathController final : public ResponseTimeGate, public std::enable_shared_
 
   bool admitEnabled(Outgoing& outgoing) override;
   [[nodiscard]] State stateEnabled() const override;
-  void setTargetSeconds(double target) override;
   void finished(const PathControl::Entry& entry, TimePoint bornAt, PathControl::End end) noexcept;
 
   const std::weak_ptr<api::StageStatsIF> stats_;
-  const int classes_;
 
   mutable std::mutex mutex_;
   PathControl control_;

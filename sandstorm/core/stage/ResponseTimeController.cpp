@@ -7,10 +7,7 @@ namespace seda::sandstorm::core {
 
 ResponseTimeController::ResponseTimeController(AdmissionControl::Settings settings, const EventQueue& queue,
                                                api::StageStatsIF& stats)
-    : queue_(queue),
-      stats_(stats),
-      classes_(static_cast<int>(settings.targets.size())),
-      control_(std::move(settings)) {}
+    : ResponseTimeGate(settings), queue_(queue), stats_(stats), control_(std::move(settings)) {}
 
 bool ResponseTimeController::admitEnabled(Outgoing& outgoing) {
   const api::EventBatch events = outgoing.events();
@@ -94,9 +91,9 @@ ResponseTimeController::State ResponseTimeController::stateEnabled() const {
   return {control_.load().outstanding, control_.limit()};
 }
 
-void ResponseTimeController::setTargetSeconds(double target) {
+void ResponseTimeController::setClassTarget(int requestClass, double seconds) {
   const std::lock_guard lock(mutex_);
-  control_.setTarget(classes_ - 1, target);
+  control_.setTarget(requestClass, seconds);
 }
 
 double ResponseTimeController::getTarget() const {

@@ -27,19 +27,18 @@ class ResponseTimeController final : public ResponseTimeGate,
   void callEnded(Envelopes envelopes, TimePoint now, Nanos service);
 
   [[nodiscard]] double getTarget() const override;
+  void setClassTarget(int requestClass, double seconds) override;
   void adjustThreshold(api::EventBatch events, double serviceMillis) override;
 
  private:
   bool admitEnabled(Outgoing& outgoing) override;
   [[nodiscard]] State stateEnabled() const override;
-  void setTargetSeconds(double target) override;
 
   /// It may be called when the stage has gone, so it touches neither the queue nor the statistics.
   void dropped(const Permit& permit) noexcept override;
 
   const EventQueue& queue_;
   api::StageStatsIF& stats_;
-  const int classes_;
 
   mutable std::mutex mutex_;
   AdmissionControl control_;

@@ -36,9 +36,11 @@ Stage::Stage(Parts& parts)
       log_(std::move(parts.log)),
       executor_(threadManager_->executorFor(*settings_, log_)),
       config_(host_, log_.name(), std::move(parts.initargs)),
-      handlerType_(typeOf(*parts.handler)),
+      handlerType_(&typeOf(*parts.handler)),
       runner_(*this, parts.host, *parts.handler, *executor_, *settings_, log_),
-      handler_(std::move(parts.handler)) {}
+      handler_(std::move(parts.handler)) {
+  if (!settings_->logLevel.empty()) log_.setOwnLevel(settings_->logLevel);
+}
 
 void Stage::destroy() {
   if (const auto host = liveHost_.lock()) host->retire(shared_from_this());
@@ -60,14 +62,39 @@ std::optional<std::string> Stage::objectionToDirectCalls() const {
 
 api::HandlerPtr Stage::findHandler() {
   if (const auto objection = objectionToDirectCalls()) throw api::ConfigException(*objection);
-  return handler();
+  return lendHandler();
 }
 
 /// A Java application may have locks of its own, or want the handler for something else.
 api::HandlerPtr Stage::getEventHandler() {
   if (const auto objection = objectionToDirectCalls(); objection && !warnedOfDirectCalls_.exchange(true))
     log_.warn(*objection);
-  return handler();
+  return lendHandler();
+}
+
+api::HandlerPtr Stage::lendHandler() {
+  const Stage* caller = StageScope::currentStage();
+  const std::lock_guard lock(lifeMutex_);
+  if (!handler_ || caller == this) return handler_;
+  if (!loan_) loan_ = std::make_shared<Loan>(Loan{handler_, ""});
+  loan_->borrower = caller != nullptr ? "stage " + caller->getName() : "the program";
+  return {loan_, handler_.get()};
+}
+
+std::optional<std::string> Stage::borrower() const {
+  const std::lock_guard lock(lifeMutex_);
+  return loan_.use_count() > 1 ? std::optional(loan_->borrower) : std::nullopt;
+}
+
+void Stage::setHandler(api::HandlerPtr handler, Tenure tenure) {
+  delivery().setHandler(*handler);
+  delivery().trackFirstEvents(TimerTable::hasAnyBeenMade());
+  handlerType_ = &typeOf(*handler);
+  tenure_ = tenure.number;
+  std::shared_ptr<Loan> ended;
+  const std::lock_guard lock(lifeMutex_);
+  handler_.swap(handler);
+  loan_.swap(ended);
 }
 
 std::shared_ptr<api::ThreadManagerIF> Stage::getThreadManager() { return threadManager_; }
@@ -81,9 +108,21 @@ void Stage::setBatchSorter(std::shared_ptr<api::BatchSorterIF> sorter) {
   const auto host = liveHost_.lock();
   if (!host || !handler()) return;
   if (sorter) sorter->init(*this, *host);
-  runner_.sorter().set(std::move(sorter));
+  restoreSorter(std::move(sorter), StageScope::currentStage() == this);
   // A finished stage must not keep a sorter, which might keep the stage.
   if (!handler()) runner_.sorter().set(nullptr);
+}
+
+void Stage::restoreSorter(std::shared_ptr<api::BatchSorterIF> sorter, bool isOwn) {
+  sorterIsOwn_ = isOwn;
+  runner_.sorter().set(std::move(sorter));
+}
+
+void Stage::initHandler() {
+  waitGraph::setLife(backPressure().node(), WaitNode::Life::Starting);
+  const std::unique_ptr<Stage, void (*)(Stage*)> started(
+      this, [](Stage* stage) { waitGraph::setLife(stage->backPressure().node(), WaitNode::Life::Started); });
+  handler_->init(config_);
 }
 
 void Stage::start() {
@@ -135,9 +174,53 @@ std::vector<StageControls::Gauge> Stage::gauges() {
   return all;
 }
 
+std::shared_ptr<const StageSettings> Stage::currentSettings() const {
+  const std::lock_guard lock(lifeMutex_);
+  return revised_ ? revised_ : settings_;
+}
+
+bool Stage::checkRevision(const StageSettings& revised) const {
+  const auto require = [&](bool holds, const char* change) {
+    if (!holds)
+      throw api::ConfigException("stage " + getName() + " cannot " + change +
+                                 " while it runs; put that in the config, and reload or restart");
+  };
+  const auto classes = [](const StageSettings& of) {
+    return of.responseTime ? of.responseTime->targets.size() : 0;
+  };
+  require((revised.maxInFlight > 0) == (settings_->maxInFlight > 0), "gain or lose its maxInFlight");
+  require(classes(revised) == classes(*settings_), "change how many classes its rtController has");
+  require(!revised.poolSize || settings_->poolSize, "start a sizeController that has had nothing to decide");
+  const bool beginsKeys = revised.overlapsEvents() && !queue_.ordersByKey();
+  require(!beginsKeys || !queue_.limitsInFlight(), "get a second thread");
+  return beginsKeys;
+}
+
+void Stage::revise(std::shared_ptr<const StageSettings> revised) {
+  const std::shared_ptr<const StageSettings> before = currentSettings();
+  runner_.revise(*before, *revised);
+  if (!revised->logLevel.empty()) log_.setOwnLevel(revised->logLevel);
+  if (auto* pool = dynamic_cast<DedicatedPool*>(executor_.get())) pool->setOptions(revised->threads);
+  {
+    const std::lock_guard lock(lifeMutex_);
+    revised_ = std::move(revised);
+  }
+  const int concurrency = wantedConcurrency();
+  executor_->setLimit(concurrency);
+  queue_.withDispatcher([&](Dispatcher& dispatcher) {
+    if (dispatcher.concurrency() > 0) dispatcher.setConcurrency(concurrency);
+  });
+}
+
+int Stage::wantedConcurrency() const {
+  const StageControls* controls = runner_.controls();
+  const std::optional<int> chosen = controls != nullptr ? controls->concurrency() : std::nullopt;
+  return chosen ? *chosen : currentSettings()->concurrency;
+}
+
 void Stage::enableTurns() {
   StageControls* controls = runner_.controls();
-  const int concurrency = controls != nullptr ? controls->concurrency() : settings_->concurrency;
+  const int concurrency = wantedConcurrency();
   executor_->provide(concurrency);
   queue_.withDispatcher(
       [&](Dispatcher& dispatcher) { dispatcher.setConcurrency(queue_.isHalted() ? 0 : concurrency); });
@@ -150,7 +233,7 @@ void Stage::disableTurns() {
 
 std::optional<std::uint64_t> Stage::restingCount() const {
   const std::lock_guard lock(lifeMutex_);
-  if (state_ == State::Starting || state_ == State::Finishing) return std::nullopt;
+  if (state_ == State::Starting || state_ == State::Held || state_ == State::Finishing) return std::nullopt;
   const EventQueue::Snapshot queue = queue_.snapshot();
   const bool heldBack =
       queue.concurrency > 0 && queue.waiting + queue.heldBySorter > 0 && runner_.sorter().wasLatelyActive();
@@ -244,9 +327,11 @@ void Stage::destroyHandler(bool initialised) {
   // Dropping these breaks the cycles that handlers make by keeping each other's sinks.
   const Carrier::Discarding discarding;
   api::HandlerPtr dropped;
+  std::shared_ptr<Loan> ended;
   {
     const std::lock_guard lock(lifeMutex_);
     dropped = std::move(handler_);
+    ended = std::move(loan_);
   }
   runner_.sorter().set(nullptr);
 }
@@ -269,7 +354,7 @@ void Stage::reportLosses() {
 
 bool Stage::isInHandler() const {
   const std::lock_guard lock(lifeMutex_);
-  return state_ == State::Starting || queue_.snapshot().running > 0;
+  return state_ == State::Starting || state_ == State::Held || queue_.snapshot().running > 0;
 }
 
 void Stage::reportStuck() {
@@ -292,9 +377,10 @@ Stage::Activity Stage::activity() {
           : nullptr;
   if (std::exchange(inspectedState_, state) == state) {
     if (state == State::Starting) call = "init";
+    if (state == State::Held) call = "a swap";
     if (state == State::Finishing) call = "destroy";
   }
-  return {call, settings_->stuckAfter};
+  return {call, currentSettings()->stuckAfter};
 }
 
 void Stage::tickMeter(TimePoint now) {
@@ -307,12 +393,12 @@ std::optional<StageReport> Stage::report() const {
   report.name = getName();
   report.counts = queue.counts;
   report.queueLength = queue_.size();
-  report.queueThreshold = settings_->queueThreshold;
+  report.queueThreshold = queue_.threshold();
   report.queueCapacity = queue.capacity != kNoLimit ? static_cast<int>(queue.capacity) : -1;
   report.paused = queue.paused;
   if (queue.paused) report.waitsFor = runner_.backPressure().pausedFor();
   report.inFlight = queue.inFlight;
-  report.maxInFlight = settings_->maxInFlight;
+  report.maxInFlight = currentSettings()->maxInFlight;
   report.suspended = static_cast<int>(queue.suspended);
   report.running = queue.running;
   report.concurrency = queue.concurrency;

@@ -1,6 +1,8 @@
 // A stage: a queue, a handler, and the life cycle that joins them.
 //
 //   Created -> Starting -> Started -> Finishing -> Finished
+//                           |  ^
+//                           Held       (see StageHold)
 //
 // A stage that is closed before it starts, or whose `init` throws, goes to Dead instead of Started, and its
 // handler's destroy() is not called. The runtime holds a stage until it is Finished.
@@ -9,6 +11,7 @@
 #include <sandstorm/api/internal/StageWrapperIF.h>
 #include <sandstorm/core/ConfigData.h>
 #include <sandstorm/core/stage/ManagedStage.h>
+#include <sandstorm/core/stage/Tenure.h>
 #include <sandstorm/core/stage/TurnRunner.h>
 
 #include <boost/intrusive/list_hook.hpp>
@@ -79,13 +82,43 @@ class Stage final : public api::StageIF,
   /// Unlike close(), it lets a stage that has not started still do so.
   void closeQueue() { queue_.close(); }
 
+  /// As they are now.
+  [[nodiscard]] std::shared_ptr<const StageSettings> currentSettings() const;
+
+  /// Throws ConfigException if it cannot follow them without a new start. Returns whether it has to be held
+  /// for that.
+  [[nodiscard]] bool checkRevision(const StageSettings& revised) const;
+  void revise(std::shared_ptr<const StageSettings> revised);
+
+  // For a swap.
+
+  [[nodiscard]] Tenure tenure() const { return {this, tenure_.load(std::memory_order_relaxed)}; }
+
+  /// While the stage is held. Whatever is done in its scope from now on belongs to that tenure.
+  void setHandler(api::HandlerPtr handler, Tenure tenure);
+
+  /// Calls its `init`, in the scope that the caller has set.
+  void initHandler();
+
+  /// As setBatchSorter(), for one that has been initialised.
+  void restoreSorter(std::shared_ptr<api::BatchSorterIF> sorter, bool isOwn);
+
+  /// Who still has the handler from getHandler() or getEventHandler(), or may have.
+  [[nodiscard]] std::optional<std::string> borrower() const;
+
+  /// Whether it has set its batch sorter itself.
+  [[nodiscard]] bool isSorterOwn() const { return sorterIsOwn_; }
+
+  /// Null if it is in none.
+  [[nodiscard]] ExclusionGroup* group() const { return runner_.group(); }
+
   // For the thread manager.
   void enableTurns();
   void disableTurns();
 
   // For the stage's own parts.
   [[nodiscard]] StageHost& host() const { return host_; }
-  [[nodiscard]] const StageSettings& settings() const { return *settings_; }
+  [[nodiscard]] bool crashesOnException() const { return settings_->crashOnException; }
   EventQueue& queue() { return queue_; }
   BackPressure& backPressure() { return runner_.backPressure(); }
   Delivery& delivery() { return runner_.delivery(); }
@@ -102,33 +135,47 @@ class Stage final : public api::StageIF,
   /// Null unless the admin server or the stage graph is on.
   [[nodiscard]] const StageMeter* meter() const { return runner_.meter(); }
 
-  [[nodiscard]] const std::type_info& handlerType() const { return handlerType_; }
+  [[nodiscard]] const std::type_info& handlerType() const { return *handlerType_; }
 
  private:
-  enum class State { Created, Starting, Started, Dead, Finishing, Finished };
+  friend class StageHold;
+
+  /// What the application's pointers to the handler own, so that they can be counted.
+  struct Loan {
+    api::HandlerPtr handler;
+    std::string borrower;  ///< The last.
+  };
+
+  enum class State { Created, Starting, Started, Held, Dead, Finishing, Finished };
 
   api::HandlerPtr findHandler() override;
+  api::HandlerPtr lendHandler();
   [[nodiscard]] std::optional<std::string> objectionToDirectCalls() const;
+  [[nodiscard]] int wantedConcurrency() const;
   bool takeFinishWork(const EventQueue::Snapshot& queue);
   void destroyHandler(bool initialised);
 
   StageHost& host_;
   const std::weak_ptr<StageHost> liveHost_;  ///< For calls that may come after the stage has finished.
   const std::shared_ptr<ThreadManager> threadManager_;
-  const std::shared_ptr<const StageSettings> settings_;
+  const std::shared_ptr<const StageSettings> settings_;  ///< As they were at the start.
   Logger log_;
   const std::shared_ptr<Executor> executor_;
   ConfigData config_;
-  const std::type_info& handlerType_;
+  std::atomic<const std::type_info*> handlerType_;
+  std::atomic<int> tenure_{0};
   TurnRunner runner_;
   EventQueue& queue_ = runner_.queue();
 
   mutable std::mutex lifeMutex_;
   State state_ = State::Created;
   api::HandlerPtr handler_;
+  std::shared_ptr<Loan> loan_;                    ///< Null until the handler is first lent.
+  std::shared_ptr<const StageSettings> revised_;  ///< Null until they change.
   std::atomic<std::uint64_t> eventsAtFinishWork_{0};
   std::uint64_t reportedDiscards_ = 0;
   std::uint64_t reportedKeptOut_ = 0;
+  std::atomic<bool> sorterIsOwn_{false};
   std::atomic<bool> reportedStuck_{false};
   std::atomic<bool> warnedOfDirectCalls_{false};
   State inspectedState_ = State::Created;

@@ -24,7 +24,7 @@ StageControls::StageControls(const StageSettings& settings, EventQueue& queue, E
       stats_(stats),
       clock_(clock),
       owner_(std::move(owner)) {
-  for (const auto& [rate, depth] : settings.rateLimits) rateLimit_.addClass(rate, depth);
+  setRates(settings.rateLimits);
   if (settings.controlsPath) {
     responseTime_ = std::make_shared<PathController>(
         *settings.responseTime, std::shared_ptr<api::StageStatsIF>(owner_.lock(), &stats));
@@ -39,6 +39,43 @@ StageControls::StageControls(const StageSettings& settings, EventQueue& queue, E
     poolSizer_.emplace(*settings.poolSize, Clock::now());
     clock.start();
   }
+}
+
+void StageControls::setRates(const std::vector<StageSettings::RateLimit>& limits) {
+  rateLimit_.keepClasses(limits.size());
+  for (int i = 0; i < std::ssize(limits); ++i) {
+    if (i == rateLimit_.classes()) rateLimit_.addClass(limits[i].rate, limits[i].depth);
+    rateLimit_.with(i, [&](TokenBucket& bucket, TimePoint now) {
+      bucket.setDepth(limits[i].depth);
+      bucket.setRate(limits[i].rate, now);
+    });
+  }
+}
+
+void StageControls::revise(const StageSettings& before, const StageSettings& after) {
+  if (after.rateLimits != before.rateLimits) {
+    const auto asking = queue_.lockGate();
+    settlePasses();
+    {
+      const std::lock_guard lock(mutex_);
+      setRates(after.rateLimits);
+    }
+    queue_.setGate(*this);
+  }
+  if (before.responseTime && after.responseTime) {
+    const std::vector<double>& targets = after.responseTime->targets;
+    for (int i = 0; i < std::ssize(targets); ++i) {
+      if (targets[i] != before.responseTime->targets[i]) responseTime_->setClassTarget(i, targets[i]);
+    }
+  }
+  const std::lock_guard lock(mutex_);
+  if (!poolSizer_ || (after.poolSize == before.poolSize && after.concurrency == before.concurrency)) return;
+  PoolSizer::Settings pool =
+      after.poolSize.value_or(PoolSizer::Settings{.least = after.concurrency, .most = after.concurrency});
+  pool.initial = after.concurrency != before.concurrency
+                     ? after.concurrency
+                     : std::clamp(poolSizer_->size(), pool.least, pool.most);
+  poolSizer_->restart(pool);
 }
 
 bool StageControls::admit(Outgoing& outgoing) {
@@ -109,9 +146,9 @@ void StageControls::turnEnded(TimePoint now, std::size_t events, Nanos elapsed) 
   queue_.withDispatcher([&](Dispatcher& dispatcher) { dispatcher.setBatchLimit(limit); });
 }
 
-int StageControls::concurrency() const {
+std::optional<int> StageControls::concurrency() const {
   const std::lock_guard lock(mutex_);
-  return poolSizer_ ? poolSizer_->size() : settings_.concurrency;
+  return poolSizer_ ? std::optional(poolSizer_->size()) : std::nullopt;
 }
 
 void StageControls::resizePoolLater() {
@@ -135,6 +172,7 @@ void StageControls::resizePool() {
        .finished = queue.counts.handled + queue.counts.failed,
        .waiting = queue.paused || queue.full ? 0 : queue.waiting + held,  // more threads would not help
        .mostRunning = mostRunning});
+  const int least = poolSizer_->settings().least;
   lock.unlock();
   if (size != queue.concurrency) {
     executor_.setLimit(size);
@@ -142,7 +180,7 @@ void StageControls::resizePool() {
       if (dispatcher.concurrency() > 0) dispatcher.setConcurrency(size);
     });
   }
-  if (!queue.idle || size > settings_.poolSize->least) turnBegan();
+  if (!queue.idle || size > least) turnBegan();
 }
 
 std::vector<StageControls::Gauge> StageControls::gauges(const std::string& stageName) {
@@ -192,14 +230,14 @@ std::vector<Figure> StageControls::figures() const {
       add("rt_controller_limit", "What it admits while shedding: a backlog or a rate, by its type.",
           *state.limit);
   }
+  const std::lock_guard lock(mutex_);
   for (int i = 0; i < rateLimit_.classes(); ++i) {
-    if (settings_.rateLimits[i].rate < 0) continue;
+    if (rateLimit_.with(i, [](TokenBucket& bucket, TimePoint) { return bucket.rate() < 0; })) continue;
     add("rate_limit_tokens", "Events that the rate limit would admit at once.",
         rateLimit_.with(i,
                         [](TokenBucket& bucket, TimePoint now) { return std::floor(bucket.tokens(now)); }));
     all.back().labels = {{"class", std::to_string(i)}};
   }
-  const std::lock_guard lock(mutex_);
   if (poolSizer_) {
     add("pool_controller_threads", "The concurrency that the controller has chosen.", poolSizer_->size());
     add("pool_controller_throughput", "The events a second that it last measured.", poolSizer_->throughput());

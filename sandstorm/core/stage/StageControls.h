@@ -25,6 +25,9 @@ class StageControls final : public AdmissionGate {
   StageControls(const StageSettings& settings, EventQueue& queue, Executor& executor,
                 api::StageStatsIF& stats, AlarmClock& clock, std::weak_ptr<void> owner);
 
+  /// Follows what has changed of the rates, the targets and the pool's size.
+  void revise(const StageSettings& before, const StageSettings& after);
+
   bool admit(Outgoing& outgoing) override;
   void refund(api::EventBatch events) noexcept override;
 
@@ -38,8 +41,8 @@ class StageControls final : public AdmissionGate {
   ResponseTimeGate* responseTime() { return responseTime_.get(); }
   ResponseTimeController* stageTime() { return stageTime_; }
 
-  /// How many turns may run at once now.
-  [[nodiscard]] int concurrency() const;
+  /// How many turns may run at once now, if that is for a controller to say.
+  [[nodiscard]] std::optional<int> concurrency() const;
 
   /// They may be read while this object lives.
   std::vector<Gauge> gauges(const std::string& stageName);
@@ -49,19 +52,21 @@ class StageControls final : public AdmissionGate {
 
  private:
   bool admitEach(Outgoing& outgoing);
+  void setRates(const std::vector<StageSettings::RateLimit>& limits);
   void settlePasses();
   void grantPasses(std::size_t admitted);
   void resizePoolLater();
   void resizePool();
 
-  const StageSettings& settings_;
+  const StageSettings& settings_;  ///< As they were at the start.
   EventQueue& queue_;
   Executor& executor_;
   api::StageStatsIF& stats_;
   AlarmClock& clock_;
   const std::weak_ptr<void> owner_;
 
-  RateLimit rateLimit_;                             ///< It has no classes if there is no limit.
+  /// It has no classes if there is no limit. They change only under both mutexes.
+  RateLimit rateLimit_;
   std::shared_ptr<ResponseTimeGate> responseTime_;  ///< Its permits share it.
   ResponseTimeController* stageTime_ = nullptr;
 

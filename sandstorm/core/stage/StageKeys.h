@@ -17,6 +17,15 @@ class StageKeys final : public api::ConfigReaderIF {
   StageKeys(const SandstormConfig& config, const api::StageDescr& stage, bool configured,
             bool hasSection = true);
 
+  /// With the values that own() has given before.
+  StageKeys(const SandstormConfig& config, std::string stageName, Values own)
+      : config_(config), stageName_(std::move(stageName)), own_(std::move(own)) {}
+
+  /// These are stronger than all others.
+  void overrule(const Values& values) {
+    for (const auto& [key, value] : values) own_[key] = value;
+  }
+
   using ConfigReaderIF::getString;
   [[nodiscard]] std::optional<std::string> getString(std::string_view key) const override;
 

@@ -8,6 +8,13 @@ StageHost* StageScope::currentHost() noexcept {
   return current_->host_ != nullptr ? current_->host_ : &current_->stage_->host();
 }
 
+const Stage* callingStage() noexcept { return StageScope::currentStage(); }
+
+Tenure Tenure::current() noexcept {
+  const Stage* stage = StageScope::currentStage();
+  return stage != nullptr ? stage->tenure() : Tenure();
+}
+
 OutsideStage::OutsideStage() noexcept
     : stage_(StageScope::currentStage()), request_(std::exchange(running, {})) {
   if (stage_ == nullptr) return;

@@ -128,7 +128,10 @@ Allocation readAllocation(const StageKeys& keys) {
 
 StageSettings::StageSettings(const api::SandstormConfigIF& config, const StageKeys& keys,
                              HandlerTraits handler)
-    : queueThreshold(keys.getInt("queueThreshold")),
+    : ownKeys(keys.own()),
+      traits(handler),
+      logLevel(keys.isOwn("log.level") ? keys.getString("log.level", "") : ""),
+      queueThreshold(keys.getInt("queueThreshold")),
       capacity(readCapacity(keys)),
       deadline(readDeadline(keys)),
       maxInFlight(keys.getInt("maxInFlight")),
@@ -143,7 +146,8 @@ StageSettings::StageSettings(const api::SandstormConfigIF& config, const StageKe
       responseTime(readResponseTime(keys, handler)),
       rateLimits(readRateLimits(keys)),
       controlsPath(responseTime && hasPathScope(keys, handler)),
-      poolSizeDelay(keys.getInt("threadPool.sizeController.delay")) {
+      poolSizeDelay(keys.getInt("threadPool.sizeController.delay")),
+      isChangeable(!config.getString("global.control.socket", "").empty()) {
   blockTime = blockTime.count() < 0 ? Millis(1000) : std::max(blockTime, Millis(1));
 
   if (maxInFlight == 0) keys.reject("maxInFlight", "maxInFlight must be at least 1, or -1 for no limit");

@@ -16,6 +16,8 @@ struct StageSettings {
   struct RateLimit {
     double rate;
     int depth;
+
+    bool operator==(const RateLimit&) const = default;
   };
 
   /// Throws ConfigException.
@@ -28,6 +30,16 @@ struct StageSettings {
   /// Whether an event may be begun before the last has been finished.
   [[nodiscard]] bool overlapsEvents() const { return concurrency > 1 || poolSize || mostSuspended; }
 
+  /// A stage with `maxInFlight` could not begin to later, when it is given more threads.
+  [[nodiscard]] bool ordersByKey() const {
+    return overlapsEvents() || (isChangeable && maxInFlight > 0 && !isSingleThreaded);
+  }
+
+  // What they were made from.
+  StageKeys::Values ownKeys;
+  HandlerTraits traits;
+
+  std::string logLevel;  ///< The stage's own, or "".
   bool sharedPool;
   int queueThreshold;
   Capacity capacity;
@@ -53,6 +65,7 @@ struct StageSettings {
 
   bool controlsPath;  ///< The scope of `responseTime`.
   Millis poolSizeDelay;
+  bool isChangeable;  ///< There is a control socket.
 };
 
 }  // namespace seda::sandstorm::core

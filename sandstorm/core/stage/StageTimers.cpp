@@ -50,10 +50,23 @@ bool StageTimers::hasDue(TimerRole role, TimePoint by) const {
   return std::ranges::any_of(tables(), [&](const auto& table) { return table->anyOf(*this, matches); });
 }
 
+bool StageTimers::hasCall(Tenure tenure, TimePoint notBefore) const {
+  const auto matches = [&](const TimerTable::Entry& entry) {
+    return entry.chain->tenure == tenure && TimerCall::is(*entry.event) && entry.alarm.first >= notBefore &&
+           entry.chain->roleOf(*entry.event) != TimerRole::Heartbeat;
+  };
+  return std::ranges::any_of(tables(), [&](const auto& table) { return table->anyOf(*this, matches); });
+}
+
+void StageTimers::endTenure(Tenure tenure) {
+  for (const auto& table : tables()) drop(table->endTenure(tenure));
+}
+
 void StageTimers::stop() {
   for (const auto& clock : clocks_) clock->stop();
   std::vector<TimerTable::Entry> entries;
-  for (const auto& table : tables()) std::ranges::move(table->withdrawAll(this), std::back_inserter(entries));
+  const auto isOwn = [this](const TimerTable::Entry& entry) { return entry.owner.lock().get() == this; };
+  for (const auto& table : tables()) std::ranges::move(table->withdrawIf(isOwn), std::back_inserter(entries));
   drop(std::move(entries));
 }
 

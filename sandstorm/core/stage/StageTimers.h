@@ -35,6 +35,12 @@ class StageTimers {
   /// Whether one with that role is due by then.
   [[nodiscard]] bool hasDue(TimerRole role, TimePoint by) const;
 
+  /// Whether that handler has a function set for then or later, which is no heartbeat.
+  [[nodiscard]] bool hasCall(Tenure tenure, TimePoint notBefore) const;
+
+  /// See TimerTable::endTenure().
+  void endTenure(Tenure tenure);
+
   /// Drops every timer, and any that is set later.
   void stop();
 

@@ -63,6 +63,7 @@ std::shared_ptr<const TimerChain> TimerChain::forCaller(api::QueueElementIF& eve
     const api::EventPtr cause = chain->cause ? chain->cause->lock() : nullptr;
     if (cause && !(isAccepted(*cause) && couldBeWork(*cause))) chain->cause->reset();
   }
+  chain->tenure = Tenure::current();
   chain->address = &event;
   chain->type = &TimerCall::typeOf(event);
   chain->delay = delay;
@@ -75,6 +76,7 @@ std::shared_ptr<const TimerChain> TimerChain::forHeartbeat(const api::QueueEleme
   if (Stage* stage = StageScope::currentStage()) chain->stage = stage->weak_from_this();
   chain->address = &event;
   chain->type = &TimerCall::typeOf(event);
+  chain->tenure = Tenure::current();
   chain->background = true;
   return chain;
 }
@@ -85,6 +87,10 @@ bool TimerChain::servesRequest(const api::QueueElementIF& event, bool toOwnStage
   if (rounds == 0) return !toOwnStage || delay < kShortDelay || beforeDeadline;
   const bool holdsCause = cause && !cause->expired() && causePassedOn && !*causePassedOn;
   return role == TimerRole::Doubtful && (backsOff || holdsCause);
+}
+
+bool TimerChain::outlivesSwap(const api::QueueElementIF& event) const {
+  return !TimerCall::is(event) && (!background || roleOf(event) == TimerRole::Work);
 }
 
 bool TimerChain::isLong() const { return rounds >= kMostDoubtfulRounds; }

@@ -2,6 +2,7 @@
 
 #include <sandstorm/api/QueueElementIF.h>
 #include <sandstorm/core/spi/Time.h>
+#include <sandstorm/core/stage/Tenure.h>
 
 #include <optional>
 #include <typeinfo>
@@ -32,10 +33,15 @@ struct TimerChain {
   [[nodiscard]] bool servesRequest(const api::QueueElementIF& event, bool toOwnStage,
                                    bool beforeDeadline) const;
 
+  /// Whether it goes to the next handler at a swap. That sets its own heartbeats, and cannot run the last
+  /// one's code.
+  [[nodiscard]] bool outlivesSwap(const api::QueueElementIF& event) const;
+
   /// Whether it has been re-armed more often than a retry would be.
   [[nodiscard]] bool isLong() const;
 
   std::weak_ptr<Stage> stage;
+  Tenure tenure;
   const void* address = nullptr;  ///< Of the timer's event.
   const std::type_info* type = nullptr;
   Nanos delay{};

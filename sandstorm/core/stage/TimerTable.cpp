@@ -149,6 +149,7 @@ bool TimerTable::cancel(const Handle& entry) {
   Entry dropped;
   std::unique_lock lock(mutex_);
   if (offering_.contains(entry.get())) awaitOffers(lock);
+  if (entry->keptTable && StageScope::currentStep() == StageScope::Step::Destroy) return false;
   if (!pending_.contains(entry) || (offering_.contains(entry.get()) && !entry->period)) return preventsCall;
   dropped = withdraw(entry);
   return true;
@@ -156,15 +157,30 @@ bool TimerTable::cancel(const Handle& entry) {
 
 std::vector<TimerTable::Entry> TimerTable::cancelAll() {
   ++*epoch_;
-  return withdrawAll(nullptr);
+  return withdrawIf([](const Entry& entry) { return !entry.keptTable; });
 }
 
-std::vector<TimerTable::Entry> TimerTable::withdrawAll(const StageTimers* owner) {
+std::vector<TimerTable::Entry> TimerTable::endTenure(Tenure tenure) {
+  const auto isOfTenure = [&](const Entry& entry) { return entry.chain && entry.chain->tenure == tenure; };
+  bool hasOthers = false;
+  {
+    const std::lock_guard lock(mutex_);
+    for (const Handle& entry : pending_) {
+      if (!isOfTenure(*entry)) continue;
+      if (entry->chain->outlivesSwap(*entry->event)) entry->keptTable = shared_from_this();
+      hasOthers |= !entry->keptTable;
+    }
+  }
+  if (!hasOthers) return {};
+  return withdrawIf([&](const Entry& entry) { return isOfTenure(entry) && !entry.keptTable; });
+}
+
+std::vector<TimerTable::Entry> TimerTable::withdrawIf(const std::function<bool(const Entry&)>& isChosen) {
   std::vector<Entry> withdrawn;
   std::vector<Line> dropped;
   std::unique_lock lock(mutex_);
   for (const Handle& entry : std::vector(pending_.begin(), pending_.end())) {
-    if (owner == nullptr || entry->owner.lock().get() == owner) withdrawn.push_back(withdraw(entry));
+    if (isChosen(*entry)) withdrawn.push_back(withdraw(entry));
   }
   awaitOffers(lock);
   std::erase_if(held_, [this](const Handle& entry) { return !pending_.contains(entry); });

@@ -16,6 +16,7 @@
 namespace seda::sandstorm::core {
 
 class StageTimers;
+class TimerTable;
 
 /// Guarded by its timer's mutex. It is pending while it is in the timer's set.
 struct TimerEntry {
@@ -31,6 +32,9 @@ struct TimerEntry {
 
   std::optional<Nanos> period;
   std::weak_ptr<void> lastTick{};  ///< While that waits in a stage's queue.
+
+  /// Set if it has passed to another handler. It is delivered then, whatever becomes of its ssTimer.
+  std::shared_ptr<TimerTable> keptTable{};
 };
 
 class ssTimer::ssTimerEvent : public TimerEntry {
@@ -72,8 +76,11 @@ class TimerTable : public std::enable_shared_from_this<TimerTable> {
   bool anyOf(const StageTimers& owner, const std::function<bool(const Entry&)>& test);
   void ringHeld();
 
-  /// Takes back what is pending: all of it if `owner` is null.
-  std::vector<Entry> withdrawAll(const StageTimers* owner);
+  /// Takes back those that are pending and chosen.
+  std::vector<Entry> withdrawIf(const std::function<bool(const Entry&)>& isChosen);
+
+  /// Keeps for the next handler those of the tenure that outlive a swap, and takes back its others.
+  std::vector<Entry> endTenure(Tenure tenure);
 
  private:
   /// The events that are due for one sink, in order. Only its clock's thread serves a line.

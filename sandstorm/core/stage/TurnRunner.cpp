@@ -11,16 +11,15 @@ TurnRunner::TurnRunner(Stage& stage, const std::shared_ptr<StageHost>& host, api
       cost_(settings.responseTime || settings.poolSize || settings.batchSize),
       sizesPool_(settings.poolSize.has_value()),
       isInGroup_(!settings.exclusionGroup.empty()),
-      delivery_(stage, handler, executor, log, !isInGroup_),
+      delivery_(stage, handler, executor, log, isInGroup_),
       queue_({.description = "stage " + log.name(),
               .threshold = settings.queueThreshold,
-              // A handler with a fixed cost for each batch would only get slower with smaller ones.
-              .capacity = delivery_.takesBatches() ? settings.capacity.neverShrinking() : settings.capacity,
+              .capacity = capacityBy(settings),
               .entrance = {.deadline = settings.deadline,
                            .controlsPath = settings.controlsPath,
                            .maxInFlight = settings.maxInFlight,
                            .tracer = host->tracer()},
-              .ordersByKey = settings.overlapsEvents(),
+              .ordersByKey = settings.ordersByKey(),
               .stage = &stage,
               .consumer = this,
               .backPressure = &backPressure_,
@@ -43,12 +42,31 @@ void TurnRunner::setOwner(const std::shared_ptr<void>& owner) {
   queue_.setOwner(owner);
   backPressure_.setQueue(queue);
   sorter_.emplace(queue, host_.housekeeping(), settings_.blockTime);
-  if (settings_.hasControls())
-    controls_ =
-        std::make_unique<StageControls>(settings_, queue_, executor_, stats_, host_.housekeeping(), owner);
+  if (settings_.hasControls()) addControls();
   if (settings_.graphed || settings_.reported)
     meter_ = std::make_unique<StageMeter>(queue_, host_, settings_.graphed);
-  delivery_.setObservers(controls_ ? controls_->stageTime() : nullptr, meter_.get());
+  delivery_.setObservers(controls() != nullptr ? controls()->stageTime() : nullptr, meter_.get());
+}
+
+/// A handler with a fixed cost for each batch would only get slower with smaller ones.
+Capacity TurnRunner::capacityBy(const StageSettings& settings) const {
+  return delivery_.takesBatches() ? settings.capacity.neverShrinking() : settings.capacity;
+}
+
+void TurnRunner::addControls() {
+  ownedControls_ = std::make_unique<StageControls>(settings_, queue_, executor_, stats_, host_.housekeeping(),
+                                                   queue_.owner());
+  controls_.store(ownedControls_.get(), std::memory_order_release);
+}
+
+void TurnRunner::revise(const StageSettings& before, const StageSettings& after) {
+  if (after.queueThreshold != before.queueThreshold || after.capacity != before.capacity)
+    queue_.setLimits(after.queueThreshold, capacityBy(after));
+  if (after.deadline != before.deadline) queue_.setDeadline(after.deadline);
+  if (after.maxInFlight != before.maxInFlight) queue_.setMaxInFlight(after.maxInFlight, after.mostSuspended);
+  if (after.overlapsEvents() && !queue_.ordersByKey()) queue_.beginOrderByKey();
+  if (after.hasControls() && controls() == nullptr) addControls();
+  if (controls() != nullptr) controls()->revise(before, after);
 }
 
 void TurnRunner::tickMeter(TimePoint now) {
@@ -60,7 +78,7 @@ template <class Deliver>
 [[gnu::always_inline]] inline Outcome TurnRunner::runUntimed(std::size_t events, Turn& turn,
                                                              Deliver deliver) noexcept {
   if (sizesPool_) [[unlikely]]
-    controls_->turnBegan();
+    controls()->turnBegan();
   cost_.countUntimed();
   turn.spent += cost_.expected(events);
   turn.events += events;
@@ -74,7 +92,7 @@ void TurnRunner::noteOverrun(Turn& turn) noexcept {
   turn.overran.store(false, std::memory_order_relaxed);
   turn.spent += CostModel::kTurnBudget;
   cost_.distrust();
-  if (controls_) controls_->withdrawPasses();
+  if (StageControls* const present = controls()) present->withdrawPasses();
 }
 
 template <class Deliver>
@@ -86,7 +104,7 @@ template <class Deliver>
     executor_.expectLongTurn(cost_.kindOfLongTurn(delivery_.takesBatches()));
     turn.firstSent = kNever;
   }
-  if (sizesPool_) controls_->turnBegan();
+  if (sizesPool_) controls()->turnBegan();
   const bool readsUsage = isLong && cost_.wantsUsage();
   const ThreadUsage before = readsUsage ? ThreadUsage::now() : ThreadUsage();
   const TimePoint start = Clock::now();
@@ -99,7 +117,7 @@ template <class Deliver>
   turn.events += outcome.total();
   turn.overran.store(false, std::memory_order_relaxed);
   if (begun == 0) return outcome;  // expired events say nothing of what the handler costs
-  if (controls_) controls_->turnEnded(start + elapsed, begun, elapsed);
+  if (StageControls* const present = controls()) present->turnEnded(start + elapsed, begun, elapsed);
   cost_.record(begun, elapsed);
   if (outcome.total() < events / 16) cost_.expectCutAfter(outcome.total());
   if (readsUsage) {

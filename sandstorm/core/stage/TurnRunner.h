@@ -36,8 +36,10 @@ class alignas(64) TurnRunner final : public QueueConsumer {
   [[nodiscard]] ExclusionGroup* group() const { return group_.get(); }
 
   /// Null if the stage has no controller.
-  StageControls* controls() { return controls_.get(); }
-  [[nodiscard]] const StageControls* controls() const { return controls_.get(); }
+  [[nodiscard]] StageControls* controls() const { return controls_.load(std::memory_order_acquire); }
+
+  /// Follows the settings that can change. The stage is held if its queue has to begin to order by key.
+  void revise(const StageSettings& before, const StageSettings& after);
 
   /// Null unless the admin server or the stage graph is on.
   [[nodiscard]] const StageMeter* meter() const { return meter_.get(); }
@@ -51,6 +53,9 @@ class alignas(64) TurnRunner final : public QueueConsumer {
   void backlogIsAlarming() noexcept override;
   void suspendedCallsStall() noexcept override;
   void committedTooLate() noexcept override;
+
+  void addControls();
+  [[nodiscard]] Capacity capacityBy(const StageSettings& settings) const;
 
   bool runPlainTurn(Turn& turn) noexcept;
   bool runTurnInRequest(Turn& turn) noexcept;
@@ -74,14 +79,15 @@ class alignas(64) TurnRunner final : public QueueConsumer {
   EventQueue queue_;
 
   StageHost& host_;
-  const StageSettings& settings_;
+  const StageSettings& settings_;  ///< As they were at the start.
   const Logger& log_;
   const std::shared_ptr<ExclusionGroup> group_;
   std::atomic<bool> toldOfStall_{false};
   BackPressure backPressure_;
   StageStats stats_;
   std::optional<SorterSlot> sorter_;
-  std::unique_ptr<StageControls> controls_;
+  std::unique_ptr<StageControls> ownedControls_;
+  std::atomic<StageControls*> controls_{nullptr};  ///< A rate limit may be added while turns run.
   std::unique_ptr<StageMeter> meter_;
 };
 
