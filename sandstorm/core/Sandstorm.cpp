@@ -97,8 +97,8 @@ std::shared_ptr<Host> findHost(api::ManagerIF* manager) {
 
 void checkConfig(const SandstormConfig& config) {
   LogSystem::findProperties(config);
-  ClassLoader loader(config);
-  for (const api::StageDescr& stage : config.getStages()) checkStage(config, stage, loader);
+  ConfiguredStages classes(config, {}, std::nullopt);
+  for (const api::StageDescr& stage : config.getStages()) classes.check(stage);
 }
 
 const char* version() { return SANDSTORM_VERSION; }

@@ -96,6 +96,7 @@ void Profiler::addSeries(const std::string& name, std::shared_ptr<api::Profilabl
   if (stopped_) return;
   Series& series = *series_.emplace_back(std::make_shared<Series>());
   series.source = std::move(source);
+  series.tenure = Tenure::current();
   series.builtIn = builtIn;
   series.number = registered_++;
   series.name = name;
@@ -112,9 +113,21 @@ void Profiler::Series::end() {
 }
 
 void Profiler::endSeriesOf(const void* stage) {
+  endSeries(stage, [](const Series&) { return true; });
+}
+
+void Profiler::endSeriesOf(Tenure tenure) {
+  endSeries(tenure.stage, [&](const Series& series) { return !series.builtIn && series.tenure == tenure; });
+}
+
+void Profiler::endSeries(const void* stage, const std::function<bool(const Series&)>& isChosen) {
   if (!enabled_) return;
   std::unique_lock lock(mutex_);
-  while (const auto entry = byStage_.extract(stage)) {
+  while (true) {
+    const auto [first, last] = byStage_.equal_range(stage);
+    const auto found = std::find_if(first, last, [&](const auto& each) { return isChosen(*each.second); });
+    if (found == last) return;
+    const auto entry = byStage_.extract(found);
     lock.unlock();
     entry.mapped()->end();
     lock.lock();

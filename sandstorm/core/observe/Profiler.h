@@ -5,6 +5,7 @@
 #include <sandstorm/core/exec/AlarmClock.h>
 #include <sandstorm/core/observe/EdgeCounter.h>
 #include <sandstorm/core/spi/Report.h>
+#include <sandstorm/core/stage/Tenure.h>
 
 #include <atomic>
 #include <fstream>
@@ -37,6 +38,9 @@ class Profiler final : public api::ProfilerIF {
   /// the columns of the others stay where they are.
   void endSeriesOf(const void* stage);
 
+  /// The same for those that one handler has added.
+  void endSeriesOf(Tenure tenure);
+
   void start();
 
   /// Takes a last sample, and lets go of everything.
@@ -48,6 +52,7 @@ class Profiler final : public api::ProfilerIF {
     std::shared_ptr<api::ProfilableIF> source;
     std::string name;
     std::size_t number = 0;
+    Tenure tenure;
     bool builtIn = false;
     std::atomic<bool> ended{false};
     std::atomic<std::optional<int>> latest;
@@ -56,6 +61,7 @@ class Profiler final : public api::ProfilerIF {
   };
 
   void addSeries(const std::string& name, std::shared_ptr<api::ProfilableIF> source, bool builtIn);
+  void endSeries(const void* stage, const std::function<bool(const Series&)>& isChosen);
   void sampleFrom(TimePoint due);
   void sample();
   int read(Series& series);

@@ -26,6 +26,8 @@ Runtime::Runtime(const SandstormConfig& config, const LaunchOptions& options,
     : givenExecutor_(std::move(executor)),
       startAdmin_(options.startAdmin),
       config_(config),
+      givenBuilds_(options.builds),
+      settings_(std::make_shared<SettingsCache>(config_, options.settings)),
       log_(options.log ? *options.log : Logger(config, "Sandstorm")),
       signals_(log_),
       profiler_(config_, log_),
@@ -43,6 +45,7 @@ Runtime::Runtime(const SandstormConfig& config, const LaunchOptions& options,
       stopper_(stages_, services_, schedule_, log_) {
   if (VirtualTime::current != nullptr && !givenExecutor_)
     throw std::logic_error("a Sandstorm cannot start on a thread that has a test harness");
+  applyToRuntime(options.settings);
 }
 
 void Runtime::start(Handlers given, const std::function<void()>& beforeFirstInit) {
@@ -80,17 +83,20 @@ void Runtime::start(Handlers given, const std::function<void()>& beforeFirstInit
 void Runtime::startConfiguredStages(Handlers given, const std::function<void()>& beforeFirstInit) {
   std::vector<api::StageDescr> descrs = config_.getStages();
   if (descrs.empty()) return;
-  ClassLoader loader(config_);
+  ConfiguredStages classes(config_, givenBuilds_, log_);
   for (const api::StageDescr& descr : descrs) {
-    if (!given.contains(descr.stageName)) checkStage(config_, descr, loader);
+    if (!given.contains(descr.stageName)) classes.check(descr);
   }
 
   std::vector<ManagedPtr> stages;
   for (api::StageDescr& descr : descrs) {
     const StageScope scope(*this, nullptr);
     const auto ready = given.extract(descr.stageName);
-    const api::HandlerPtr handler = ready ? ready.mapped() : constructHandler(config_, descr, loader);
+    const auto [handler, build] = ready ? ConfiguredStages::Made{ready.mapped()} : classes.construct(descr);
+    const std::string className = descr.className;
     stages.push_back(bind(std::move(descr), handler, true));
+    const std::lock_guard lock(mutex_);
+    if (build) loaded_[stages.back()->name()] = {stages.back(), className, *build};
   }
   if (beforeFirstInit) beforeFirstInit();
   for (const ManagedPtr& stage : stages) {
@@ -139,9 +145,10 @@ Report Runtime::report() const {
 }
 
 ManagedPtr Runtime::bind(api::StageDescr descr, const api::HandlerPtr& handler, bool configured) {
-  auto settings = settings_.find(descr, configured, traitsOf(*handler));
+  const HandlerTraits traits = traitsOf(*handler);
   const auto ifTaken = configured ? StageTable::IfTaken::Fail : StageTable::IfTaken::Rename;
   return stages_.add(descr.stageName, ifTaken, [&](const std::string& name) {
+    auto settings = settings_.load()->find(name, descr, configured, traits);
     auto stage = Stage::create({.host = shared_from_this(),
                                 .threadManager = settings->sharedPool ? sharedManager_ : dedicatedManager_,
                                 .log = log_.named(name),

@@ -22,6 +22,7 @@
 #include <sandstorm/core/spi/Launch.h>
 #include <sandstorm/core/stage/ExclusionGroup.h>
 #include <sandstorm/core/stage/SettingsCache.h>
+#include <sandstorm/core/stage/StageHold.h>
 #include <sandstorm/core/stage/StageTimers.h>
 #include <sandstorm/core/stage/ThreadManager.h>
 
@@ -29,7 +30,7 @@
 
 namespace seda::sandstorm::core {
 
-class Runtime final : public StageHost, public api::SystemManagerIF {
+class Runtime final : public StageHost, public api::SystemManagerIF, private Changes {
  public:
   /// With an `executor`, the runtime runs every stage on that and starts no thread for them or for its stop.
   /// A thread with a VirtualTime needs one.
@@ -54,9 +55,6 @@ class Runtime final : public StageHost, public api::SystemManagerIF {
 
   /// Refuses all further events for the stage, but leaves it its name.
   void closeStage(const std::string& name);
-
-  /// Any thread may call it. It waits for nothing that a handler can hold.
-  [[nodiscard]] Report report() const;
 
   MetricTable& metrics() { return metrics_; }
 
@@ -96,9 +94,27 @@ class Runtime final : public StageHost, public api::SystemManagerIF {
   [[nodiscard]] const Logger& log() const override { return log_; }
   [[nodiscard]] int cpus() const override { return pool_->cpus(); }
   Polling startPolling(std::shared_ptr<PollSource> source) override;
+  [[nodiscard]] Report report() const override;
+  Changes& changes() override { return *this; }
 
  private:
   enum class Phase { Starting, Running, Stopping, Stopped };
+
+  /// A configured stage whose class is a plugin's.
+  struct LoadedStage {
+    std::weak_ptr<ManagedStage> stage;
+    std::string className;
+    Build build;
+  };
+
+  // Changes: RuntimeChanges.cpp
+  [[nodiscard]] Builds builds() const override;
+  Build findBuild(const std::string& stage) override;
+  std::unique_ptr<Change> prepareSwap(const std::string& name, const Build& build) override;
+  std::unique_ptr<Change> prepareSettings(const Settings& settings) override;
+  [[nodiscard]] LoadedStage findLoaded(const std::string& stage) const;
+  [[nodiscard]] StageHold::Patience beginWaiting() const;
+  void applyToRuntime(const Settings& settings);
 
   std::shared_ptr<Service> findService(const std::type_info& type, const ServiceMaker& make) override;
   void startConfiguredStages(Handlers given, const std::function<void()>& beforeFirstInit);
@@ -114,7 +130,8 @@ class Runtime final : public StageHost, public api::SystemManagerIF {
   const std::shared_ptr<Executor> givenExecutor_;
   const decltype(LaunchOptions::startAdmin) startAdmin_;
   const SandstormConfig config_;
-  SettingsCache settings_{config_};
+  const Builds givenBuilds_;
+  std::atomic<std::shared_ptr<SettingsCache>> settings_;
   Logger log_;
   SignalMgr signals_;
   Profiler profiler_;
@@ -137,6 +154,8 @@ class Runtime final : public StageHost, public api::SystemManagerIF {
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   std::map<std::string, std::shared_ptr<api::ThreadManagerIF>> threadManagers_;
+  std::map<std::string, LoadedStage> loaded_;
+  int tenures_ = 0;
   Phase phase_ = Phase::Starting;
   bool stopWanted_ = false;
   bool failed_ = false;

@@ -13,6 +13,7 @@ std::shared_ptr<Service> ServiceTable::find(const std::type_info& type, const St
   }
   std::shared_ptr<Service> service = make();
   entries_.emplace_back(&type, service);
+  if (swapped_ != nullptr) service->beginSwap(*swapped_);
   if (stopping_) service->beginStop(*stopping_);
   return service;
 }
@@ -20,6 +21,22 @@ std::shared_ptr<Service> ServiceTable::find(const std::type_info& type, const St
 ServiceTable::Entries ServiceTable::entries() const {
   const std::lock_guard lock(mutex_);
   return entries_;
+}
+
+void ServiceTable::beginSwap(const Stage& stage) {
+  std::unique_lock lock(mutex_);
+  swapped_ = &stage;
+  const Entries present = entries_;
+  lock.unlock();
+  for (const auto& entry : present) entry.second->beginSwap(stage);
+}
+
+void ServiceTable::endSwap(const Stage& stage, bool succeeded) {
+  {
+    const std::lock_guard lock(mutex_);
+    swapped_ = nullptr;
+  }
+  for (const auto& entry : entries()) entry.second->endSwap(stage, succeeded);
 }
 
 void ServiceTable::beginStop(StopCause cause) {

@@ -13,6 +13,8 @@ class ServiceTable {
   /// `make` may ask for other services. Throws std::logic_error after stop().
   std::shared_ptr<Service> find(const std::type_info& type, const StageHost::ServiceMaker& make);
 
+  void beginSwap(const Stage& stage);
+  void endSwap(const Stage& stage, bool succeeded);
   void beginStop(StopCause cause);
   [[nodiscard]] std::optional<std::uint64_t> restingCount() const;
   [[nodiscard]] Service::Pending pending() const;
@@ -30,6 +32,7 @@ class ServiceTable {
 
   mutable std::recursive_mutex mutex_;
   Entries entries_;
+  const Stage* swapped_ = nullptr;
   std::optional<StopCause> stopping_;
   bool stopped_ = false;
 };

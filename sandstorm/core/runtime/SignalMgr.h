@@ -2,6 +2,7 @@
 
 #include <sandstorm/api/SignalMgrIF.h>
 #include <sandstorm/core/base/LogSystem.h>
+#include <sandstorm/core/stage/Tenure.h>
 
 #include <map>
 #include <mutex>
@@ -23,12 +24,22 @@ class SignalMgr final : public api::SignalMgrIF {
   void forget(const api::SinkIF& sink);
   void clear();
 
+  /// Ends the registrations that a handler has made, unless its successor has too, or they are for other
+  /// stages.
+  void endTenure(Tenure tenure);
+
+  /// Sends the signal to the sinks that one handler has registered for it.
+  void triggerFor(Tenure tenure, const std::shared_ptr<api::SignalIF>& signal);
+
  private:
   struct Registration {
     std::uint64_t sequence;
     api::SinkPtr sink;
+    std::vector<Tenure> makers;  ///< Two during a swap, if both handlers have made it.
   };
   using Sinks = std::unordered_map<const api::SinkIF*, Registration>;
+
+  void send(const std::shared_ptr<api::SignalIF>& signal, std::optional<Tenure> maker);
 
   Logger log_;
   std::mutex mutex_;

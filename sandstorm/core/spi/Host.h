@@ -5,6 +5,7 @@
 
 #include <sandstorm/api/ManagerIF.h>
 #include <sandstorm/api/RequestContext.h>
+#include <sandstorm/core/spi/Change.h>
 #include <sandstorm/core/spi/Log.h>
 #include <sandstorm/core/spi/PollSource.h>
 #include <sandstorm/core/spi/Service.h>
@@ -41,6 +42,11 @@ class Host : public api::ManagerIF {
   /// the runtime's lock.
   virtual void whenStopping(std::function<void(int)> listener) = 0;
 
+  /// It waits for nothing that a handler can hold.
+  [[nodiscard]] virtual Report report() const = 0;
+
+  virtual Changes& changes() = 0;
+
   using ServiceMaker = std::function<std::shared_ptr<Service>()>;
 
   /// The runtime's one T, which is constructed from the runtime on first use. Throws std::logic_error once
@@ -57,6 +63,9 @@ class Host : public api::ManagerIF {
 /// The runtime that a library call belongs to: `manager` if that is one, else the calling stage's, else the
 /// oldest in the process. If there is none, it is one with default settings that lasts until the exit.
 std::shared_ptr<Host> findHost(api::ManagerIF* manager = nullptr);
+
+/// The stage that the calling thread works for, or null.
+const Stage* callingStage() noexcept;
 
 /// While one exists the thread works for the same runtime, but for none of its stages and for no request.
 class OutsideStage {

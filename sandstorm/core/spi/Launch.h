@@ -42,6 +42,11 @@ struct LaunchOptions {
 
   /// Keeps it from Sandstorm::getSandstorm() and findHost(), for a runtime that is not the application's.
   bool unlisted = false;
+
+  /// What the stages run and obey in place of the files on disk and the config, as earlier changes have left
+  /// it.
+  Builds builds{};
+  Settings settings{};
 };
 
 }  // namespace seda::sandstorm::core

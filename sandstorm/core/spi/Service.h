@@ -7,6 +7,8 @@
 
 namespace seda::sandstorm::core {
 
+class Stage;
+
 /// Why a runtime stops, which decides how long it may take.
 enum class StopCause {
   Application,  ///< ManagerIF::shutdown
@@ -14,11 +16,17 @@ enum class StopCause {
   Reload,       ///< Other workers have taken over, so transfers may take their time.
 };
 
-/// What a library keeps for one runtime, and its part in the orderly stop. The methods for that are
-/// called in the order in which they stand here, by one thread.
+/// What a library keeps for one runtime, and its part in a swap and in the orderly stop. The methods for each
+/// are called in the order in which they stand here, by one thread.
 class Service {
  public:
   virtual ~Service() = default;
+
+  /// The stage is paused, and a new handler's `init` comes next.
+  virtual void beginSwap(const Stage& /*stage*/) {}
+
+  /// It is settled which handler stays. The other one's destroy() comes next.
+  virtual void endSwap(const Stage& /*stage*/, bool /*succeeded*/) {}
 
   /// The stop has begun: take on no new work from outside.
   virtual void beginStop(StopCause /*cause*/) {}

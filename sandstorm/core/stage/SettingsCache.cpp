@@ -1,3 +1,4 @@
+#include <sandstorm/core/config/ChangeableKey.h>
 #include <sandstorm/core/stage/SettingsCache.h>
 
 namespace seda::sandstorm::core {
@@ -7,20 +8,38 @@ constexpr std::size_t kMostKnownSettings = 256;
 
 }  // namespace
 
-SettingsCache::SettingsCache(const SandstormConfig& config) : config_(config) {
+SettingsCache::SettingsCache(const SandstormConfig& config, Settings changed)
+    : changed_(std::move(changed)), config_(&config) {
   for (const std::string& section : config.getKeys("stages.")) {
     if (section.ends_with('.')) sections_.insert(section.substr(0, section.size() - 1));
   }
+  for (const auto& [key, value] : changed_) {
+    if (const ChangeableKey parts(key); !parts.stage.empty()) {
+      changedByStage_[parts.stage][parts.spec->path] = value;
+      continue;
+    }
+    if (!changedConfig_) config_ = &changedConfig_.emplace(config);
+    changedConfig_->putString(key, value);
+  }
 }
 
-std::shared_ptr<const StageSettings> SettingsCache::find(const api::StageDescr& stage, bool configured,
-                                                         HandlerTraits handler) {
-  const StageKeys keys(config_, stage, configured, sections_.contains(stage.stageName));
+SettingsCache::SettingsPtr SettingsCache::find(const std::string& name, const api::StageDescr& stage,
+                                               bool configured, HandlerTraits handler) {
+  return find(name, StageKeys(*config_, stage, configured, sections_.contains(stage.stageName)), handler);
+}
+
+SettingsCache::SettingsPtr SettingsCache::revise(const std::string& name, const StageSettings& earlier) {
+  return find(name, StageKeys(*config_, name, earlier.ownKeys), earlier.traits);
+}
+
+SettingsCache::SettingsPtr SettingsCache::find(const std::string& name, StageKeys keys,
+                                               HandlerTraits handler) {
+  if (const auto own = changedByStage_.find(name); own != changedByStage_.end()) keys.overrule(own->second);
   std::pair key(handler, keys.own());
   const std::lock_guard lock(mutex_);
   if (const auto found = known_.find(key); found != known_.end()) return found->second;
   if (known_.size() >= kMostKnownSettings) known_.clear();
-  return known_.emplace(std::move(key), std::make_shared<StageSettings>(config_, keys, handler))
+  return known_.emplace(std::move(key), std::make_shared<StageSettings>(*config_, keys, handler))
       .first->second;
 }
 

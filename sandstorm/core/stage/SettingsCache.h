@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sandstorm/core/spi/Change.h>
 #include <sandstorm/core/stage/StageSettings.h>
 
 #include <mutex>
@@ -11,19 +12,29 @@ namespace seda::sandstorm::core {
 /// share them. Any thread may use it.
 class SettingsCache {
  public:
-  /// `config` must outlive it, and not change.
-  explicit SettingsCache(const SandstormConfig& config);
+  using SettingsPtr = std::shared_ptr<const StageSettings>;
 
-  /// Throws ConfigException.
-  std::shared_ptr<const StageSettings> find(const api::StageDescr& stage, bool configured,
-                                            HandlerTraits handler);
+  /// `config` must outlive it, and not change. `changed` overrules it, and each has passed readSetting().
+  SettingsCache(const SandstormConfig& config, Settings changed);
+
+  [[nodiscard]] const Settings& changed() const { return changed_; }
+
+  /// For a stage that has been given `name`. Both throw ConfigException.
+  SettingsPtr find(const std::string& name, const api::StageDescr& stage, bool configured,
+                   HandlerTraits handler);
+  SettingsPtr revise(const std::string& name, const StageSettings& earlier);
 
  private:
-  const SandstormConfig& config_;
+  SettingsPtr find(const std::string& name, StageKeys keys, HandlerTraits handler);
+
+  const Settings changed_;
+  std::optional<SandstormConfig> changedConfig_;
+  const SandstormConfig* config_;
+  std::map<std::string, StageKeys::Values> changedByStage_;
   std::unordered_set<std::string> sections_;  ///< The names in <stages>.
 
   std::mutex mutex_;
-  std::map<std::pair<HandlerTraits, StageKeys::Values>, std::shared_ptr<const StageSettings>> known_;
+  std::map<std::pair<HandlerTraits, StageKeys::Values>, SettingsPtr> known_;
 };
 
 }  // namespace seda::sandstorm::core
