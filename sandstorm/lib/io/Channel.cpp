@@ -110,6 +110,7 @@ void Channel::flush(api::SinkPtr compQ) {
 
 void Channel::close(api::SinkPtr compQ) {
   Guard guard(*this);
+  if (putsOffClosing()) return;
   if (closed_) throw api::SinkClosedException("the socket is closed");
   if (isClogged() && discardWrites(guard) > 0)
     reactor_->warn("closing a clogged socket discarded its writes");

@@ -71,6 +71,9 @@ class Channel : public Endpoint {
   /// The Close in the queue has been reached.
   virtual void shutDown(Guard& guard) = 0;
 
+  /// Whether it sees to a close() of the application's itself.
+  virtual bool putsOffClosing() { return false; }
+
   void finishFront(Guard& guard);
   void failFront(Guard& guard);
 

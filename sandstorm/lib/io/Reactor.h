@@ -2,6 +2,7 @@
 
 #include <sandstorm/api/SandstormConfigIF.h>
 #include <sandstorm/core/spi/Host.h>
+#include <sandstorm/lib/io/BoundPort.h>
 #include <sandstorm/lib/io/EventLoop.h>
 
 #include <atomic>
@@ -40,6 +41,8 @@ class Reactor final : public core::Service {
   [[nodiscard]] bool isReloading() const { return reloading_; }
   [[nodiscard]] bool hasDrainEnded() const { return drainEnded_; }
 
+  StagePorts& ports() { return ports_; }
+
   /// The stop has left a request without the application's answer.
   void requestCutOff() { ++cutOff_; }
 
@@ -65,6 +68,8 @@ class Reactor final : public core::Service {
   /// When the rate controller allows one more read.
   core::TimePoint reserveRead(core::TimePoint now);
 
+  void beginSwap(const core::Stage& stage) override { ports_.beginSwap(stage); }
+  void endSwap(const core::Stage& stage, bool succeeded) override { ports_.endSwap(stage, succeeded); }
   void beginStop(core::StopCause cause) override;
   std::optional<std::uint64_t> restingCount() override;
   Pending pending() override;
@@ -82,6 +87,7 @@ class Reactor final : public core::Service {
   const Settings settings_;
   const core::Logger log_;
   core::LogThrottle warnings_;
+  StagePorts ports_;
 
   std::atomic<StopPhase> phase_{StopPhase::Running};
   std::atomic<bool> reloading_{false};

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sandstorm/lib/io/BoundPort.h>
+#include <sandstorm/lib/io/PortBroker.h>
 
 #include "CommandLine.h"
 

@@ -21,8 +21,6 @@ Datagrams::Datagrams(std::shared_ptr<io::Reactor> reactor, const std::string& ho
   adopt(std::move(socket));
 }
 
-Datagrams::~Datagrams() { port_.close(reactor_->isStopping()); }
-
 std::shared_ptr<AUdpSocket> Datagrams::socket() const {
   return std::dynamic_pointer_cast<AUdpSocket>(face());
 }
@@ -136,13 +134,14 @@ void Datagrams::transmit(io::Guard& guard) {
 
 void Datagrams::shutDown(io::Guard& guard) {
   markClosed();
+  port_.close();
   detach();
-  port_.close(reactor_->isStopping());
   endLease(guard);
 }
 
 bool Datagrams::wantsInput() const {
-  return reader_.held() && !isClosed() && !hasMailFor(reader_.held().get()) && !reactor_->isStopping();
+  return reader_.held() && !isClosed() && port_.duty() == io::BoundPort::Duty::Serve &&
+         !hasMailFor(reader_.held().get()) && !reactor_->isStopping();
 }
 
 void Datagrams::settle(io::Guard& guard) {
@@ -150,6 +149,9 @@ void Datagrams::settle(io::Guard& guard) {
     discardWrites(guard);
     shutDown(guard);
   }
+  // One that yields can still send, since packets that wait in the queue may be answered through it.
+  if (port_.duty() >= io::BoundPort::Duty::Yield) reader_.letGo(guard);
+  if (port_.duty() == io::BoundPort::Duty::Vanish && !isClosed()) closeAfterWrites(guard, nullptr);
   if (descriptor() < 0) {
     compQ_.letGo(guard);
     reader_.letGo(guard);
@@ -159,7 +161,7 @@ void Datagrams::settle(io::Guard& guard) {
   } else if (!inUse_) {
     inUse_ = socket();
   }
-  if (wantsInput() && port_.isHeld()) return wakeBy(guard.now() + io::BoundPort::kHoldCheck);
+  if (descriptor() >= 0 && port_.isHeld()) return wakeBy(guard.now() + io::BoundPort::kHoldCheck);
   if (wantsInput() && !isPaced(guard)) await(io::Cue::Readable);
 }
 

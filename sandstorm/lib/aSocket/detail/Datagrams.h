@@ -13,7 +13,6 @@ class Datagrams final : public io::Channel {
  public:
   Datagrams(std::shared_ptr<io::Reactor> reactor, const std::string& host, int port, api::SinkPtr compQ,
             int maxPacketSize, int clogThreshold);
-  ~Datagrams() override;
 
   void startReader(api::SinkPtr sink, int clogTries);
   void connect(const std::string& host, int port);
@@ -40,6 +39,7 @@ class Datagrams final : public io::Channel {
   void transmit(io::Guard& guard) override;
   [[nodiscard]] std::string describe() const override { return "UDP port " + std::to_string(local_.port()); }
   void shutDown(io::Guard& guard) override;
+  bool putsOffClosing() override { return port_.putsOffClosing(); }
 
   std::shared_ptr<PeerChange> queuePeerChange(PeerChange change);
   void resolved(PeerChange& change, const std::vector<io::Address>& addresses, const std::string& error);
@@ -49,7 +49,7 @@ class Datagrams final : public io::Channel {
   bool receive(io::Guard& guard);
   [[nodiscard]] std::shared_ptr<AUdpSocket> socket() const;
 
-  io::BoundPort port_;
+  io::BoundPort port_{*this};
   io::Address local_;
   io::HeldSink compQ_;
   const std::size_t maxPacketSize_;

@@ -37,8 +37,6 @@ Listener::Listener(ListenOptions options)
   io::checkedPort(options_.port);
 }
 
-Listener::~Listener() { port_.close(reactor_->isStopping()); }
-
 void Listener::start(const std::shared_ptr<ATcpServerSocket>& face) {
   face_ = face;
   setOwner(face);
@@ -48,12 +46,18 @@ void Listener::start(const std::shared_ptr<ATcpServerSocket>& face) {
                      options_.port));
     local_ = io::localAddressOf(descriptor());
     io::setOption(descriptor(), IPPROTO_TCP, TCP_DEFER_ACCEPT, options_.deferAccept ? 1 : 0);  // seconds
-    post(guard, sink_.held(), {api::makeEvent<ATcpListenSuccessEvent>(face)});
+    outcome_ = api::makeEvent<ATcpListenSuccessEvent>(face);
   } catch (const std::system_error& error) {
     failure_ = error.what();
     reactor_->warn(*failure_);
-    post(guard, sink_.held(), {api::makeEvent<ATcpListenFailedEvent>(face, *failure_)});
+    outcome_ = api::makeEvent<ATcpListenFailedEvent>(face, *failure_);
   }
+  tellOutcome(guard);
+}
+
+void Listener::tellOutcome(io::Guard& guard) {
+  if (outcome_ && port_.duty() == io::BoundPort::Duty::Serve)
+    post(guard, sink_.held(), {std::move(outcome_)});
 }
 
 void Listener::setSink(api::SinkPtr sink) {
@@ -75,23 +79,27 @@ void Listener::setMaxConnections(int most) {
 
 void Listener::close() {
   io::Guard guard(*this);
-  stopListening(guard, true);
+  // Nobody has heard of one that is still on trial.
+  if (!port_.putsOffClosing()) stopListening(guard, !outcome_);
 }
 
 void Listener::stopListening(io::Guard& guard, bool tell) {
-  port_.close(reactor_->isStopping());
+  guard.release(std::move(outcome_));
+  port_.close();
   if (detach() && tell)
     post(guard, sink_.held(), {api::makeEvent<ATcpServerSocketClosedEvent>(face_.lock())});
 }
 
 bool Listener::mayAccept() const {
-  return descriptor() >= 0 && !suspended_ && (maxConnections_ < 0 || connections_ < maxConnections_) &&
+  return descriptor() >= 0 && port_.duty() == io::BoundPort::Duty::Serve && !suspended_ &&
+         (maxConnections_ < 0 || connections_ < maxConnections_) &&
          (options_.adopt ? !isHeldBack() : !hasMailFor(sink_.held().get()));
 }
 
 void Listener::settle(io::Guard& guard) {
-  if (reactor_->isStopping()) stopListening(guard, false);
-  if (descriptor() < 0) return sink_.letGo(guard);
+  tellOutcome(guard);
+  if (reactor_->isStopping() || port_.duty() >= io::BoundPort::Duty::Yield) stopListening(guard, false);
+  if (descriptor() < 0) return outcome_ ? void() : sink_.letGo(guard);
   if (port_.isHeld()) return wakeBy(guard.now() + io::BoundPort::kHoldCheck);
   const bool resting = guard.now() < restUntil_;
   wakeBy(resting ? restUntil_ : guard.now() + kSinkCheck);

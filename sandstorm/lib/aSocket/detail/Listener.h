@@ -32,7 +32,6 @@ class Listener final : public io::Endpoint {
   }
 
   explicit Listener(ListenOptions options);
-  ~Listener() override;
 
   void setSink(api::SinkPtr sink);
   void setSuspended(bool suspended);
@@ -47,6 +46,7 @@ class Listener final : public io::Endpoint {
   struct Arrival;
 
   void start(const std::shared_ptr<ATcpServerSocket>& face);
+  void tellOutcome(io::Guard& guard);
   void onCue(io::Guard& guard, io::Cue cue) override;
   void settle(io::Guard& guard) override;
   void count(Census& census) const override;
@@ -64,7 +64,8 @@ class Listener final : public io::Endpoint {
 
   io::HeldSink sink_;
   const ListenOptions options_;  ///< Without the sink.
-  io::BoundPort port_;
+  io::BoundPort port_{*this};
+  api::EventPtr outcome_;  ///< Of start(), until its handler is sure to be the one that gets it.
   io::Address local_;
   std::optional<std::string> failure_;
   std::weak_ptr<ATcpServerSocket> face_;

@@ -1,7 +1,7 @@
 #include <sandstorm/lib/aTLS/aTLS.h>
 #include <sandstorm/lib/aTLS/detail/Credentials.h>
 #include <sandstorm/lib/aTLS/detail/TlsTransport.h>
-#include <sandstorm/lib/io/BoundPort.h>
+#include <sandstorm/lib/io/PortBroker.h>
 
 namespace seda::sandstorm::lib::aTLS::detail {
 namespace {
