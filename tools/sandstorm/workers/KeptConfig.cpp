@@ -16,17 +16,13 @@ core::SandstormConfig load(const CommandLine& command, core::ConfigFiles& files)
 
 }  // namespace
 
-// In CBOR, which unlike JSON takes a comment or a path that is not UTF-8.
-
 KeptConfig KeptConfig::fromDisk(const CommandLine& command) {
   core::ConfigFiles files;
   const core::SandstormConfig settings = load(command, files);
   lib::io::TicketKeys keys{};
   if (getentropy(keys.data(), keys.size()) != 0)
     throw std::system_error(errno, std::generic_category(), "cannot make keys for the workers");
-  std::string bytes;
-  nlohmann::json::to_cbor({{"texts", files.texts}, {"ticketKeys", keys}}, bytes);
-  Descriptor file = fileOf(bytes);
+  Descriptor file = pack({{"texts", files.texts}, {"ticketKeys", keys}});
   if (!file)
     throw std::system_error(errno, std::generic_category(), "cannot keep the config for the workers");
   return {settings, keys, std::move(file)};
@@ -34,7 +30,7 @@ KeptConfig KeptConfig::fromDisk(const CommandLine& command) {
 
 KeptConfig KeptConfig::fromSupervisor(const CommandLine& command, const Descriptor& file) {
   core::ConfigFiles files;
-  const auto kept = nlohmann::json::from_cbor(contentsOf(file));
+  const nlohmann::json kept = unpack(file);
   kept.at("texts").get_to(files.texts);
   return {load(command, files), kept.at("ticketKeys"), Descriptor()};
 }

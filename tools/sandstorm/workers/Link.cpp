@@ -71,6 +71,14 @@ std::optional<Link::Message> Link::receive() const {
   return received;
 }
 
+bool Link::sendAny(const nlohmann::json& body) const {
+  return send(nlohmann::json::object(), pack(body).get());
+}
+
+std::optional<nlohmann::json> Link::receiveAny() const {
+  return receive().transform([](const Message& message) { return unpack(message.attachment); });
+}
+
 bool Link::isReadable(int timeoutMillis) const {
   pollfd watched{descriptor(), POLLIN, 0};
   int ready = 0;
@@ -91,6 +99,17 @@ std::string contentsOf(const Descriptor& file) {
   std::string text(std::max<off_t>(0, lseek(file.get(), 0, SEEK_END)), '\0');
   text.resize(std::max<ssize_t>(0, pread(file.get(), text.data(), text.size(), 0)));
   return text;
+}
+
+Descriptor pack(const nlohmann::json& object) {
+  std::string bytes;
+  nlohmann::json::to_cbor(object, bytes);
+  return fileOf(bytes);
+}
+
+nlohmann::json unpack(const Descriptor& file) {
+  nlohmann::json object = nlohmann::json::from_cbor(contentsOf(file), true, false);
+  return object.is_object() ? object : nlohmann::json::object();
 }
 
 }  // namespace seda::sandstorm::runner

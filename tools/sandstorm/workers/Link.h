@@ -1,9 +1,10 @@
 #pragma once
 
-// A supervisor has two links to each worker, so that neither side has to match answers with questions.
+// A supervisor has three links to each worker, so that neither side has to match answers with questions.
 //
 //   requests, from the worker    bind (answered), release, ready, failed, stopping, alive
 //   commands, to the worker      go, hand over, stop, ping, report (answered, and once more at the end)
+//   changes, to the worker       the steps of ChangeSteps (answered)
 
 #include <sandstorm/lib/io/Descriptor.h>
 
@@ -35,6 +36,10 @@ class Link {
   /// Waits for a message. Nullopt if the other end has gone.
   [[nodiscard]] std::optional<Message> receive() const;
 
+  /// The same for an object of any size, whose text need not be UTF-8. One that is garbled comes out empty.
+  bool sendAny(const nlohmann::json& body) const;  // NOLINT(modernize-use-nodiscard)
+  [[nodiscard]] std::optional<nlohmann::json> receiveAny() const;
+
   /// Whether receive() would return within that time.
   [[nodiscard]] bool isReadable(int timeoutMillis = 0) const;
 
@@ -51,6 +56,11 @@ class Link {
 Descriptor fileOf(std::string_view contents);
 std::string contentsOf(const Descriptor& file);
 
+/// The same in CBOR, which unlike JSON takes a path or a comment that is not UTF-8. What is garbled comes out
+/// as an empty object.
+Descriptor pack(const nlohmann::json& object);
+nlohmann::json unpack(const Descriptor& file);
+
 /// What a worker is told on its command line.
 struct Supervision {
   int slot = 0;     ///< From 1. A replacement has the number of the worker that it replaces.
@@ -60,10 +70,12 @@ struct Supervision {
   int supervisor = 0;
   int requests = -1;
   int commands = -1;
+  int changes = -1;
   int config = -1;
+  int amendments = -1;
 
-  NLOHMANN_DEFINE_TYPE_INTRUSIVE(Supervision, slot, reloads, held, supervisor, requests, commands, config,
-                                 overlaps)
+  NLOHMANN_DEFINE_TYPE_INTRUSIVE(Supervision, slot, reloads, held, supervisor, requests, commands, changes,
+                                 config, amendments, overlaps)
 };
 
 }  // namespace seda::sandstorm::runner
