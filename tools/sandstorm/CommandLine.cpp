@@ -22,6 +22,7 @@ po::options_description describeOptions() {
   add("plugin-path", po::value<Words>()->value_name("DIR"), "look for plugins in DIR first; may be repeated");
   add("workers", po::value<std::string>()->value_name("N"),
       "run the stages in N supervised processes; auto is one for each CPU");
+  add("watch", "for development: swap a stage when its library has been rebuilt");
   add("check", "parse and validate FILE and find every class, but run nothing");
   add("dump-config", "print the settings and stages of FILE as JSON, without secrets, loading no plugin");
   add("list-classes", "list the classes in the plugin directories; FILE is optional");
@@ -64,6 +65,7 @@ int readWorkers(const std::string& text) {
 CommandLine::CommandLine(int argc, const char* const* argv) : words(argv, argv + argc) {
   const po::variables_map given = parse(argc, argv, overrides);
   profile = given.count("profile") > 0;
+  watch = given.count("watch") > 0;
   if (given.count("workers") > 0) workers = readWorkers(given["workers"].as<std::string>());
   if (given.count("supervised") > 0) supervision = given["supervised"].as<std::string>();
   if (given.count("plugin-path") > 0) pluginPaths = given["plugin-path"].as<Words>();
@@ -76,6 +78,14 @@ CommandLine::CommandLine(int argc, const char* const* argv) : words(argv, argv +
       throw UsageError("sandstorm new takes one directory, and no option");
     action = Action::New;
     file = overrides.back();
+    return;
+  }
+  if (!overrides.empty() && overrides.front() == "ctl") {
+    if (overrides.size() < 2 || !given.empty())
+      throw UsageError("sandstorm ctl takes a socket and a command, and no option");
+    action = Action::Control;
+    file = overrides[1];
+    overrides.erase(overrides.begin(), overrides.begin() + 2);
     return;
   }
   for (const auto& [name, chosen] :
@@ -97,11 +107,13 @@ CommandLine::CommandLine(int argc, const char* const* argv) : words(argv, argv +
 
 std::string CommandLine::help() {
   std::ostringstream text;
-  text << "Usage: sandstorm [-profile] [--workers N] [--plugin-path DIR]... FILE [key=value]...\n"
+  text << "Usage: sandstorm [-profile] [--workers N] [--watch] [--plugin-path DIR]... FILE [key=value]...\n"
+          "       sandstorm ctl SOCKET status | set KEY=VALUE... | swap STAGE | reload\n"
           "       sandstorm new DIR\n\n"
           "Runs the stages that the config FILE describes, until SIGINT, SIGTERM or a stage stops them.\n"
           "A key with a dot sets that setting, as in stages.Echo.queueThreshold=100. A key without one\n"
           "becomes an initarg of every stage. With --workers, SIGHUP reloads the config and the plugins.\n"
+          "`sandstorm ctl` changes a running service, whose global.control.socket is SOCKET.\n"
           "`sandstorm new` writes a small project, with a stage and its test, into DIR.\n\n"
        << describeOptions()
        << "\nPlugins are looked for in --plugin-path, SANDSTORM_PLUGIN_PATH, global.pluginPath, the "

@@ -14,7 +14,7 @@ class UsageError : public std::runtime_error {
 };
 
 struct CommandLine {
-  enum class Action { Run, Check, DumpConfig, ListClasses, New, Version, Help };
+  enum class Action { Run, Check, DumpConfig, ListClasses, New, Control, Version, Help };
 
   /// Throws UsageError.
   CommandLine(int argc, const char* const* argv);
@@ -26,11 +26,12 @@ struct CommandLine {
 
   Action action = Action::Run;
   bool profile = false;
-  int workers = 0;                 ///< With 0 the stages run in this process.
-  std::string supervision;         ///< What a supervisor tells the worker that it starts.
-  std::vector<std::string> words;  ///< As given, from the program's name on.
-  std::string file;                ///< Or the directory, for New.
-  std::vector<std::string> overrides;
+  bool watch = false;
+  int workers = 0;                     ///< With 0 the stages run in this process.
+  std::string supervision;             ///< What a supervisor tells the worker that it starts.
+  std::vector<std::string> words;      ///< As given, from the program's name on.
+  std::string file;                    ///< Or the directory, for New, or the socket, for Control.
+  std::vector<std::string> overrides;  ///< Or the command, for Control.
   std::vector<std::string> pluginPaths;
 };
 

@@ -59,7 +59,9 @@ void writeNewProject(const fs::path& directory) {
   std::cout << "The stage is in " << (directory / "stage.cpp").string() << ". To build, test and run it:\n\n"
             << "  cd " << quotedForShell(directory) << "\n"
             << "  cmake -S . -B build && cmake --build build && ctest --test-dir build\n"
-               "  sandstorm --plugin-path build sandstorm.cfg\n";
+               "  sandstorm --watch --plugin-path build sandstorm.cfg\n\n"
+               "While it runs, edit the stage and run `cmake --build build` in another terminal. The new "
+               "build takes over.\n";
 }
 
 }  // namespace seda::sandstorm::runner

@@ -14,6 +14,7 @@
 #include "CommandLine.h"
 #include "ExitLimit.h"
 #include "Signals.h"
+#include "Systemd.h"
 
 namespace seda::sandstorm::runner {
 namespace {
@@ -47,7 +48,8 @@ class StopRelay {
 }  // namespace
 
 int runStages(const core::SandstormConfig& config, core::LaunchOptions options,
-              const std::function<void(core::Host&)>& onReady, const std::function<void()>& onStopSignal) {
+              const std::function<std::shared_ptr<void>(core::Host&)>& onReady,
+              const std::function<void()>& onStopSignal) {
   const core::ThreadScope thread("");
   ExitLimit::allow(core::Millis(config.getInt("global.shutdownTimeout")) + ExitLimit::kMargin);
   std::shared_ptr<core::Host> host;
@@ -60,7 +62,7 @@ int runStages(const core::SandstormConfig& config, core::LaunchOptions options,
     });
   };
   core::Sandstorm sandstorm(config, options);
-  onReady(*host);
+  const std::shared_ptr<void> kept = onReady(*host);
   const int status = sandstorm.wait();
   if (sandstorm.hasStuckHandler()) {
     // The handler may hold the stream's lock, so this must not wait for it.
@@ -84,7 +86,11 @@ void raiseDescriptorLimit() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-void sayReady() { std::cerr << "Sandstorm: Ready.\n"; }
+void sayReady() {
+  systemd::tellReady();
+  std::cerr << "Sandstorm: Ready.\n";
+}
+
 void sayStopping() { std::cerr << "Sandstorm: Stopping. A second signal ends the process at once.\n"; }
 
 }  // namespace seda::sandstorm::runner

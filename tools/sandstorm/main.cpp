@@ -11,7 +11,8 @@
 #include "Inspect.h"
 #include "NewProject.h"
 #include "Run.h"
-#include "Signals.h"
+#include "SingleProcess.h"
+#include "control/ControlSocket.h"
 #include "workers/Supervisor.h"
 #include "workers/Worker.h"
 
@@ -24,9 +25,7 @@ int run(const CommandLine& command) {
   if (!command.supervision.empty()) return runWorker(command);
   reportCrashes("");
   if (command.workers > 0) return Supervisor(command).run();
-  const core::SandstormConfig config = command.loadConfig();
-  Signals::install(Signals::Role::Single);
-  return runStages(config, {}, [](core::Host&) { sayReady(); }, sayStopping);
+  return runSingleProcess(command);
 }
 
 int perform(const CommandLine& command) {
@@ -44,6 +43,10 @@ int perform(const CommandLine& command) {
       break;
     case CommandLine::Action::New:
       writeNewProject(command.file);
+      break;
+    case CommandLine::Action::Control:
+      checkControlCommand(command.overrides);
+      std::cout << sendControlCommand(command.file, command.overrides);
       break;
     case CommandLine::Action::Version:
       std::cout << "sandstorm " << core::version() << " (plugin ABI " SANDSTORM_ABI ")\n";
@@ -70,9 +73,9 @@ int main(int argc, char** argv) {
   try {
     return perform(CommandLine(argc, argv));
   } catch (const UsageError& error) {
-    return fail(
-        error,
-        "Usage: sandstorm [options] FILE [key=value]..., or sandstorm new DIR; see sandstorm --help\n");
+    return fail(error,
+                "Usage: sandstorm [options] FILE [key=value]..., sandstorm ctl SOCKET COMMAND, or sandstorm "
+                "new DIR; see sandstorm --help\n");
   } catch (const std::exception& error) {
     return fail(error);
   }

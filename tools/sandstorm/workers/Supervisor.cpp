@@ -9,6 +9,8 @@
 
 #include "Run.h"
 #include "Signals.h"
+#include "Systemd.h"
+#include "workers/WorkerParticipant.h"
 
 namespace seda::sandstorm::runner {
 namespace {
@@ -39,7 +41,8 @@ Supervisor::Supervisor(const CommandLine& command)
       config_(KeptConfig::fromDisk(command)),
       log_(config_.settings, "supervisor"),
       slots_(command.workers),
-      trial_(Trial{{config_.settings, config_.ticketKeys, std::move(config_.file)}, 0}) {
+      trial_(Trial{{config_.settings, config_.ticketKeys, std::move(config_.file)}, 0}),
+      socket_(ControlSocket::open(config_.settings)) {
   Signals::install(Signals::Role::Supervisor);
   serveAdmin(config_.settings);
 }
@@ -47,14 +50,21 @@ Supervisor::Supervisor(const CommandLine& command)
 void Supervisor::serveAdmin(const core::SandstormConfig& config) {
   admin_.reset();
   if (core::Admin::isWanted(config))
-    admin_ = std::make_unique<lib::admin::AdminServer>(config, log_, [this] { return reports_.collect(); });
+    admin_ = std::make_unique<lib::admin::AdminServer>(config, log_, [this] { return look(); });
 }
 
-Supervisor::WorkerPtr Supervisor::start(int slot, int reloads, const KeptConfig& config, bool held) {
+Supervisor::WorkerPtr Supervisor::start(int slot, int reloads, const KeptConfig& config,
+                                        const Amendments& amendments, bool held) {
   const bool overlaps = std::ranges::any_of(
       retired_, [&](const WorkerPtr& each) { return each->slot() == slot && each->reloads() == reloads; });
-  const Supervision given{
-      .slot = slot, .reloads = reloads, .held = held, .overlaps = overlaps, .config = config.file.get()};
+  const Descriptor file = pack(amendments);
+  if (!file) throw std::system_error(errno, std::generic_category(), "cannot start a worker");
+  const Supervision given{.slot = slot,
+                          .reloads = reloads,
+                          .held = held,
+                          .overlaps = overlaps,
+                          .config = config.file.get(),
+                          .amendments = file.get()};
   return std::make_unique<WorkerProcess>(program_, command_.words, given, config.settings, ports_);
 }
 
@@ -70,6 +80,7 @@ std::vector<WorkerProcess*> Supervisor::everyWorker() const {
 }
 
 int Supervisor::run() {
+  std::unique_lock lock(mutex_);
   while (true) {
     const Millis patience((trial_ ? trial_->config : config_).settings.getInt("global.workers.startTimeout"));
     for (WorkerProcess* worker : everyWorker()) {
@@ -89,19 +100,67 @@ int Supervisor::run() {
       wakeAt_ = RealClock::now();
     }
     if (trial_) judgeTrial();
-    if (!stopping_ && !trial_ && Signals::takeReload()) beginReload();
+    if (!stopping_ && !trial_ && enlistment_.expired() && (Signals::takeReload() || reloadWanted_))
+      beginReload();
     for (int i = 0; i < std::ssize(slots_); ++i) tend(slots_[i], i + 1);
     buryRetired();
 
     const auto isOver = [](const Slot& slot) { return !slot.worker && slot.refillAt == kNever; };
-    if (!trial_ && retired_.empty() && std::ranges::all_of(slots_, isOver)) return status_;
+    if (!trial_ && retired_.empty() && std::ranges::all_of(slots_, isOver)) break;
     publish();
-    sleep();
+    sleep(lock);
   }
+  if (!stopping_) beginStop();
+  passEnded_.notify_all();
+  return status_;
+}
+
+Deployment::Participants Supervisor::enlist() {
+  std::unique_lock lock(mutex_);
+  passEnded_.wait(lock, [this] { return !trial_ || stopping_; });
+  const std::shared_ptr<void> enlistment(nullptr, [](void*) { Signals::wake(); });
+  Participants all;
+  for (const Slot& slot : slots_) {
+    if (!slot.worker) continue;
+    const auto kill = [this, id = slot.worker->id()] {
+      const std::lock_guard again(mutex_);
+      for (WorkerProcess* worker : everyWorker()) {
+        if (worker->id() == id) worker->kill("it was killed, as it could not finish a change");
+      }
+    };
+    all.push_back(
+        std::make_unique<WorkerParticipant>(slot.worker->slot(), slot.worker->changes(), kill, enlistment));
+  }
+  if (all.empty()) throw std::runtime_error(stopping_ ? "the service is stopping" : "no worker is running");
+  enlistment_ = enlistment;
+  return all;
+}
+
+void Supervisor::reload() {
+  std::unique_lock lock(mutex_);
+  const int wanted = reloads_ + 1;
+  reloadWanted_ = true;
+  Signals::wake();
+  passEnded_.wait(lock, [&] { return reloadsOver_ >= wanted || stopping_; });
+  if (reloadsOver_ < wanted) throw std::runtime_error("the service is stopping");
+  if (!reloadFailure_.empty()) throw std::runtime_error(reloadFailure_);
+}
+
+lib::admin::Overview Supervisor::look() {
+  lib::admin::Overview overview = reports_.collect();
+  overview.history = history().entries();
+  return overview;
+}
+
+Millis Supervisor::timeout(const char* key) const {
+  const std::lock_guard lock(mutex_);
+  return Millis(config_.settings.getInt(key));
 }
 
 void Supervisor::beginReload() {
   log_.info("reloading ", command_.file);
+  systemd::tellReloading();
+  reloadWanted_ = false;
   ++reloads_;
   wakeAt_ = RealClock::now();
   try {
@@ -127,9 +186,12 @@ void Supervisor::judgeTrial() {
 
   try {
     const int wanted = candidates.empty() ? 1 : command_.workers;
+    // All get the builds that the first has found, whatever has become of the files.
+    const Amendments amendments{.builds = candidates.empty() ? core::Builds() : candidates.front()->builds(),
+                                .settings = {}};
     while (std::ssize(candidates) < wanted)
-      candidates.push_back(
-          start(static_cast<int>(candidates.size()) + 1, trial_->reloads, trial_->config, started_));
+      candidates.push_back(start(static_cast<int>(candidates.size()) + 1, trial_->reloads, trial_->config,
+                                 amendments, started_));
     wakeAt_ = RealClock::now();
   } catch (const std::system_error& error) {
     failTrial(error.what(), kFailure);
@@ -138,6 +200,9 @@ void Supervisor::judgeTrial() {
 
 void Supervisor::passTrial() {
   Trial trial = *std::exchange(trial_, std::nullopt);
+  for (const auto& [key, value] : amendments().get().settings)
+    log_.info("the config now counts in place of ", key, "=", value);
+  amendments().set({.builds = trial.candidates.front()->builds(), .settings = {}});
   std::string ids;
   for (WorkerPtr& worker : trial.candidates) {
     ids += " " + std::to_string(worker->id());
@@ -161,8 +226,19 @@ void Supervisor::passTrial() {
   publish();
   if (admin_ && (adminMoves || !started_)) admin_->announce();
   log_.info(started_ ? "reloaded; the" : "the", " workers are pids", ids);
-  if (started_) history_.add({.kind = History::Kind::Reload, .text = "reloaded"});
-  if (!std::exchange(started_, true)) sayReady();
+  if (std::exchange(started_, true)) return endReload("");
+  publish();
+  control_.emplace(static_cast<Deployment&>(*this), log_, std::move(socket_), command_.watch);
+  sayReady();
+}
+
+void Supervisor::endReload(const std::string& failure) {
+  history().add({.kind = History::Kind::Reload,
+                 .failed = !failure.empty(),
+                 .text = failure.empty() ? "reloaded" : failure});
+  reloadsOver_ = reloads_;
+  reloadFailure_ = failure;
+  systemd::tellReady(failure.empty() ? "" : "The last reload has failed, and the old workers go on.");
 }
 
 void Supervisor::failTrial(const std::string& cause, int status) {
@@ -174,7 +250,7 @@ void Supervisor::failTrial(const std::string& cause, int status) {
   ++failedReloads_;
   const std::string news = "the reload has failed, and the old workers go on: " + api::secrets::hide(cause);
   log_.error(news);
-  history_.add({.kind = History::Kind::Reload, .failed = true, .text = news});
+  endReload(news);
   for (std::size_t i = 0; trial_ && i < trial_->candidates.size(); ++i)
     retire(std::move(trial_->candidates[i]));
   trial_.reset();
@@ -190,9 +266,9 @@ void Supervisor::tend(Slot& slot, int number) {
     if (!worker->isFinishing()) noteDeath(number, nameOf(*worker) + news, lifetime);
     if (worker->isFinishing() || !worker->hasEnded()) retired_.push_back(std::move(worker));
   }
-  if (!slot.worker && slot.refillAt != kNever && isDue(slot.refillAt)) {
+  if (!slot.worker && slot.refillAt != kNever && enlistment_.expired() && isDue(slot.refillAt)) {
     try {
-      slot.worker = start(number, generation_, config_, false);
+      slot.worker = start(number, generation_, config_, amendments().get(), false);
       slot.refillAt = kNever;
       log_.info(nameOf(*slot.worker), " takes its place");
     } catch (const std::system_error& error) {
@@ -208,7 +284,7 @@ void Supervisor::tend(Slot& slot, int number) {
 
 void Supervisor::noteDeath(int number, const std::string& news, core::Nanos lifetime) {
   ++deaths_;
-  history_.add({.kind = History::Kind::Death, .failed = true, .text = news, .worker = number});
+  history().add({.kind = History::Kind::Death, .failed = true, .text = news, .worker = number});
   Slot& slot = slots_[number - 1];
   const Millis delay = slot.backoff.afterDeath(lifetime);
   slot.refillAt = RealClock::now() + delay;
@@ -238,6 +314,7 @@ void Supervisor::buryRetired() {
 
 void Supervisor::beginStop() {
   stopping_ = true;
+  systemd::tellStopping();
   ports_.close();
   for (std::size_t i = 0; trial_ && i < trial_->candidates.size(); ++i)
     retire(std::move(trial_->candidates[i]));
@@ -284,8 +361,7 @@ void Supervisor::publish() {
                                 figure("reloads_total", "Reloads begun.", reloads_),
                                 figure("reload_failures_total", "Reloads that left the old workers in place.",
                                        failedReloads_)},
-                    .slots = std::move(slots),
-                    .history = history_.entries()},
+                    .slots = std::move(slots)},
                    std::move(links));
 }
 
@@ -295,14 +371,17 @@ bool Supervisor::isDue(core::TimePoint time) {
   return false;
 }
 
-void Supervisor::sleep() {
+void Supervisor::sleep(std::unique_lock<std::mutex>& lock) {
   std::vector<pollfd> watched{{Signals::descriptor(), POLLIN, 0}};
   for (const WorkerProcess* worker : everyWorker()) watched.push_back({worker->descriptor(), POLLIN, 0});
   const core::TimePoint until = std::exchange(wakeAt_, kNever);
   const auto millis =
       std::clamp<Millis::rep>(std::chrono::ceil<Millis>(until - RealClock::now()).count(), 0, INT_MAX);
+  lock.unlock();
+  passEnded_.notify_all();
   poll(watched.data(), watched.size(), static_cast<int>(millis));
   Signals::clear();
+  lock.lock();
 }
 
 }  // namespace seda::sandstorm::runner

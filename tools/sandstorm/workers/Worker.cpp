@@ -4,8 +4,9 @@
 #include <sandstorm/api/internal/Secrets.h>
 #include <sandstorm/core/spi/Launch.h>
 #include <sandstorm/core/spi/Log.h>
+#include <sandstorm/core/spi/Process.h>
 #include <sandstorm/lib/admin/Json.h>
-#include <sandstorm/lib/io/BoundPort.h>
+#include <sandstorm/lib/io/PortBroker.h>
 #include <sys/prctl.h>
 
 #include <csignal>
@@ -16,6 +17,8 @@
 #include "CrashReport.h"
 #include "Run.h"
 #include "Signals.h"
+#include "control/Amendments.h"
+#include "control/ChangeSteps.h"
 #include "workers/KeptConfig.h"
 #include "workers/Link.h"
 
@@ -36,6 +39,7 @@ class Agent final : public lib::io::PortBroker {
       : slot_(given.slot),
         requests_(adoptLink(given.requests)),
         commands_(adoptLink(given.commands)),
+        changes_(adoptLink(given.changes)),
         holding_(given.held) {}
 
   Grant acquire(int type, const std::string& host, int port) override {
@@ -58,7 +62,9 @@ class Agent final : public lib::io::PortBroker {
   /// Before the stages start.
   void setTicketKeys(const lib::io::TicketKeys& keys) { ticketKeys_ = keys; }
 
-  void tell(const nlohmann::json& news) const { requests_.send(news); }
+  void tell(const nlohmann::json& news, int attachment = -1) const { requests_.send(news, attachment); }
+
+  [[nodiscard]] const Link& changes() const { return changes_; }
 
   /// A source that is replaced gives a last report, so that nothing which it has counted is lost.
   void setSource(core::Admin::Source source) {
@@ -102,6 +108,7 @@ class Agent final : public lib::io::PortBroker {
   const int slot_;
   const Link requests_;
   const Link commands_;
+  const Link changes_;
   lib::io::TicketKeys ticketKeys_{};
   std::mutex requestMutex_;
   std::atomic<bool> holding_;
@@ -131,12 +138,36 @@ void separateProfiles(core::SandstormConfig& config, const Supervision& given) {
   }
 }
 
-void tellOfStart(core::Host& host) {
-  agent->tell({{"kind", "ready"}});
+/// Takes the steps of changes on a thread of its own, since they may wait while pings must be answered.
+class ChangeFollower {
+ public:
+  explicit ChangeFollower(core::Host& host)
+      : thread_([&host] {
+          const core::ThreadScope thread("sandstorm-ctl");
+          ChangeSteps steps(host);
+          while (const auto step = agent->changes().receiveAny())
+            agent->changes().sendAny({{"to", step->value("number", 0)}, {"answer", steps.take(*step)}});
+        }) {
+    // `sandstorm ctl` needs reports even if there is no admin server.
+    if (!core::Admin::isWanted(host.getConfig())) reporter_.emplace([&host] { return host.report(); });
+  }
+  ChangeFollower(const ChangeFollower&) = delete;
+  ChangeFollower& operator=(const ChangeFollower&) = delete;
+  ~ChangeFollower() { agent->changes().interrupt(); }
+
+ private:
+  std::optional<Reporter> reporter_;
+  std::jthread thread_;
+};
+
+std::shared_ptr<void> tellOfStart(core::Host& host) {
+  auto follower = std::make_shared<ChangeFollower>(host);
+  agent->tell({{"kind", "ready"}}, pack(host.changes().builds()).get());
   host.whenStopping([](int status) {
     agent->tell({{"kind", "stopping"},
                  {"finished", status == 0 && !Signals::stopWanted() && !Signals::handoverWanted()}});
   });
+  return follower;
 }
 
 int runAs(const Supervision& given, const CommandLine& command) {
@@ -149,7 +180,9 @@ int runAs(const Supervision& given, const CommandLine& command) {
                                   core::Admin::Source source) {
       return std::make_unique<Reporter>(std::move(source));
     };
-    return runStages(config, {.startAdmin = startReporter}, tellOfStart, [] {});
+    const auto [builds, settings] = unpack(Descriptor(given.amendments)).get<Amendments>();
+    return runStages(config, {.startAdmin = startReporter, .builds = builds, .settings = settings},
+                     tellOfStart, [] {});
   } catch (const std::exception& error) {
     agent->tell({{"kind", "failed"}, {"cause", api::secrets::hide(error.what()).substr(0, kLongestCause)}});
     return statusFor(error);

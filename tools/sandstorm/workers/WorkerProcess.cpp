@@ -23,6 +23,12 @@ bool isDumpingCore(pid_t process) {
   return status.contains("CoreDumping:\t1");
 }
 
+core::Builds readBuilds(const Descriptor& file) try {
+  return unpack(file).get<core::Builds>();
+} catch (const nlohmann::json::exception&) {
+  return {};
+}
+
 std::vector<char*> pointersTo(std::vector<std::string>& texts) {
   std::vector<char*> pointers;
   pointers.reserve(texts.size() + 1);
@@ -37,13 +43,16 @@ pid_t spawn(const std::string& program, std::vector<std::string> words, const Su
   words.insert(words.begin() + 1, "--supervised=" + nlohmann::json(given).dump());
   std::vector<std::string> environment{std::string(kSlotVariable) + std::to_string(given.slot)};
   for (char** entry = environ; *entry != nullptr; ++entry) {
-    if (!std::string_view(*entry).starts_with(kSlotVariable)) environment.emplace_back(*entry);
+    const std::string_view variable = *entry;
+    // systemd is to hear from the supervisor alone.
+    if (!variable.starts_with(kSlotVariable) && !variable.starts_with("NOTIFY_SOCKET="))
+      environment.emplace_back(*entry);
   }
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   // Onto itself, a descriptor only loses its close-on-exec flag.
-  for (const int kept : {given.requests, given.commands, given.config})
+  for (const int kept : {given.requests, given.commands, given.changes, given.config, given.amendments})
     posix_spawn_file_actions_adddup2(&actions, kept, kept);
   pid_t id = 0;
   const int error = posix_spawn(&id, program.c_str(), &actions, nullptr, pointersTo(words).data(),
@@ -66,11 +75,14 @@ WorkerProcess::WorkerProcess(const std::string& program, std::vector<std::string
   ExitLimit::allow(shutdownTimeout_ + ExitLimit::kSupervisorMargin);
   auto [requests, itsRequests] = Link::makePair();
   auto [commands, itsCommands] = Link::makePair();
+  auto [changes, itsChanges] = Link::makePair();
   requests_ = std::move(requests);
+  changes_ = std::make_shared<Link>(std::move(changes));
   commands_ = std::make_shared<Link>(std::move(commands));
   given.supervisor = getpid();
   given.requests = itsRequests.descriptor();
   given.commands = itsCommands.descriptor();
+  given.changes = itsChanges.descriptor();
   id_ = spawn(program, std::move(words), given);
 }
 
@@ -87,7 +99,7 @@ void WorkerProcess::attend() {
   if (int status = 0; waitpid(id_, &status, WNOHANG) == id_) waitStatus_ = status;
   while (descriptor() >= 0 && requests_.isReadable()) {
     if (const auto request = requests_.receive()) {
-      answer(Request::read(request->body));
+      answer(Request::read(request->body), request->attachment);
     } else {
       requests_ = Link();
     }
@@ -95,7 +107,7 @@ void WorkerProcess::attend() {
   if (hasEnded()) requests_ = Link();
 }
 
-void WorkerProcess::answer(const Request& request) {
+void WorkerProcess::answer(const Request& request, const Descriptor& attachment) {
   switch (request.kind) {
     case Request::Kind::Alive:
       unansweredPings_ = 0;
@@ -108,6 +120,7 @@ void WorkerProcess::answer(const Request& request) {
       break;
     case Request::Kind::Ready:
       readyAt_ = core::RealClock::now();
+      builds_ = readBuilds(attachment);
       if (silenceTimeout_ > core::Millis()) pingAt_ = readyAt_;
       break;
     case Request::Kind::Stopping:

@@ -5,6 +5,7 @@
 
 #include <memory>
 
+#include "control/Amendments.h"
 #include "workers/PortTable.h"
 #include "workers/Request.h"
 
@@ -50,6 +51,10 @@ class WorkerProcess {
   [[nodiscard]] int reloads() const { return reloads_; }
   [[nodiscard]] pid_t id() const { return id_; }
   [[nodiscard]] const std::shared_ptr<const Link>& commands() const { return commands_; }
+  [[nodiscard]] const std::shared_ptr<const Link>& changes() const { return changes_; }
+
+  /// What its stages were running when it had started.
+  [[nodiscard]] const core::Builds& builds() const { return builds_; }
 
   /// What to poll for requests, or -1.
   [[nodiscard]] int descriptor() const { return requests_.descriptor(); }
@@ -72,7 +77,7 @@ class WorkerProcess {
   [[nodiscard]] bool hasExplained() const { return explained_; }
 
  private:
-  void answer(const Request& request);
+  void answer(const Request& request, const Descriptor& attachment);
   void dismiss(const char* command, core::Millis allowed);
   void bind(const Request& request);
 
@@ -85,6 +90,8 @@ class WorkerProcess {
   const core::TimePoint startedAt_ = core::RealClock::now();
   Link requests_;
   std::shared_ptr<const Link> commands_;
+  std::shared_ptr<const Link> changes_;
+  core::Builds builds_;
   pid_t id_ = 0;
   core::TimePoint readyAt_ = core::kNever;
   core::TimePoint overdueAt_ = core::kNever;
