@@ -98,9 +98,13 @@ void AdmissionControl::beginShedding(TimePoint now) {
   sheddingSince_ = lastRefusal_ = now;
 }
 
+bool AdmissionControl::overloadIsOver(TimePoint now) const {
+  return policy_ && now - lastRefusal_ >= kQuiet &&
+         load_.outstanding <= load_.threads + load_.eventsIn(load_.leastResponse);
+}
+
 void AdmissionControl::review(TimePoint now) {
-  const bool over = policy_ && now - lastRefusal_ >= kQuiet &&
-                    load_.outstanding <= load_.threads + load_.eventsIn(load_.leastResponse);
+  const bool over = overloadIsOver(now);
   const double span = toSeconds(now - window_.began);
   if (!over && span < std::max(kShortestWindow, kWindowEvents * load_.gap())) return;
 
@@ -139,6 +143,10 @@ std::optional<double> AdmissionControl::completed(TimePoint now, const Completio
 
 std::optional<double> AdmissionControl::limit() const {
   return policy_ ? std::optional(policy_->limit()) : std::nullopt;
+}
+
+std::optional<double> AdmissionControl::limitAt(TimePoint now) const {
+  return overloadIsOver(now) ? std::nullopt : limit();
 }
 
 }  // namespace seda::sandstorm::core

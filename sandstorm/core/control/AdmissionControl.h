@@ -64,6 +64,9 @@ class AdmissionControl {
   /// The policy's limit, or nullopt while calm.
   [[nodiscard]] std::optional<double> limit() const;
 
+  /// The limit that an event would meet now. A stage that is offered nothing has no occasion to turn calm.
+  [[nodiscard]] std::optional<double> limitAt(TimePoint now) const;
+
  private:
   /// What has happened since the mode was last reviewed.
   struct Window {
@@ -77,6 +80,7 @@ class AdmissionControl {
 
   void review(TimePoint now);
   void beginShedding(TimePoint now);
+  [[nodiscard]] bool overloadIsOver(TimePoint now) const;
   [[nodiscard]] bool hangs(TimePoint now) const;
   [[nodiscard]] double backlogCap(TimePoint now) const;
 

@@ -134,10 +134,10 @@ int PathControl::outstanding() const {
   return total;
 }
 
-std::optional<double> PathControl::limit() const {
+std::optional<double> PathControl::limitAt(TimePoint now) const {
   std::optional<double> total;
   for (const Route& route : routes_) {
-    if (const auto own = route.control.limit()) total = total.value_or(0) + *own;
+    if (const auto own = route.control.limitAt(now)) total = total.value_or(0) + *own;
   }
   return total;
 }

@@ -46,7 +46,7 @@ class PathControl {
   [[nodiscard]] int outstanding() const;
 
   /// The sum over the classes that are being shed, or nullopt if none is.
-  [[nodiscard]] std::optional<double> limit() const;
+  [[nodiscard]] std::optional<double> limitAt(TimePoint now) const;
 
  private:
   struct Route {

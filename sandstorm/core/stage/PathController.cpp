@@ -75,7 +75,7 @@ void PathController::finished(const PathControl::Entry& entry, TimePoint bornAt,
 
 PathController::State PathController::stateEnabled() const {
   const std::lock_guard lock(mutex_);
-  return {control_.outstanding(), control_.limit()};
+  return {control_.outstanding(), control_.limitAt(Clock::now())};
 }
 
 void PathController::setClassTarget(int requestClass, double seconds) {

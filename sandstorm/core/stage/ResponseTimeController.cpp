@@ -88,7 +88,7 @@ void ResponseTimeController::adjustThreshold(api::EventBatch events, double serv
 
 ResponseTimeController::State ResponseTimeController::stateEnabled() const {
   const std::lock_guard lock(mutex_);
-  return {control_.load().outstanding, control_.limit()};
+  return {control_.load().outstanding, control_.limitAt(Clock::now())};
 }
 
 void ResponseTimeController::setClassTarget(int requestClass, double seconds) {

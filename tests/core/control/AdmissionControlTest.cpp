@@ -38,7 +38,9 @@ TEST_P(Conditioning, HoldsTheTargetUnderOverloadAndLetsGoAfterIt) {
 
 TEST_P(Conditioning, RefusesNothingAfterABurstAndSilence) {
   ASSERT_GT(stage.offer({10}, 500 * service).top().refusedShare(), 0.3);
+  EXPECT_NE(stage.control.limitAt(stage.now()), std::nullopt);
   stage.rest(2);
+  EXPECT_EQ(stage.control.limitAt(stage.now()), std::nullopt);
   EXPECT_EQ(stage.offer({0.65}, 500 * service).top().refused, 0);
   EXPECT_FALSE(stage.control.isShedding());
 }

@@ -109,7 +109,7 @@ TEST(PathControl, RequestsThatTheirClientsGiveUpDoNotPassForCapacity) {
     const PathControl::Entry entry{admittedAt, 0, 1000};
     path.control.finished(path.now(), entry, admittedAt, PathControl::End::Cancelled);
   }
-  EXPECT_LE(path.control.limit().value_or(INFINITY), 1.1 * kPathTarget / 0.005);
+  EXPECT_LE(path.control.limitAt(path.now()).value_or(INFINITY), 1.1 * kPathTarget / 0.005);
 }
 
 TEST(PathControl, PathThatHangsIsOfferedOneRequestASecond) {
