@@ -74,6 +74,20 @@ void StageMeter::sampleWaited(Nanos span) {
 void StageMeter::turnWasTimed(std::size_t events, Nanos elapsed) {
   const std::lock_guard lock(lock_);
   service_.add(toSeconds(elapsed) / static_cast<double>(events), events);
+  if (elapsed >= kPeriod) unfinishedSeconds_ -= std::min(unfinishedSeconds_, toSeconds(elapsed));
+}
+
+/// A turn is timed when it ends, so a stage in a long one would look idle until then. Of the threads that
+/// were running at the last tick, all have stayed in their turns but one for each event or step that has
+/// ended.
+void StageMeter::creditLongTurns(const EventQueue::Snapshot& queue, double seconds) {
+  const std::uint64_t progress = queue.counts.finished() + queue.steps;
+  const std::uint64_t ended = progress - std::exchange(lastProgress_, progress);
+  const auto running = static_cast<std::uint64_t>(std::min(queue.running, lastRunning_));
+  lastRunning_ = queue.running;
+  if (running > ended) unfinishedSeconds_ += static_cast<double>(running - ended) * seconds;
+  // What is left then was for turns that nobody timed.
+  if (queue.running == 0) untimedSeconds_ += std::exchange(unfinishedSeconds_, 0);
 }
 
 void StageMeter::tick(TimePoint now, Nanos perEvent) {
@@ -102,6 +116,7 @@ void StageMeter::tick(TimePoint now, Nanos perEvent) {
     untimedSeconds_ += toSeconds(perEvent) * static_cast<double>(done - service_.count - untimedEvents_);
     untimedEvents_ = done - service_.count;
   }
+  creditLongTurns(queue, seconds);
 
   const int widest = widestGap(arrivalRate_);
   lock.unlock();
@@ -113,7 +128,7 @@ void StageMeter::fill(StageReport& report) const {
   const std::lock_guard lock(lock_);
   report.waiting = waiting_;
   report.service = service_;
-  report.busySeconds = service_.sum + untimedSeconds_;
+  report.busySeconds = service_.sum + untimedSeconds_ + unfinishedSeconds_;
   report.saturation = saturation_;
   report.pausedShare = pausedShare_;
   report.pausedSeconds = pausedSeconds_;

@@ -40,6 +40,7 @@ class StageMeter final : public MailboxMeter {
   };
 
   void dropDeadSenders();
+  void creditLongTurns(const EventQueue::Snapshot& queue, double seconds);
 
   EventQueue& queue_;
   const StageHost& host_;
@@ -61,6 +62,9 @@ class StageMeter final : public MailboxMeter {
   api::EventCounts lastCounts_;
   std::uint64_t untimedEvents_ = 0;
   double untimedSeconds_ = 0;
+  int lastRunning_ = 0;
+  std::uint64_t lastProgress_ = 0;
+  double unfinishedSeconds_ = 0;  ///< What turns that have not yet ended are known to have taken.
   double saturation_ = 0;
   double pausedShare_ = 0;
   double pausedSeconds_ = 0;
