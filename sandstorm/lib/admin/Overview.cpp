@@ -1,4 +1,5 @@
 #include <sandstorm/lib/admin/Overview.h>
+#include <sandstorm/lib/admin/Warnings.h>
 
 #include <set>
 
@@ -101,6 +102,7 @@ std::vector<std::string> Overview::bottlenecks() const {
 Overview::Health Overview::health() const {
   bool serving = false;
   std::string details;
+  for (const Warning& warning : warningsOf(*this, core::RealClock::now())) details += warning.text + "\n";
   for (const core::Report& report : workers) {
     serving |= report.phase == "running";
     if (report.phase != phase) details += lineOf(report, report.phase);
