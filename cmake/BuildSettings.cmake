@@ -22,6 +22,8 @@ pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl>=7.87) # from there on, 
 pkg_check_modules(nats IMPORTED_TARGET libnats>=3.4) # only for the NATS plugin
 find_file(SANDSTORM_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED
           DOC "The path of Chart.js 3's chart.min.js, which is built into the admin server")
+find_file(SANDSTORM_DAGRE_JS dagre.min.js PATHS /usr/share/nodejs/dagre/dist REQUIRED
+          DOC "The path of dagre 0.8's dagre.min.js, which is built into the admin server")
 
 add_compile_options(-Wall -Wextra $<$<BOOL:${SANDSTORM_WERROR}>:-Werror>)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_UNITY_BUILD)

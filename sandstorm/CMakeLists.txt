@@ -27,9 +27,10 @@ set_source_files_properties(lib/http/detail/RequestParser.cpp testing/detail/Pla
 
 file(GLOB page_files CONFIGURE_DEPENDS lib/admin/page/*)
 set_source_files_properties(lib/admin/PageFiles.cpp PROPERTIES
-  OBJECT_DEPENDS "${page_files};${SANDSTORM_CHART_JS}"
+  OBJECT_DEPENDS "${page_files};${SANDSTORM_CHART_JS};${SANDSTORM_DAGRE_JS}"
   COMPILE_DEFINITIONS
-    "SANDSTORM_PAGE_DIR=\"${CMAKE_CURRENT_SOURCE_DIR}/lib/admin/page\";SANDSTORM_CHART_JS=\"${SANDSTORM_CHART_JS}\"")
+    "SANDSTORM_PAGE_DIR=\"${CMAKE_CURRENT_SOURCE_DIR}/lib/admin/page\";\
+SANDSTORM_CHART_JS=\"${SANDSTORM_CHART_JS}\";SANDSTORM_DAGRE_JS=\"${SANDSTORM_DAGRE_JS}\"")
 
 install(TARGETS sandstorm EXPORT SandstormTargets)
 

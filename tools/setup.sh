@@ -8,7 +8,7 @@ packages_for() {
   case $1 in
     run) echo ninja-build libboost1.81-dev libboost-program-options1.81-dev libboost-url1.81-dev \
       liblog4cplus-dev libssl-dev nlohmann-json3-dev pkg-config prometheus-cpp-dev libjs-chart.js \
-      libboost-json1.81-dev libcurl4-openssl-dev libnats-dev libsystemd-dev ;;
+      node-dagre-layout libboost-json1.81-dev libcurl4-openssl-dev libnats-dev libsystemd-dev ;;
     test) echo "$(packages_for run)" make ccache libgtest-dev libgmock-dev libcppunit-dev curl openssl \
       python3 gnuplot-nox chromium spin ;;
     package) echo "$(packages_for test)" git clang-22 libclang-rt-22-dev dpkg-dev file gdb ;;
