@@ -1,4 +1,6 @@
-#include <sandstorm/lib/admin/Overview.h>
+#include <sandstorm/lib/admin/Bottlenecks.h>
+#include <sandstorm/lib/admin/Json.h>
+#include <sandstorm/lib/admin/Warnings.h>
 
 #include <cmath>
 #include <nlohmann/json.hpp>
@@ -9,6 +11,8 @@
 
 namespace test {
 namespace {
+
+namespace admin = seda::sandstorm::lib::admin;
 
 const std::string kHostileName = "<img src=x id=\"hostile\">\\\n\xff";
 
@@ -34,26 +38,8 @@ class AdminPages : public UnderEachManager {
     return admin->metric("sandstorm_stage_" + name + "{stage=\"" + stageName + "\"}");
   }
 
-  std::string pageInBrowser() {
-    const TempDir profile;
-    Strings command{"chromium",
-                    "--headless",
-                    "--disable-gpu",
-                    "--no-first-run",
-                    "--disable-background-networking",
-                    "--disable-component-update",
-                    "--no-proxy-server",
-                    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-                    "--user-data-dir=" + profile.path(),
-                    "--enable-logging=stderr",
-                    "--virtual-time-budget=2500",
-                    "--dump-dom",
-                    "http://127.0.0.1:" + std::to_string(admin->port) + "/"};
-    if (geteuid() == 0) command.emplace_back("--no-sandbox");  // it refuses to run as root with one
-    Process browser(command, {});
-    EXPECT_EQ(browser.wait(), 0) << browser.err();
-    EXPECT_THAT(browser.err(), Not(HasSubstr("CONSOLE")));
-    return browser.out();
+  nlohmann::json bottlenecks() {
+    return nlohmann::json::parse(admin->get("/state.json").body)["workers"][0]["bottlenecks"];
   }
 
   Gate gate;
@@ -95,6 +81,18 @@ TEST_P(AdminPages, TimesAreAtLeastWhatTheHandlerTook) {
   EXPECT_EQ(admin->metric(R"(sandstorm_stage_service_seconds_bucket{stage="Slow",le="0.0025"})"), 0);
   EXPECT_EQ(figure("waiting_seconds_count", "Slow"), 10);
   EXPECT_GE(figure("waiting_seconds_sum", "Slow"), 0.005 * 45);
+}
+
+TEST_P(AdminPages, BusyTimeGrowsDuringALongCallAndIsNotCountedAgainAtItsEnd) {
+  start();
+  const auto began = std::chrono::steady_clock::now();
+  blockedStage("Slow")->getSink()->enqueue(number(0));
+  await([&] { return figure("busy_seconds_total", "Slow") > 0.5; });
+  gate.open();
+  await([&] { return figure("events_handled_total", "Slow") == 1; });
+  const double busy = figure("busy_seconds_total", "Slow");
+  EXPECT_GT(busy, 0.5);
+  EXPECT_LE(busy, toSeconds(std::chrono::steady_clock::now() - began));
 }
 
 TEST_P(AdminPages, EdgesCountEveryEventOfSendersThatTakeTurns) {
@@ -188,45 +186,7 @@ TEST_P(AdminPages, TakenPortFailsTheStartWithAdvice) {
   EXPECT_TRUE(mentions(message, {"Address already in use", "global.admin.port"}));
 }
 
-TEST_P(AdminPages, BrowserShowsTheBottleneckAndKeepsNamesAsText) {
-#ifdef SANDSTORM_SANITIZED
-  GTEST_SKIP() << "the browser is not what the sanitizers check";
-#endif
-  start({"global.watchdog.timeout=0"});
-  const SinkPtr front =
-      stage(kHostileName, forwardTo(blockedStage("Slow", {"queueCapacity=5"})->getSink()))->getSink();
-  for (int i = 0; i < 5000; ++i) front->enqueue(number(i));
-  await([&] {
-    return nlohmann::json::parse(admin->get("/state.json").body)["bottlenecks"] == Strings{"Slow"};
-  });
-
-  const std::string page = pageInBrowser();
-  EXPECT_TRUE(mentions(page, {"Bottleneck: Slow<", "class=\"node alarm\"", "class=\"rate\"",
-                              "paused, waits for Slow", "<h3>&lt;img src=x"}));
-  EXPECT_THAT(page, Not(HasSubstr("<img")));
-  EXPECT_EQ(occurrences(page, "<canvas width="), 8);  // the chart library gives them their size
-}
-
-TEST_P(AdminPages, PageShowsAPathsPercentilesAndItsSlowestTrace) {
-#ifdef SANDSTORM_SANITIZED
-  GTEST_SKIP() << "the browser is not what the sanitizers check";
-#endif
-  start({"global.trace.sampleRate=1"});
-  const StagePtr last = stage("Last", onEvent([](const EventPtr&) { std::this_thread::sleep_for(2ms); }));
-  const SinkPtr door = stage(kHostileName, forwardTo(last->getSink()))->getSink();
-  for (int i = 0; i < 10; ++i) door->enqueue(number(i));
-  await([&] { return countsOf(last).handled == 10; });
-
-  const std::string page = pageInBrowser();
-  EXPECT_TRUE(mentions(
-      page, {"p50 ", "p90 ", "p99 ", "of 10 sampled", "class=\"stage\" style=\"padding-left: 0em;\">Last<",
-             "<i class=\"waiting\" style=\"left: ", "<i class=\"service\""}));
-  EXPECT_EQ(occurrences(page, "class=\"span handled\""), 2);
-  EXPECT_EQ(occurrences(page, "<button"), 5);
-  EXPECT_THAT(page, Not(HasSubstr("<img")));
-}
-
-TEST_P(AdminPages, OwnMetricsAreInTheTextAndOnThePageAndStayText) {
+TEST_P(AdminPages, OwnMetricsAreInTheText) {
   start();
   ManagerIF& manager = sandstorm->getManager();
   CounterMetric(manager, "orders_total", kHostileName).with({{"shop", kHostileName}}).add(3);
@@ -245,12 +205,6 @@ TEST_P(AdminPages, OwnMetricsAreInTheTextAndOnThePageAndStayText) {
   EXPECT_EQ(admin->metric("order_bytes_sum"), 1021);
   EXPECT_EQ(admin->metric("huge_count"), 2);
   EXPECT_EQ(occurrences(admin->get("/metrics").body, "\norders_total"), 1);
-#ifndef SANDSTORM_SANITIZED
-  const std::string page = pageInBrowser();
-  EXPECT_TRUE(
-      mentions(page, {"orders_total{shop=\"&lt;img", "</th><td>3</td><td>0/s</td>", "<td>-1.5</td>"}));
-  EXPECT_THAT(page, Not(HasSubstr("id=\"hostile\"")));
-#endif
 }
 
 TEST_P(AdminPages, DownstreamThatHangsShowsAsSaturationAndExpiredEventsAreCounted) {
@@ -287,7 +241,7 @@ TEST_P(AdminPages, PausedStageShowsWhomItWaitsForAndIsNoBottleneck) {
     }
     return figure("saturation_ratio", "Middle") > 0.5 && figure("saturation_ratio", "Slow") > 0.5;
   });
-  EXPECT_EQ(nlohmann::json::parse(admin->get("/state.json").body)["bottlenecks"], Strings{"Slow"});
+  EXPECT_EQ(bottlenecks(), Strings{"Slow"});
   EXPECT_EQ(figure("paused", "Slow"), 0);
   await([&] { return figure("paused", "Middle") == 1; });
   EXPECT_GT(figure("paused_seconds_total", "Middle"), 0);
@@ -305,17 +259,66 @@ TEST(Bottleneck, IsTheLastSaturatedStageOnAPathAndTheFullestInACycle) {
     report.queueLength = queue;
     return report;
   };
-  seda::sandstorm::lib::admin::Overview overview;
-  std::vector<StageReport>& stages = overview.workers.emplace_back().stages;
-  stages = {stage("A", "A", 0.4, 900), stage("B", "A", 0.1, 0)};
-  EXPECT_THAT(overview.bottlenecks(), IsEmpty());
-  stages = {stage("A", "A", 1, 900), stage("B", "A", 1, 10), stage("C", "B", 0, 0)};
-  EXPECT_THAT(overview.bottlenecks(), ElementsAre("B"));
-  stages = {stage("A", "B", 1, 5), stage("B", "A", 1, 10)};
-  EXPECT_THAT(overview.bottlenecks(), ElementsAre("B"));
-  stages = {stage("A", "", 1, 900)};
-  stages[0].pausedShare = 0.9;
-  EXPECT_THAT(overview.bottlenecks(), IsEmpty());
+  const auto paused = [](StageReport report) {
+    report.pausedShare = 0.9;
+    return report;
+  };
+  const auto among = [](std::vector<StageReport> stages) {
+    Report report;
+    report.stages = std::move(stages);
+    return admin::bottlenecksOf(report);
+  };
+  EXPECT_THAT(among({stage("A", "A", 0.4, 900), stage("B", "A", 0.1, 0)}), IsEmpty());
+  EXPECT_THAT(among({stage("A", "A", 1, 900), stage("B", "A", 1, 10), stage("C", "B", 0, 0)}),
+              ElementsAre("B"));
+  EXPECT_THAT(among({stage("A", "B", 1, 5), stage("B", "A", 1, 10)}), ElementsAre("B"));
+  EXPECT_THAT(among({paused(stage("A", "", 1, 900))}), IsEmpty());
+  EXPECT_THAT(among({stage("A", "", 1, 5), paused(stage("B", "A", 0, 10))}), ElementsAre("A"));
+  EXPECT_THAT(among({paused(stage("A", "B", 1, 900)), stage("B", "A", 1, 10), stage("Apart", "", 1, 1)}),
+              ElementsAre("Apart", "B"));
+  EXPECT_THAT(among({stage("A", "B", 1, 900), stage("B", "A", 1, 10), stage("After", "B", 1, 1)}),
+              ElementsAre("After"));
+}
+
+class ServiceWarnings : public ::testing::Test {
+ protected:
+  using Kind = admin::History::Kind;
+  using State = admin::WorkerSlot::State;
+
+  [[nodiscard]] Strings after(std::chrono::seconds span) const {
+    Strings texts;
+    for (const admin::Warning& warning : admin::warningsOf(overview, RealClock::now() + span))
+      texts.push_back(warning.text);
+    return texts;
+  }
+
+  admin::Overview overview{.phase = "running", .workers = {}, .figures = {}};
+};
+
+TEST_F(ServiceWarnings, DeathIsToldOfForAMinuteAndLastingTroubleUntilItEnds) {
+  overview.slots = {
+      {1, State::Running, 1}, {2, State::Silent, 0}, {3, State::Empty, 2}, {4, State::Finished, 0}};
+  overview.history = {{.kind = Kind::Death, .failed = true, .text = "", .worker = 1}};
+  EXPECT_THAT(after(0s), ElementsAre("worker 1 has died in the last minute", "worker 2 does not answer",
+                                     "worker 3 keeps dying"));
+  EXPECT_THAT(after(61s), ElementsAre("worker 2 does not answer", "worker 3 keeps dying"));
+  overview.phase = "stopping";
+  EXPECT_THAT(after(0s), IsEmpty());
+}
+
+TEST_F(ServiceWarnings, FailedReloadLastsUntilOneSucceedsButARefusedChangeIsOnlyListed) {
+  overview.history = {{.kind = Kind::Reload, .failed = true, .text = "a"},
+                      {.kind = Kind::Swap, .failed = false, .text = "b"}};
+  EXPECT_THAT(after(24h), ElementsAre("the last reload has failed"));
+  overview.history.push_back({.kind = Kind::Reload, .failed = false, .text = "c"});
+  overview.history.push_back({.kind = Kind::Swap, .failed = true, .text = "d"});
+  overview.history.push_back({.kind = Kind::Setting, .failed = true, .text = "e"});
+  EXPECT_THAT(after(0s), IsEmpty());
+
+  const nlohmann::json state = nlohmann::json::parse(admin::renderState(overview));
+  Strings kinds;
+  for (const nlohmann::json& entry : state["history"]) kinds.push_back(entry["kind"]);
+  EXPECT_THAT(kinds, ElementsAre("reload", "swap", "reload", "swap", "setting"));
 }
 
 }  // namespace

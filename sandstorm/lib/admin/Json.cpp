@@ -1,4 +1,6 @@
+#include <sandstorm/lib/admin/Bottlenecks.h>
 #include <sandstorm/lib/admin/Json.h>
+#include <sandstorm/lib/admin/Warnings.h>
 
 #include <cmath>
 #include <nlohmann/json.hpp>
@@ -29,6 +31,14 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Report, phase, time, process, worker, stages,
 }  // namespace core
 
 namespace lib::admin {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Warning, text, isUrgent)
+// NOLINTNEXTLINE(modernize-avoid-c-arrays): in the macro
+NLOHMANN_JSON_SERIALIZE_ENUM(History::Kind, {{History::Kind::Death, "death"},
+                                             {History::Kind::Reload, "reload"},
+                                             {History::Kind::Swap, "swap"},
+                                             {History::Kind::Setting, "setting"}})
+
 namespace {
 
 std::string dump(const nlohmann::json& value) {
@@ -56,11 +66,24 @@ std::optional<core::Report> decodeReport(const std::string& text) try {
 }
 
 std::string renderState(const Overview& overview) {
+  nlohmann::json workers = nlohmann::json::array();
+  for (const core::Report& report : overview.workers)
+    workers.emplace_back(report)["bottlenecks"] = bottlenecksOf(report);
+
+  const core::TimePoint now = core::RealClock::now();
+  nlohmann::json history = nlohmann::json::array();
+  for (const History::Entry& entry : overview.history) {
+    history.push_back({{"kind", entry.kind},
+                       {"failed", entry.failed},
+                       {"text", entry.text},
+                       {"age", core::toSeconds(now - entry.time)}});
+  }
   return dump({{"phase", overview.phase},
-               {"workers", overview.workers},
-               {"figures", overview.figures},
+               {"slots", overview.slots.size()},
+               {"workers", std::move(workers)},
                {"metrics", overview.metrics()},
-               {"bottlenecks", overview.bottlenecks()}});
+               {"warnings", warningsOf(overview, now)},
+               {"history", std::move(history)}});
 }
 
 }  // namespace lib::admin

@@ -6,9 +6,6 @@
 namespace seda::sandstorm::lib::admin {
 namespace {
 
-constexpr double kSaturated = 0.5;
-constexpr double kPaused = 0.25;
-
 /// Names are the application's, and must not start a line of their own.
 std::string lineOf(const core::Report& report, std::string text) {
   std::replace_if(text.begin(), text.end(), [](unsigned char c) { return c < ' '; }, ' ');
@@ -67,36 +64,6 @@ std::vector<std::string> Overview::stagesWithoutEdges() const {
     names.erase(edge.toStage);
   }
   return {names.begin(), names.end()};
-}
-
-std::vector<std::string> Overview::bottlenecks() const {
-  std::map<std::string, int> backlogs;  // of the saturated stages that are not paused
-  std::set<std::string> paused;
-  for (const core::Report& report : workers) {
-    for (const core::StageReport& stage : report.stages) {
-      if (stage.paused || stage.pausedShare > kPaused) {
-        paused.insert(stage.name);
-      } else if (stage.saturation > kSaturated) {
-        backlogs[stage.name] += stage.queueLength;
-      }
-    }
-  }
-  if (backlogs.empty()) return {};
-
-  std::set<std::string> heldBack;
-  for (const api::StageGraphEdge& edge : edges()) {
-    if (edge.fromStage != edge.toStage && (backlogs.contains(edge.toStage) || paused.contains(edge.toStage)))
-      heldBack.insert(edge.fromStage);
-  }
-  std::vector<std::string> found;
-  for (const auto& [name, backlog] : backlogs) {
-    if (!heldBack.contains(name)) found.push_back(name);
-  }
-  // In a cycle each sends to another.
-  if (found.empty())
-    found.push_back(
-        std::ranges::max_element(backlogs, {}, [](const auto& each) { return each.second; })->first);
-  return found;
 }
 
 Overview::Health Overview::health() const {

@@ -36,10 +36,6 @@ struct Overview {
   [[nodiscard]] std::vector<api::StageGraphEdge> edges() const;
   [[nodiscard]] std::vector<std::string> stagesWithoutEdges() const;
 
-  /// The stages that cannot keep up, are not paused, and send to no stage that is either, which might be what
-  /// holds them back.
-  [[nodiscard]] std::vector<std::string> bottlenecks() const;
-
   [[nodiscard]] Health health() const;
 
   /// The application's own, over all workers.

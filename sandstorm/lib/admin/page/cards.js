@@ -1,101 +1,77 @@
 // A row of charts for each stage.
 
-import { add, count, duration, list, percent, rate } from "./format.js";
+import { add, count, counted, duration, list, percent, rate, write } from "./format.js";
+import { Plot } from "./plot.js";
+import { HISTORY_SECONDS } from "./readings.js";
+import { inWorkers } from "./verdict.js";
 
-export const HISTORY_SECONDS = 60;
+const MOST_CARDS = 24;
 
-// Each series is a field of a measured stage, and the style sheet's name for its colour.
 const PLOTS = [
-  { series: [["queue", "queue"]], format: count, least: 4 },
-  { series: [["handled", "throughput"]], format: rate, least: 1 },
-  { series: [["waiting", "waiting"], ["service", "service"]], format: duration, least: 1e-6 },
-  { series: [["refused", "refused"], ["failed", "failed"], ["expired", "expired"]], format: rate, least: 1 },
+  { title: "Queue length", series: ["queue"], format: count, least: 4 },
+  { title: "Throughput", series: ["handled"], format: rate, least: 1 },
+  { title: "Mean latency", series: ["waiting", "service"], format: duration, least: 1e-6 },
+  { title: "Lost events", series: ["refused", "failed", "expired"], format: rate, least: 1 },
 ];
 
-const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`).trim();
-
-function makeChart(canvas, { series, format, least }) {
-  const datasets = series.map(([label, name], index) => ({
-    label, data: [], borderColor: () => colour(name), backgroundColor: () => `${colour(name)}22`, fill: index === 0,
-  }));
-  return new Chart(canvas, {
-    type: "line",
-    data: { datasets },
-    options: {
-      animation: false,
-      maintainAspectRatio: false,
-      parsing: false,
-      interaction: { mode: "index", intersect: false },
-      elements: { point: { radius: 0 }, line: { borderWidth: 1.5 } },
-      plugins: {
-        legend: { display: false },
-        tooltip: {
-          displayColors: false,
-          padding: 3,
-          callbacks: {
-            title: ([item]) => `${Math.round(-item.parsed.x)} s ago`,
-            label: (item) => `${item.dataset.label} ${format(item.parsed.y)}`,
-          },
-        },
-      },
-      scales: {
-        x: { type: "linear", display: false, max: 0 },
-        y: {
-          min: 0,
-          suggestedMax: least,
-          afterFit: (axis) => (axis.width = 52),
-          grid: { color: () => colour("line"), drawBorder: false, tickLength: 4 },
-          ticks: { maxTicksLimit: 3, callback: format, color: () => colour("faint"), font: { size: 10 } },
-        },
-      },
-    },
-  });
-}
-
-function summarise(stage) {
-  const lines = [`${percent(stage.load)} busy, ${stage.concurrency} ${stage.concurrency === 1 ? "thread" : "threads"} at most`];
+function summarise(stage, lost) {
+  const lines = [`${percent(stage.load)} busy, ${counted(stage.concurrency, "thread")} at most`];
+  if (stage.bottleneckIn.length > 0) lines.push(`the bottleneck${inWorkers(stage.bottleneckIn)}`);
+  if (stage.stuck > 0) lines.push(`stuck for ${duration(stage.stuck)}${inWorkers(stage.stuckIn)}`);
   if (stage.threshold > 0) lines.push(`queue holds ${count(stage.threshold)}`);
   if (stage.maxInFlight > 0) lines.push(`${count(stage.inFlight)} of ${count(stage.maxInFlight)} requests in flight`);
   if (stage.suspended > 0) lines.push(`${count(stage.suspended)} suspended`);
   if (stage.waitsFor.size > 0) lines.push(`paused ${percent(stage.paused)} of the time, waits for ${list([...stage.waitsFor])}`);
   if (stage.capacity > 0 && stage.queue > stage.capacity / 2) lines.push(`pauses senders above ${count(stage.capacity)}`);
   if (stage.target) lines.push(`target ${duration(stage.target)}${stage.shedding ? ", shedding load" : ""}`);
-  if (stage.stuck > 0) lines.push(`stuck for ${duration(stage.stuck)}`);
+  if (lost) lines.push(`${Object.entries(lost).map(([how, events]) => `${count(events)} ${how}`).join(", ")} in the last minute`);
   return lines.join("\n");
 }
 
-export class Card {
+class Card {
   constructor(parent, name) {
     this.row = add(parent, "div", { class: "row card" });
     const about = add(this.row, "div");
     add(about, "h3", {}, name);
-    this.summary = add(about, "p");
-    this.plots = PLOTS.map((plot) => {
-      const cell = add(this.row, "div");
-      const latest = add(cell, "output");
-      return { ...plot, latest, chart: makeChart(add(add(cell, "div", { class: "plot" }), "canvas"), plot) };
-    });
+    this.summary = add(about, "p", { class: "summary" });
+    this.plots = PLOTS.map((kind) => new Plot(this.row, kind));
   }
 
-  /** `history` holds the stage as measured at each `age` in seconds, the newest last. */
-  update(history) {
-    const { stage } = history.at(-1);
-    this.row.classList.toggle("alarm", stage.bottleneck || stage.stuck > 0);
-    this.summary.textContent = summarise(stage);
-    for (const { series, format, latest, chart } of this.plots) {
-      const shown = series.filter(([field]) => stage[field] !== null && (!["failed", "expired"].includes(field) || stage[field] > 0));
-      latest.textContent = shown.map(([field]) => format(stage[field])).join(" + ") || "–";
-      chart.options.scales.x.min = -Math.min(HISTORY_SECONDS, Math.max(10, history[0].age));
-      series.forEach(([field], index) => {
-        const points = history.map((then) => ({ x: -then.age, y: then.stage?.[field] ?? null }));
-        chart.data.datasets[index].data = index === 0 || points.some(({ y }) => y > 0) ? points : [];
-      });
-      chart.update();
-    }
+  update(stage, history, lost) {
+    this.row.className = `row card ${stage.alarm ? "alarm" : lost ? "losing" : ""}`;
+    write(this.summary, summarise(stage, lost));
+    for (const plot of this.plots) plot.update(stage, history);
   }
 
   remove() {
-    for (const { chart } of this.plots) chart.destroy();
+    for (const plot of this.plots) plot.destroy();
     this.row.remove();
+  }
+}
+
+export class Cards {
+  #cards = new Map();
+
+  constructor(panel) {
+    this.panel = panel;
+    for (const { title } of PLOTS) add(panel.querySelector(".heads"), "h2", {}, title);
+  }
+
+  /** Shows the first of `stages`. */
+  update(stages, readings, losses) {
+    this.panel.hidden = stages.length === 0;
+    const rows = this.panel.querySelector(".cards");
+    const shown = stages.slice(0, MOST_CARDS);
+    for (const [name, card] of this.#cards) {
+      if (!shown.some((stage) => stage.name === name) && this.#cards.delete(name)) card.remove();
+    }
+    shown.forEach((stage, position) => {
+      if (!this.#cards.has(stage.name)) this.#cards.set(stage.name, new Card(rows, stage.name));
+      const [card, there] = [this.#cards.get(stage.name), rows.children[position]];
+      if (there !== card.row) there.before(card.row);
+      card.update(stage, readings.historyOf(stage.name), losses.get(stage.name));
+    });
+    write(this.panel.querySelector(".note"), `The charts go back up to ${HISTORY_SECONDS} seconds.` +
+      (shown.length < stages.length ? ` They show ${shown.length} of ${counted(stages.length, "stage")}; filter to see others.` : ""));
   }
 }

@@ -1,117 +1,114 @@
-// Draws the stage graph.
+// Draws as much of the stage graph as can be read, around the stages that matter most.
 
-import { add, count, percent, rate } from "./format.js";
-import { layOut } from "./layout.js";
+import { Folding } from "./folding.js";
+import { add, counted, rate, write } from "./format.js";
+import { drawOutside, StageNode } from "./graph-node.js";
+import { ARROW, layOut } from "./layout.js";
 
-const WIDTH = 196;
-const HEIGHT = 62;
-const SPACING = { pitch: 300, gap: 30, lane: 8 };
-const ARROW = 9;
+/** A graph of up to this many stages is drawn whole, even if it has to be scrolled. */
+const ALWAYS_WHOLE = 12;
 
-const fedFromOutside = new Set();
+/** Of a larger one, the first of these numbers of stages that fits. */
+const SIZES = [40, 24, 16, 12, 8, 5, 3];
 
-function describe(stages) {
-  const outside = { width: 104, height: 44 };
-  const nodes = new Map([...stages].map(([name, stage]) => [name, { stage, width: WIDTH, height: HEIGHT }]));
-  const edges = [];
-  for (const [name, to] of nodes) {
-    if (to.stage.outside > 0) fedFromOutside.add(name);
-    if (fedFromOutside.has(name)) edges.push({ from: outside, to, rate: to.stage.outside });
-    for (const [sender, sent] of to.stage.senders) {
-      if (nodes.has(sender)) edges.push({ from: nodes.get(sender), to, rate: sent });
+/** More are hard to follow, and take dagre long. */
+const MOST_EDGES = 80;
+
+const LEAST_SCALE = 0.8;
+
+export class Graph {
+  #fed = new Set();  // the stages that have had events from outside
+  #layouts = new Map();  // those that the last update needed, by shape
+  #drawn = {};
+
+  /** `choose` is called with the name of a stage that the reader picks, or with none. */
+  constructor(panel, choose) {
+    this.panel = panel;
+    this.choose = choose;
+    this.svg = panel.querySelector("svg");
+    this.back = panel.querySelector("button");
+    this.back.addEventListener("click", () => choose());
+  }
+
+  /** `stages` has the most interesting first, and the view is of the first `centres`. */
+  update(stages, { centres, losses, hasChoice }) {
+    this.panel.hidden = stages.length === 0;
+    if (stages.length === 0) return;
+    this.#fed = new Set(stages.filter(({ name, outside }) => outside > 0 || this.#fed.has(name)).map(({ name }) => name));
+    const { outline, layout } = this.#fit(new Folding(stages, centres, this.#fed), stages.length);
+
+    const hadFocus = this.svg.contains(document.activeElement);
+    if (layout !== this.#drawn.layout) this.#draw(outline, layout);
+    this.#fill(outline, losses);
+    if (this.#drawn.centre !== stages[0].name) this.#centreOn(stages[0], hadFocus);
+
+    const apart = outline.nodes.filter((node) => node.stages.length === 1).length;
+    write(this.panel.querySelector(".note span"), apart === stages.length ? "" :
+      `This shows ${apart} of ${counted(stages.length, "stage")}, and the rest in groups. Choose a box, or filter, to see others.`);
+    this.back.hidden = !hasChoice;
+  }
+
+  #fit(folding, stageCount) {
+    const room = { width: this.svg.parentNode.offsetWidth, height: 0.7 * Math.max(innerHeight, 700) };
+    const known = this.#layouts;
+    this.#layouts = new Map();
+    const tryOut = (outline, downward) => {
+      const shape = JSON.stringify([outline.nodes.map(({ key }) => key), outline.edges.map(({ from, to }) => [from, to]), downward, room.width]);
+      const layout = known.get(shape) ?? layOut(outline, downward, room.width);
+      this.#layouts.set(shape, layout);
+      return { outline, layout, scale: Math.min(room.width / layout.width, room.height / layout.height) };
+    };
+
+    const sizes = stageCount <= ALWAYS_WHOLE ? [stageCount] : SIZES;
+    for (const size of sizes) {
+      const outline = folding.outline(size);
+      const isLast = size === sizes.at(-1);
+      if (outline.edges.length > MOST_EDGES && !isLast) continue;
+      const across = tryOut(outline, false);
+      if (across.scale >= LEAST_SCALE) return across;
+      const down = tryOut(outline, true);
+      if (down.scale >= LEAST_SCALE) return down;
+      // Scrolling down comes more naturally than scrolling sideways.
+      if (isLast) return down.layout.width < across.layout.width ? down : across;
     }
   }
-  for (const name of fedFromOutside) if (!nodes.has(name)) fedFromOutside.delete(name);
-  return { nodes: [...(fedFromOutside.size > 0 ? [outside] : []), ...nodes.values()], edges };
-}
 
-/** Spreads the edges that meet one side of a box along it, in the order in which they leave. */
-function spread(edges) {
-  for (const [end, next, key] of [[0, 1, "start"], [-1, -2, "finish"]]) {
-    const byNode = new Map(edges.map((edge) => [edge.path.at(end), []]));
-    for (const edge of edges) byNode.get(edge.path.at(end)).push(edge);
-    for (const [node, group] of byNode) {
-      group.sort((a, b) => a.path.at(next).y - b.path.at(next).y);
-      group.forEach((edge, index) => (edge[key] = node.y + node.height * ((index + 0.5) / group.length - 0.5)));
-    }
+  #draw(outline, layout) {
+    const { svg } = this;
+    svg.replaceChildren();
+    svg.setAttribute("viewBox", `0 0 ${layout.width} ${layout.height}`);
+    svg.style.maxWidth = `${layout.width}px`;
+    svg.style.minWidth = `${Math.floor(LEAST_SCALE * layout.width)}px`;
+    const marker = add(svg, "marker", { id: "arrow", orient: "auto", markerUnits: "userSpaceOnUse", overflow: "visible" });
+    add(marker, "path", { d: `M0,-5.5 v11 l${ARROW},-5.5 z` });
+
+    const lines = layout.lines.map(({ path }) => add(svg, "path", { d: path, "marker-end": "url(#arrow)" }));
+    const nodes = layout.boxes.map((box, place) => {
+      const group = add(svg, "g", { transform: `translate(${box.x - box.width / 2},${box.y - box.height / 2})` });
+      return outline.nodes[place].stages.length > 0 ? new StageNode(group, box, this.choose) : drawOutside(group, box);
+    });
+    const labels = layout.lines.map(({ x, y }) => add(svg, "text", { class: "rate", x, y: y + 4 }));
+    this.#drawn = { layout, lines, nodes, labels };
   }
-}
 
-function drawEdge(lines, labels, edge, fastest) {
-  const backward = edge.from !== edge.path[0];
-  const [left, right] = edge.ends;
-  const points = [[left.x + left.width / 2 + (backward ? ARROW : 0), edge.start]];
-  for (const { x, y } of edge.path.slice(1, -1)) points.push([x - WIDTH / 2, y], [x + WIDTH / 2, y]);
-  points.push([right.x - right.width / 2 - (backward ? 0 : ARROW), edge.finish]);
-  const curves = points.slice(1).map(([x, y], index) => {
-    const [fromX, fromY] = points[index];
-    return `C${(fromX + x) / 2},${fromY} ${(fromX + x) / 2},${y} ${x},${y}`;
-  });
-  add(lines, "path", {
-    class: edge.rate > 0 ? "edge" : "edge idle",
-    d: `M${points[0]} ${curves.join(" ")}`,
-    "stroke-width": 1 + 3.5 * Math.sqrt(edge.rate / fastest),
-  });
-  const tip = backward ? points[0] : points.at(-1);
-  add(lines, "path", { class: "arrow", d: `M${tip} m0,-5.5 v11 l${backward ? -ARROW : ARROW},-5.5 z` });
-
-  const [[x1, y1], [x2, y2]] = points.length > 2 ? points.slice(1, 3) : points;
-  add(labels, "text", { class: "rate", x: (x1 + x2) / 2, y: (y1 + y2) / 2 + 4 }, rate(edge.rate));
-}
-
-function drawLoop(lines, labels, { from: node, rate: sent }) {
-  const [x, y] = [node.x + WIDTH / 2 - 40, node.y - HEIGHT / 2];
-  add(lines, "path", { class: "edge", d: `M${x},${y} c0,-16 24,-20 24,-6` });
-  add(lines, "path", { class: "arrow", d: `M${x + 24},${y} l-4,-7 h8 z` });
-  add(labels, "text", { class: "rate", x: x + 56, y: y - 8 }, rate(sent));
-}
-
-const ruler = document.createElement("canvas").getContext("2d");
-ruler.font = "600 12px system-ui, sans-serif";  // as in the style sheet
-
-/** It keeps the end, where related stages differ. */
-function shorten(name, room) {
-  const letters = [...name].slice(-40);
-  while (ruler.measureText(letters.join("")).width > room) letters.shift();
-  return letters.join("") === name ? name : `…${letters.slice(2).join("")}`;
-}
-
-function drawNode(parent, { stage, x, y, width, height }) {
-  const flag = stage && (stage.stuck > 0 ? "stuck" : stage.bottleneck ? "bottleneck" : "");
-  const paused = !flag && stage?.waitsFor.size > 0;
-  const state = !stage ? "outside" : flag ? "alarm" : paused ? "paused" : stage.saturation > 0.5 ? "saturated" : "";
-  const group = add(parent, "g", { class: `node ${state}`, transform: `translate(${x - width / 2},${y - height / 2})` });
-  add(group, "rect", { class: "box", width, height, rx: stage ? 8 : height / 2 });
-  if (!stage) {
-    add(group, "text", { class: "name", x: width / 2, y: 19, "text-anchor": "middle" }, "sockets, timers,");
-    add(group, "text", { class: "name", x: width / 2, y: 33, "text-anchor": "middle" }, "other threads");
-    return;
+  #fill({ nodes, edges }, losses) {
+    const drawn = this.#drawn;
+    nodes.forEach(({ stages }, place) => drawn.nodes[place]?.update(stages, losses));
+    const fastest = Math.max(1, ...edges.map((edge) => edge.rate));
+    edges.forEach((edge, index) => {
+      drawn.lines[index].setAttribute("class", edge.rate === 0 ? "edge idle" : "edge");
+      drawn.lines[index].setAttribute("stroke-width", 1 + 3.5 * Math.sqrt(edge.rate / fastest));
+      write(drawn.labels[index], rate(edge.rate));
+    });
   }
-  add(group, "title", {}, stage.name);
-  add(group, "text", { class: "name", x: 12, y: 21 }, shorten(stage.name, width - 22));
-  add(group, "text", { class: "detail", x: 12, y: 38 }, `${percent(stage.load)} busy · queue ${count(stage.queue)}`);
-  add(group, "rect", { class: "track", x: 12, y: 46, width: width - 24, height: 5, rx: 2.5 });
-  add(group, "rect", { class: "load", x: 12, y: 46, width: (width - 24) * stage.load, height: 5, rx: 2.5 });
-  if (flag) add(group, "text", { class: "flag", x: 4, y: -5 }, flag);
-  if (paused) {
-    const [first, ...others] = stage.waitsFor;
-    const text = `paused, waits for ${shorten(first, width / 2)}${others.length > 0 ? ` +${others.length}` : ""}`;
-    add(group, "text", { class: "detail pause", x: 4, y: -5 }, text);
+
+  /** It scrolls the graph alone, and leaves the page where the reader has it. */
+  #centreOn(stage, takesFocus) {
+    this.#drawn.centre = stage.name;
+    const { group } = this.#drawn.nodes.find((node) => node?.stages[0] === stage);
+    const frame = this.svg.parentNode;
+    const [box, view] = [group, frame].map((element) => element.getBoundingClientRect());
+    frame.scrollBy(box.x + box.width / 2 - view.x - view.width / 2, box.y + box.height / 2 - view.y - view.height / 2);
+    if (takesFocus) group.focus({ preventScroll: true });
   }
-  if (stage.refused > 0) add(group, "text", { class: "detail refusals", x: 4, y: height + 13 }, `refusing ${rate(stage.refused)}`);
-}
-
-export function drawGraph(svg, stages) {
-  const { nodes, edges } = describe(stages);
-  const { width, height } = layOut(nodes, edges, SPACING);
-  svg.replaceChildren();
-  const [left, shown] = [30, Math.max(0, width - 30)];
-  svg.setAttribute("viewBox", `${left} -6 ${shown} ${height + 12}`);
-  svg.setAttribute("width", Math.max(0.7 * shown, Math.min(shown, svg.parentNode.clientWidth)));
-
-  const [lines, boxes, labels] = [add(svg, "g"), add(svg, "g"), add(svg, "g")];
-  const fastest = Math.max(1, ...edges.map((edge) => edge.rate));
-  spread(edges.filter(({ path }) => path));
-  for (const edge of edges) (edge.path ? drawEdge : drawLoop)(lines, labels, edge, fastest);
-  for (const node of nodes) drawNode(boxes, node);
 }

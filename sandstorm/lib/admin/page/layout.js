@@ -1,63 +1,68 @@
-// Places a graph in columns, so that most edges point right. An edge that skips columns gets a lane in each, and so
-// passes between the boxes.
+// Places the boxes and edges of a graph with dagre, from left to right or from the top down.
 
-/** The nodes, each after all that lead to it, as far as cycles allow. */
-function order(nodes, edges) {
-  const onward = new Map(nodes.map((node) => [node, []]));
-  for (const edge of edges) onward.get(edge.from).push(edge.to);
-  const seen = new Set();
-  const finished = [];
-  const visit = (node) => {
-    if (seen.has(node)) return;
-    seen.add(node);
-    onward.get(node).forEach(visit);
-    finished.push(node);
+export const BOX = { width: 196, height: 72 };
+const OUTSIDE = { width: 112, height: 44 };
+const LABEL = { width: 50, height: 14 };
+const MARGIN = 4;
+const GAP = 26;
+export const ARROW = 9;
+
+/** The points of an edge, from the side of one box to an arrow's length from the side of the other. */
+function route(points, from, to, downward) {
+  const [along, across, length, breadth] = downward ? ["y", "x", "height", "width"] : ["x", "y", "width", "height"];
+  const sign = Math.sign(to[along] - from[along]);
+  const port = (box, next, offset) => {
+    const most = box[breadth] / 2 - 12;
+    return { [along]: box[along] + offset, [across]: box[across] + Math.max(-most, Math.min(most, (next[across] - box[across]) / 4)) };
   };
-  nodes.forEach(visit);
-  return finished.reverse();
+  // Every second point lies among boxes, and the edge has to pass those in a straight line.
+  const inner = points.slice(1, -1).flatMap((point, index) =>
+    (index % 2 === 0 ? [point] : [-sign, sign].map((side) => ({ ...point, [along]: point[along] + (side * BOX[length]) / 2 }))));
+  return [port(from, inner[0], (sign * from[length]) / 2), ...inner, port(to, inner.at(-1), -sign * (to[length] / 2 + ARROW))];
 }
 
-/** Gives `x` and `y` to the centre of each node, and to each edge the `path` of places from left to right. */
-export function layOut(nodes, edges, { pitch, gap, lane }) {
-  const sorted = order(nodes, edges);
-  sorted.forEach((node, rank) => Object.assign(node, { rank, column: 0, before: [] }));
-  const links = edges.filter(({ from, to }) => from !== to);
-  for (const edge of links) edge.ends = [edge.from, edge.to].sort((a, b) => a.rank - b.rank);
-  links.sort((a, b) => a.ends[0].rank - b.ends[0].rank);
-  for (const { ends: [left, right] } of links) right.column = Math.max(right.column, left.column + 1);
-
-  // A node with no edge at all goes under the rest, where it cannot stretch the first column.
-  const linked = new Set(links.flatMap(({ ends }) => ends));
-  const columns = [];
-  const place = (item) => (columns[item.column] ??= []).push(item);
-  nodes.filter((node) => linked.has(node)).forEach(place);
-  for (const edge of links) {
-    const [left, right] = edge.ends;
-    edge.path = [left];
-    for (let column = left.column + 1; column < right.column; column++) {
-      edge.path.push({ column, height: lane, before: [edge.path.at(-1)] });
-      place(edge.path.at(-1));
-    }
-    right.before.push(edge.path.at(-1));
-    edge.path.push(right);
-  }
-
-  const heightOf = (items) => items.reduce((sum, { height }) => sum + height + gap, 0);
-  let height = Math.max(0, ...columns.map(heightOf));
-  const pull = ({ before }) => before.reduce((sum, { y }) => sum + y / before.length, 0);
-  for (const items of columns) {
-    let top = (height - heightOf(items)) / 2;
-    for (const item of items.sort((a, b) => pull(a) - pull(b))) {
-      Object.assign(item, { x: (item.column + 0.5) * pitch, y: top + (item.height + gap) / 2 });
-      top += item.height + gap;
-    }
-  }
-
-  const loners = nodes.filter((node) => !linked.has(node));
-  const across = Math.max(columns.length, Math.min(loners.length, 4));
-  loners.forEach((node, index) => {
-    if (index % across === 0) height += node.height + gap;
-    Object.assign(node, { x: ((index % across) + 0.5) * pitch, y: height - (node.height + gap) / 2 });
+function pathThrough(points, downward) {
+  const curves = points.slice(1).map(({ x, y }, index) => {
+    const last = points[index];
+    const [middleX, middleY] = [(last.x + x) / 2, (last.y + y) / 2];
+    return downward ? `C${last.x},${middleY} ${x},${middleY} ${x},${y}` : `C${middleX},${last.y} ${middleX},${y} ${x},${y}`;
   });
-  return { width: across * pitch, height };
+  return `M${points[0].x},${points[0].y} ${curves.join(" ")}`;
+}
+
+/** dagre would take a loop round the whole box. */
+function loopOn({ x, y, width, height }) {
+  const [left, top] = [x + width / 2 - 30, y - height / 2];
+  return { path: `M${left},${top} v-12 c0,-10 18,-10 18,0 v${12 - ARROW}`, x: left - LABEL.width / 2, y: top - 11 };
+}
+
+/** Gives the centre and size of a box for each node, and a path and a label's centre for each edge. */
+export function layOut({ nodes, edges }, downward, room) {
+  const boxes = nodes.map(({ stages }) => ({ ...(stages.length > 0 ? BOX : OUTSIDE) }));
+  const graph = new dagre.graphlib.Graph();
+  graph.setGraph({ rankdir: downward ? "TB" : "LR", nodesep: GAP, edgesep: 12, ranksep: downward ? 44 : 36, marginx: MARGIN, marginy: GAP });
+  // dagre starts from the order in which it gets the edges. With the hubs last, a side branch stays at the side.
+  const degrees = nodes.map((node, place) => edges.filter(({ from, to }) => from === place || to === place).length);
+  for (const { from, to } of edges.filter((edge) => edge.from !== edge.to).sort((a, b) => degrees[a.to] - degrees[b.to])) {
+    graph.setNode(from, boxes[from]).setNode(to, boxes[to]).setEdge(from, to, { ...LABEL, labelpos: "c" });
+  }
+  if (graph.nodeCount() > 0) dagre.layout(graph);
+  let { width = 0, height = GAP } = graph.graph();
+
+  // A node with no edge goes under the rest, where it cannot stretch the first rank.
+  const loners = boxes.filter((box, place) => !graph.hasNode(place));
+  const pitch = BOX.width + GAP;
+  const across = Math.max(1, Math.min(loners.length, Math.floor((Math.max(width, room) + GAP - 2 * MARGIN) / pitch)));
+  loners.forEach((box, index) => {
+    if (index % across === 0) height += BOX.height + GAP;
+    Object.assign(box, { x: MARGIN + BOX.width / 2 + (index % across) * pitch, y: height - GAP - BOX.height / 2 });
+    width = Math.max(width, box.x + BOX.width / 2 + MARGIN);
+  });
+
+  const lines = edges.map(({ from, to }) => {
+    if (from === to) return loopOn(boxes[from]);
+    const { points, x, y } = graph.edge(from, to);
+    return { path: pathThrough(route(points, boxes[from], boxes[to], downward), downward), x, y };
+  });
+  return { width, height, boxes, lines };
 }

@@ -22,9 +22,11 @@ function percentile(share, buckets, bounds, format) {
 
 /** Its value, and what has happened to it in the `seconds` since `before`. */
 function describe(metric, before, seconds) {
-  const total = metric.kind === "histogram" ? sum(metric.buckets) : metric.value;
-  if (metric.kind === "gauge" || !before) return [plain.format(total), ""];
-  if (metric.kind === "counter") return [plain.format(total), rate(Math.max(0, total - before.value) / seconds)];
+  const totalOf = ({ kind, buckets, value }) => (kind === "histogram" ? sum(buckets) : value);
+  const total = totalOf(metric);
+  // A count that has fallen is another process's.
+  if (metric.kind === "gauge" || !before || total < totalOf(before)) return [plain.format(total), ""];
+  if (metric.kind === "counter") return [plain.format(total), rate((total - before.value) / seconds)];
 
   const buckets = metric.buckets.map((count, index) => count - (before.buckets[index] ?? 0));
   if (sum(buckets) <= 0) return [plain.format(total), rate(0)];

@@ -1,113 +1,126 @@
 // Reads the state once a second, and keeps the page up to date.
 
-import { Card, HISTORY_SECONDS } from "./cards.js";
-import { add, count, list, percent } from "./format.js";
-import { drawGraph } from "./graph.js";
+import { Cards } from "./cards.js";
+import { add, count, percent, UNKNOWN, write } from "./format.js";
+import { Graph } from "./graph.js";
+import { showHistory } from "./history.js";
 import { showOwnMetrics } from "./own-metrics.js";
-import { measure } from "./rates.js";
+import { Readings } from "./readings.js";
 import { showPaths } from "./traces.js";
+import { showVerdict, waitsForOutside } from "./verdict.js";
 
-const MOST_CARDS = 24;
-const MOST_NODES = 200;
+const PERIOD_MILLIS = 1000;
+
+/** A supervisor waits a second for a frozen worker. An answer that comes later than this still counts. */
+const LATE_MILLIS = 3000;
+const TIMEOUT_MILLIS = 20000;
+
+/** Why a stage should be seen before others. */
+const INTEREST = { picked: 6, alarming: 5, latelyAlarming: 4, troubled: 3, paused: 2, active: 1, idle: 0 };
 
 const byId = (id) => document.getElementById(id);
-const cards = new Map();
-let readings = [];  // { at, state, measured }, the newest last
 
-function say(text, tone) {
-  Object.assign(byId("verdict"), { textContent: text, className: tone });
-}
+let picked;  // the name of the stage that the reader has picked in the graph
+const readings = new Readings();
+const cards = new Cards(byId("stages"));
+const graph = new Graph(byId("flow"), (name) => {
+  picked = name;
+  byId("filter").value = "";
+  show();
+});
 
-function showVerdict({ phase, workers, bottlenecks }, { stages }) {
-  const stuck = [...stages.values()].filter((stage) => stage.stuck > 0).map(({ name }) => name);
-  const paused = [...stages.values()].find((stage) => stage.paused > 0.5 && [...stage.waitsFor].some((name) => !stages.has(name)));
-  if (stuck.length > 0) say(`Stuck: ${list(stuck)}`, "bad");
-  else if (phase !== "running") say(phase === "starting" ? "Starting" : "Stopping", "unsure");
-  else if (workers.length === 0) say("No worker answers", "bad");
-  else if (bottlenecks.length > 0) say(`Bottleneck: ${list(bottlenecks)}`, "bad");
-  else if (paused) say(`Paused: ${paused.name} waits for ${list([...paused.waitsFor])}`, "bad");
-  else say("Every stage keeps up", "");
-}
-
-function showTotals({ workers }, { totals, wanted }) {
+function showTotals({ state, chosen: { totals } }) {
+  const known = (value, format) => (value === null ? UNKNOWN : format(value));
   const entries = [
-    ["CPU", percent(totals.cpu)], ["Memory", `${count(totals.memory / 2 ** 20)} MiB`],
-    ["Threads", count(totals.threads)], ["Connections", count(totals.connections)],
+    ["CPU", percent(totals.cpu)], ["Memory", known(totals.memory, (bytes) => `${count(bytes / 2 ** 20)} MiB`)],
+    ["Threads", known(totals.threads, count)], ["Connections", known(totals.connections, count)],
   ];
-  if (wanted) entries.push(["Workers", `${workers.length} of ${wanted}`]);
+  if (state.slots > 0) entries.push(["Workers", `${state.workers.length} of ${state.slots}`]);
   byId("totals").replaceChildren();
   for (const [name, value] of entries) {
     const entry = add(byId("totals"), "div");
     add(entry, "dt", {}, name);
     add(entry, "dd", {}, value);
   }
+}
 
+function showWorkers(slots) {
   const choice = byId("worker");
-  choice.hidden = !wanted;
-  while (choice.length <= wanted) add(choice, "option", {}, choice.length ? `Worker ${choice.length}` : "All workers");
+  choice.hidden = slots === 0;
+  while (choice.length > slots + 1) choice.lastChild.remove();
+  while (choice.length < slots + 1) add(choice, "option", {}, choice.length > 0 ? `Worker ${choice.length}` : "All workers");
+  if (choice.selectedIndex !== readings.worker) choice.selectedIndex = readings.worker;
 }
 
-/** Stages that were lately in trouble come first, and idle ones last. Over the whole history, so rows stay put. */
-function byInterest(stages) {
-  const interestOf = (stage) => (stage?.bottleneck || stage?.stuck > 0 ? 2 : Number(stage?.handled > 0 || stage?.waitsFor.size > 0));
-  const lately = (name) => Math.max(...readings.map((then) => interestOf(then.measured.stages.get(name))));
-  const interest = new Map(stages.map(({ name }) => [name, lately(name)]));
-  return [...stages].sort((a, b) => interest.get(b.name) - interest.get(a.name));
+/** Says why the page has less than the reader would expect. */
+function noticeFor({ date, chosen }, matching) {
+  if (!readings.answers) return `These figures are from ${date.toLocaleTimeString()}.`;
+  if (chosen.reports.length === 0) return readings.worker > 0 ? `Worker ${readings.worker} gives no figures.` : "There are no figures.";
+  if (chosen.stages.size === 0) return "There are no stages.";
+  return matching.length === 0 ? `No stage has “${byId("filter").value.trim()}” in its name.` : "";
 }
 
-const byName = (stages) => new Map(stages.map((stage) => [stage.name, stage]));
+/** Over the whole history, so that rows stay put. */
+function interestOf(stage, stages, losses) {
+  if (stage.name === picked) return INTEREST.picked;
+  if (stage.alarm) return INTEREST.alarming;
+  const history = readings.historyOf(stage.name).flatMap((then) => then.stage ?? []);
+  if (history.some(({ alarm }) => alarm)) return INTEREST.latelyAlarming;
+  if (losses.has(stage.name) || waitsForOutside(stage, stages)) return INTEREST.troubled;
+  if (history.some(({ waitsFor }) => waitsFor.size > 0)) return INTEREST.paused;
+  return history.some(({ handled }) => handled > 0) ? INTEREST.active : INTEREST.idle;
+}
+
+function showStages(filter) {
+  const { stages } = readings.latest.chosen;
+  const losses = readings.losses("chosen");
+  const interest = new Map([...stages.values()].map((stage) => [stage, interestOf(stage, stages, losses)]));
+  const ranked = [...stages.values()].sort((a, b) => interest.get(b) - interest.get(a));
+  const { matching = [], others = [] } = Object.groupBy(ranked, ({ name }) => (name.toLowerCase().includes(filter) ? "matching" : "others"));
+
+  const hasChoice = stages.has(picked);
+  const troubled = ranked.filter((stage) => interest.get(stage) >= INTEREST.troubled);
+  const centres = hasChoice ? 1 : (filter && matching.length) || troubled.length || 1;
+  graph.update([...matching, ...others], { centres, losses, hasChoice });
+  cards.update(matching, readings, losses);
+  write(byId("notice"), noticeFor(readings.latest, matching));
+}
 
 function show() {
-  if (readings.length === 0) return;
-  const { at, state, measured } = readings.at(-1);
-  showVerdict(state, measured);
-  showTotals(state, measured);
-
-  const filter = byId("filter").value.toLowerCase();
-  const all = [...measured.stages.values()];
-  const matching = byInterest(all.filter(({ name }) => name.toLowerCase().includes(filter)));
-  drawGraph(byId("graph"), byName(all.length > MOST_NODES ? matching.slice(0, MOST_NODES) : all));
-
-  const only = byId("worker").selectedIndex;
-  showPaths(byId("traces"), state.workers.filter(({ worker }) => only <= 0 || worker === only), filter);
-  showOwnMetrics(byId("own-metrics"), readings.at(-1), readings.at(-6) ?? readings[0], only);
-
-  const shown = byName(matching.slice(0, MOST_CARDS));
-  for (const [name, card] of cards) if (!shown.has(name) && cards.delete(name)) card.remove();
-  const rated = readings.length > 1 ? readings.slice(1) : readings;  // the first has nothing to differ from
-  [...shown.keys()].forEach((name, position) => {
-    if (!cards.has(name)) cards.set(name, new Card(byId("cards"), name));
-    const [card, there] = [cards.get(name), byId("cards").children[position]];
-    if (there !== card.row) there.before(card.row);
-    card.update(rated.map((then) => ({ age: at - then.at, stage: then.measured.stages.get(name) })));
-  });
-  byId("note").textContent = `The charts go back up to ${HISTORY_SECONDS} seconds.` +
-    (shown.size < matching.length ? ` They show ${shown.size} of ${matching.length} stages; filter to see others.` : "");
+  showVerdict(byId("verdict"), readings);
+  document.body.classList.toggle("stale", !readings.answers);
+  const { latest } = readings;
+  if (!latest) return;
+  const filter = byId("filter").value.trim().toLowerCase();
+  showTotals(latest);
+  showWorkers(latest.state.slots);
+  showHistory(byId("history"), latest.state.history, performance.now() / 1000 - latest.at);
+  showStages(filter);
+  showPaths(byId("traces"), latest.chosen.reports, filter);
+  showOwnMetrics(byId("own-metrics"), latest, readings.since(5.5), readings.worker);
 }
 
-function remeasure() {
-  readings.forEach((reading, index) => {
-    reading.measured = measure(reading.state, readings[index - 1]?.state, byId("worker").selectedIndex);
-  });
+function record(state) {
+  readings.add(state);
   show();
 }
 
 async function poll() {
-  let state;
-  try {
-    state = await (await fetch("state.json", { signal: AbortSignal.timeout(5000) })).json();
-  } catch {
-    say("The service does not answer", "unsure");
-  }
-  setTimeout(poll, 1000);
-  document.querySelector("main").classList.toggle("stale", !state);
-  if (!state) return;
-  const at = performance.now() / 1000;
-  const measured = measure(state, readings.at(-1)?.state, Math.max(0, byId("worker").selectedIndex));
-  readings = [...readings.filter((reading) => at - reading.at < HISTORY_SECONDS + 2), { at, state, measured }];
-  show();
+  const late = setTimeout(record, LATE_MILLIS);
+  const state = await fetch("state.json", { signal: AbortSignal.timeout(TIMEOUT_MILLIS) })
+    .then((response) => (response.ok ? response.json() : undefined))
+    .catch(() => undefined);
+  clearTimeout(late);
+  setTimeout(poll, PERIOD_MILLIS);
+  record(state);
 }
 
-byId("filter").addEventListener("input", show);
-byId("worker").addEventListener("change", remeasure);
+byId("filter").addEventListener("input", () => {
+  picked = undefined;
+  if (readings.latest) show();
+});
+byId("worker").addEventListener("change", ({ target }) => {
+  readings.choose(target.selectedIndex);
+  show();
+});
 poll();

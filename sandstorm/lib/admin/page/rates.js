@@ -1,74 +1,87 @@
 // Turns two readings of the counters into rates. Each process is compared with itself, so that a worker which
-// has been replaced does not look like a fall.
+// has been replaced does not look like a fall. A rate is null if any part of it has nothing to be compared with.
+
+/** The ways in which a stage loses an event. */
+export const LOSSES = ["failed", "refused", "expired"];
+
+const RATES = ["handled", ...LOSSES];
+const TIMES = ["waiting", "service"];
 
 const figure = (figures, name) => figures.find((each) => each.name === name)?.value;
+const total = (parts, read) => parts.reduce((sum, part) => sum + read(part), 0);
 
-function blankStage(name) {
-  return {
-    name, queue: 0, threshold: 0, concurrency: 0, saturation: 0, stuck: 0, target: undefined, shedding: false,
-    capacity: 0, paused: 0, waitsFor: new Set(),
-    handled: 0, refused: 0, failed: 0, expired: 0, inFlight: 0, suspended: 0, maxInFlight: 0, busy: 0, outside: 0, senders: new Map(),
-    waiting: { sum: 0, count: 0 }, service: { sum: 0, count: 0 },
-  };
+/** What a stage's counters were before it was made. */
+const UNUSED = {
+  counts: { accepted: 0, handled: 0, refused: 0, failed: 0, expired: 0 },
+  busySeconds: 0, senders: {}, waiting: { sum: 0, count: 0 }, service: { sum: 0, count: 0 },
+};
+
+/** Gives each stage of a process its earlier self, if that is known. A stage's name may have passed to another. */
+function pairStages(report, earlier) {
+  const before = Map.groupBy(earlier?.stages ?? [], ({ name }) => name);
+  return [...Map.groupBy(report.stages, ({ name }) => name)].flatMap(([name, namesakes]) =>
+    namesakes.map((now, index) => {
+      const candidates = before.get(name) ?? namesakes.map(() => UNUSED);
+      const isSame = earlier && candidates.length === namesakes.length &&
+        ["accepted", ...RATES].every((key) => candidates[index].counts[key] <= now.counts[key]);
+      return { report, now, before: isSame ? candidates[index] : undefined, seconds: report.time - earlier?.time };
+    }));
 }
 
-function addStage(total, now, before, seconds) {
-  total.queue += now.queueLength;
-  total.threshold += now.queueThreshold;
-  total.capacity += now.queueCapacity;
-  total.paused = Math.max(total.paused, now.pausedShare);
-  for (const name of now.waitsFor) total.waitsFor.add(name);
-  total.inFlight += now.inFlight;
-  total.suspended += now.suspended;
-  total.maxInFlight += now.maxInFlight;
-  total.concurrency += now.concurrency;
-  total.saturation = Math.max(total.saturation, now.saturation);
-  total.stuck = Math.max(total.stuck, now.stuckSeconds);
-  total.target = figure(now.controllers, "sandstorm_rt_controller_target_seconds");
-  total.shedding ||= figure(now.controllers, "sandstorm_rt_controller_shedding") > 0;
+/** `parts` has the stage in each worker. */
+function measureStage(name, parts) {
+  const growth = (part, read) => (part.before ? Math.max(0, read(part.now) - read(part.before)) : 0);
+  const isRated = parts.every(({ before }) => before);
+  const perSecond = (read) => (isRated ? total(parts, (part) => growth(part, read) / part.seconds) : null);
+  const sum = (key) => total(parts, ({ now }) => now[key]);
+  const most = (key) => Math.max(...parts.map(({ now }) => now[key]));
+  const workersWhere = (holds) => [...new Set(parts.filter(holds).map(({ report }) => report.worker))];
 
-  const perSecond = (read) => (before ? Math.max(0, read(now) - read(before)) / seconds : 0);
-  for (const key of ["handled", "refused", "failed", "expired"]) total[key] += perSecond((stage) => stage.counts[key]);
-  for (const key of ["waiting", "service"]) {
-    total[key].sum += perSecond((stage) => stage[key].sum);
-    total[key].count += perSecond((stage) => stage[key].count);
+  const stage = {
+    name, queue: sum("queueLength"), threshold: sum("queueThreshold"), capacity: sum("queueCapacity"),
+    inFlight: sum("inFlight"), maxInFlight: sum("maxInFlight"), suspended: sum("suspended"),
+    concurrency: sum("concurrency"), saturation: most("saturation"), paused: most("pausedShare"), stuck: most("stuckSeconds"),
+    waitsFor: new Set(parts.flatMap(({ now }) => now.waitsFor)),
+    target: figure(parts[0].now.controllers, "sandstorm_rt_controller_target_seconds"),
+    shedding: parts.some(({ now }) => figure(now.controllers, "sandstorm_rt_controller_shedding") > 0),
+    bottleneckIn: workersWhere(({ report }) => report.bottlenecks.includes(name)),
+    stuckIn: workersWhere(({ now }) => now.stuckSeconds > 0),
+    lost: Object.fromEntries(LOSSES.map((key) => [key, total(parts, (part) => growth(part, ({ counts }) => counts[key]))])),
+  };
+  stage.alarm = stage.stuckIn.length > 0 ? "stuck" : stage.bottleneckIn.length > 0 ? "bottleneck" : "";
+  for (const key of RATES) stage[key] = perSecond(({ counts }) => counts[key]);
+  for (const key of TIMES) {
+    const samples = perSecond((each) => each[key].count);
+    stage[key] = samples > 0 ? perSecond((each) => each[key].sum) / samples : null;
   }
-  total.busy += now.stuckSeconds > 0 ? now.running : perSecond((stage) => stage.busySeconds);
+  stage.load = isRated ? Math.min(1, perSecond((each) => each.busySeconds) / Math.max(1, stage.concurrency)) : null;
 
-  let fromStages = 0;
-  for (const sender of Object.keys(now.senders)) {
-    const sent = perSecond((stage) => (Object.hasOwn(stage.senders, sender) ? stage.senders[sender] : 0));
-    total.senders.set(sender, (total.senders.get(sender) ?? 0) + sent);
-    fromStages += sent;
-  }
+  const sentBy = (sender) => perSecond(({ senders }) => (Object.hasOwn(senders, sender) ? senders[sender] : 0));
+  stage.senders = new Map(parts.flatMap(({ now }) => Object.keys(now.senders)).map((sender) => [sender, sentBy(sender)]));
   // A stage's counters are not all read in one instant, so a trace is no sign of another source.
-  const accepted = perSecond((stage) => stage.counts.accepted);
-  if (accepted - fromStages > 0.01 * accepted) total.outside += accepted - fromStages;
+  const accepted = perSecond(({ counts }) => counts.accepted);
+  const rest = accepted - total([...stage.senders.values()], Number);
+  stage.outside = isRated ? (rest > 0.01 * accepted ? rest : 0) : null;
+  return stage;
+}
+
+function measureProcesses(pairs) {
+  const sum = (name) => (pairs.length > 0 ? total(pairs, ([report]) => figure(report.figures, name) ?? 0) : null);
+  const cpuOf = ({ figures }) => figure(figures, "process_cpu_seconds_total") ?? 0;
+  const isRated = pairs.length > 0 && pairs.every(([, earlier]) => earlier);
+  return {
+    cpu: isRated ? total(pairs, ([now, earlier]) => (cpuOf(now) - cpuOf(earlier)) / (now.time - earlier.time)) : null,
+    memory: sum("process_resident_memory_bytes"),
+    connections: sum("sandstorm_connections_open"),
+    threads: sum("process_threads"),
+  };
 }
 
 /** The sum of the workers in `state`, or the one whose number is `only`. */
 export function measure(state, previous, only) {
-  const stages = new Map();
-  const totals = { cpu: 0, memory: 0, connections: 0, threads: 0 };
-  for (const report of state.workers.filter(({ worker }) => !only || worker === only)) {
-    const earlier = previous?.workers.find(({ process }) => process === report.process);
-    const before = new Map(earlier?.stages.map((stage) => [stage.name, stage]));
-    const seconds = earlier && report.time - earlier.time;
-    for (const stage of report.stages) {
-      if (!stages.has(stage.name)) stages.set(stage.name, blankStage(stage.name));
-      addStage(stages.get(stage.name), stage, before.get(stage.name), seconds);
-    }
-
-    const read = (name, from = report) => figure(from.figures, name) ?? 0;
-    if (earlier) totals.cpu += (read("process_cpu_seconds_total") - read("process_cpu_seconds_total", earlier)) / seconds;
-    totals.memory += read("process_resident_memory_bytes");
-    totals.connections += read("sandstorm_connections_open");
-    totals.threads += read("process_threads");
-  }
-  for (const stage of stages.values()) {
-    stage.bottleneck = state.bottlenecks.includes(stage.name);
-    stage.load = Math.min(1, stage.busy / Math.max(1, stage.concurrency));
-    for (const key of ["waiting", "service"]) stage[key] = stage[key].count > 0 ? stage[key].sum / stage[key].count : null;
-  }
-  return { stages, totals, wanted: figure(state.figures, "sandstorm_workers_wanted") };
+  const reports = state.workers.filter(({ worker }) => !only || worker === only);
+  const pairs = reports.map((report) => [report, previous?.workers.find(({ process }) => process === report.process)]);
+  const parts = Map.groupBy(pairs.flatMap((pair) => pairStages(...pair)), ({ now }) => now.name);
+  const stages = new Map([...parts].map(([name, each]) => [name, measureStage(name, each)]));
+  return { reports, stages, totals: measureProcesses(pairs) };
 }
