@@ -2,6 +2,7 @@
 #include <mutex>
 
 #include "DynamicHttp.h"
+#include "LiveViewLink.h"
 #include "Statistics.h"
 
 namespace haboob {
@@ -116,6 +117,8 @@ class HttpRecv final : public api::EventHandlerIF {
   }
 
   void sendStatistics(const http::httpRequest& request) {
+    if (request.getQuery("live"))
+      return replier_.send(request, leadToLiveView(manager_->getConfig(), request));
     std::string notice;
     if (request.getQuery("graph")) {
       const bool recorded = manager_->getConfig().getBoolean("global.profile.graph");

@@ -28,7 +28,7 @@ struct CacheStatistics {
   Counter bytes{0};
 };
 
-/// The parts that are null are left out.
+/// The parts that are null are left out. In a worker process it says that the counts are that worker's.
 std::string statisticsPage(const RecvStatistics& recv, const SendStatistics* send,
                            const CacheStatistics* cache, const std::string& notice);
 

@@ -535,5 +535,12 @@ TEST_F(Haboob, RootConfigServesTheWelcomeSiteFromAnyDirectory) {
   EXPECT_THAT(get("/HABOOB?graph").body, HasSubstr("stage graph"));
 }
 
+TEST_F(Haboob, LinkToTheLiveViewSaysWhenItHasNoAddress) {
+  start();
+  EXPECT_THAT(get("/HABOOB?live").body, HasSubstr("the server's log"));
+  start({"global.admin.port=-1"});
+  EXPECT_THAT(get("/HABOOB?live").body, HasSubstr("is off"));
+}
+
 }  // namespace
 }  // namespace test
