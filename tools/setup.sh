@@ -57,6 +57,13 @@ fetch_otlp_schema() {
     micromamba create --yes --quiet --prefix "$root/build/tools/otlp" --channel conda-forge opentelemetry-proto >&2
 }
 
+# fetch_node_packages: installs the browser's driver and the linter of JavaScript in tests/browser/node_modules.
+fetch_node_packages() {
+  local dir=$root/tests/browser
+  [[ $dir/node_modules/.package-lock.json -nt $dir/package-lock.json ]] ||
+    npm ci --prefix "$dir" --ignore-scripts --no-audit --no-fund >&2
+}
+
 # build PRESET [TARGET]: brings build/PRESET up to date.
 build() {
   local dir=$root/build/$1
