@@ -118,8 +118,10 @@ template <class T>
 T* event_cast(QueueElementIF* event) noexcept {
   detail::recordEventType<T>();
   if constexpr (std::is_final_v<T>) {
-    if (event == nullptr || typeid(*event) != typeid(T)) return nullptr;
-    return static_cast<T*>(dynamic_cast<void*>(event));
+    if (event == nullptr) return nullptr;
+    const bool matches = typeid(*event) == typeid(T) ||
+                         (detail::isPrivateType<T>() && detail::areKin(typeid(*event), typeid(T)));
+    return matches ? static_cast<T*>(dynamic_cast<void*>(event)) : nullptr;
   } else {
     return dynamic_cast<T*>(event);
   }

@@ -6,7 +6,10 @@
 // library is opened.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
+#include <string_view>
 #include <type_traits>
 #include <typeinfo>
 
@@ -50,6 +53,23 @@ constexpr unsigned versionOf() {
   if constexpr (requires { unsigned{T::kEventVersion}; }) return T::kEventVersion;
   return 0;
 }
+
+/// One in an unnamed namespace or a function is another type in each library, whatever its name.
+constexpr bool isPrivateTypeName(std::string_view name) {
+  constexpr std::array<std::string_view, 4> kSigns{"(anonymous namespace)", "{anonymous}",
+                                                   ")::", ") const::"};
+  // NOLINTNEXTLINE(readability-container-contains): the installed headers are also C++20
+  return std::ranges::any_of(
+      kSigns, [&](std::string_view sign) { return name.find(sign) != std::string_view::npos; });
+}
+
+template <class T>
+consteval bool isPrivateType() {
+  return isPrivateTypeName(__PRETTY_FUNCTION__);
+}
+
+/// Whether they are one private type, in two builds of a plugin that a swap has brought together.
+bool areKin(const std::type_info& one, const std::type_info& other) noexcept;
 
 /// It compiles to no instruction.
 template <class Qualified, class T = std::remove_cv_t<Qualified>>

@@ -1,12 +1,10 @@
 #include <sandstorm/api/Exceptions.h>
 #include <sandstorm/core/loader/EventTypes.h>
 #include <sandstorm/core/loader/LinkedClasses.h>
-#include <sys/mman.h>
-#include <unistd.h>
+#include <sandstorm/core/loader/TypeKinship.h>
 
 #include <boost/core/demangle.hpp>
 #include <charconv>
-#include <cstring>
 #include <format>
 #include <mutex>
 #include <ranges>
@@ -41,18 +39,6 @@ std::string describe(const EventLayout& layout, const EventLayout& other) {
     text += layout.copiesSafely != 0 ? ", of plain members" : ", with a member such as a string";
   if (layout.version != other.version) text += ", version " + std::to_string(layout.version);
   return text;
-}
-
-/// By the Itanium C++ ABI a type_info is a vtable pointer and a name. Two private types are the same if their
-/// names have the same address.
-void giveNameOf(const std::type_info& source, const std::type_info& target) {
-  auto* const name = reinterpret_cast<char*>(const_cast<std::type_info*>(&target)) + sizeof(void*);
-  const auto pageSize = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
-  // The page stays writable, since it may also hold variables.
-  if (mprotect(name - reinterpret_cast<std::uintptr_t>(name) % pageSize, pageSize, PROT_READ | PROT_WRITE) !=
-      0)
-    throw std::system_error(errno, std::generic_category(), "cannot join the event types of two builds");
-  std::memcpy(name, reinterpret_cast<const char*>(&source) + sizeof(void*), sizeof(void*));
 }
 
 }  // namespace
@@ -131,7 +117,7 @@ void PrivateEventTypes::identify(const std::string& library, const std::vector<E
         throw api::ClassLoadException(std::format(
             "the event type {} differs between the running build ({}) and {} ({})", name,
             describe(earlier.layout, type.layout), library, describe(type.layout, earlier.layout)));
-      if (*type.info != *earlier.info) giveNameOf(*earlier.info, *type.info);
+      makeKin(*earlier.info, *type.info);
     }
   }
 }

@@ -13,10 +13,7 @@ struct EventType {
   /// Nullopt unless `symbol` is the record of an event type.
   static std::optional<EventType> fromSymbol(std::string_view symbol);
 
-  /// One in an unnamed namespace or a function is another type in each library, whatever its name.
-  [[nodiscard]] bool isPrivate() const {
-    return name.contains("(anonymous namespace)") || name.contains(")::");
-  }
+  [[nodiscard]] bool isPrivate() const { return api::detail::isPrivateTypeName(name); }
 
   std::string name;
   api::detail::EventLayout layout;

@@ -19,6 +19,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t kUnusedCopiesKept = 32;
+constexpr std::string_view kMark = ".copy";
+constexpr std::size_t kHashDigits = 16;
 
 [[noreturn]] void failToCopy(const fs::path& path, int error) {
   throw std::system_error(error, std::generic_category(), path.string());
@@ -98,7 +100,7 @@ PrivateCopy copyInto(const fs::path& store, const fs::path& file, const std::str
   const std::shared_ptr<void> alone = lockDirectory(store, LOCK_EX);
   if (!alone) failToCopy(store, errno);
   const fs::path entry =
-      store / std::format("{:016x}", std::hash<std::string>()(contents) * 31 + hash_value(file));
+      store / std::format("{:016x}{}", std::hash<std::string>()(contents) * 31 + hash_value(file), kMark);
   const fs::path copy = entry / file.relative_path();
   if (!hasContents(copy, contents)) {
     clearUnusedCopies(store);
@@ -127,6 +129,14 @@ PrivateCopy PrivateCopy::make(const fs::path& file, const std::string& contents)
     if (home == nullptr || *home != '/') throw;
     return copyInto(fs::path(home) / ".cache/sandstorm/plugins", file, contents);
   }
+}
+
+const char* PrivateCopy::originalOf(const char* path) noexcept {
+  for (const auto part : std::string_view(path) | std::views::split('/')) {
+    if (part.size() == kHashDigits + kMark.size() && std::string_view(part).ends_with(kMark))
+      return part.end();
+  }
+  return path;
 }
 
 std::shared_ptr<void> keepBuild(const Build& build) {

@@ -1,7 +1,7 @@
 // Overwriting a file that is mapped crashes the process, and `dlopen` never loads one path twice. So plugins
 // are loaded from copies, such as
 //
-//   /tmp/sandstorm-1000/3fa90c12d54e7b68/usr/lib/shop/libshop.so
+//   /tmp/sandstorm-1000/3fa90c12d54e7b68.copy/usr/lib/shop/libshop.so
 //
 // The name in the middle follows from the rest and from the contents, so processes share a copy. It outlasts
 // them, for core dumps and `perf report`. Beside it are links to all that stands beside the original, for
@@ -17,6 +17,9 @@ namespace seda::sandstorm::core {
 struct PrivateCopy {
   /// `file` is absolute. Throws std::system_error if no directory can take the copy.
   static PrivateCopy make(const std::filesystem::path& file, const std::string& contents);
+
+  /// The end of a copy's path, or all of any other. It allocates nothing.
+  static const char* originalOf(const char* path) noexcept;
 
   std::string path;
   std::shared_ptr<void> hold;  ///< It is not cleared away while any process has one.
