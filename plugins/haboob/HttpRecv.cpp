@@ -1,5 +1,7 @@
 #include <deque>
+#include <format>
 #include <mutex>
+#include <sstream>
 
 #include "DynamicHttp.h"
 #include "LiveViewLink.h"
@@ -58,6 +60,21 @@ class HttpRecv final : public api::EventHandlerIF {
       lock.unlock();
       for (const api::EventPtr& early : std::exchange(early_, {}))
         route(*api::event_cast<http::httpRequest>(early), early);
+    }
+  }
+
+  std::string saveState() override {
+    if (limited_) throw std::runtime_error("the places under maxSimultaneousRequests cannot be passed on");
+    if (!ready_) throw std::runtime_error("Haboob is still starting");
+    return std::format("{} {} {}", statistics_.requests.load(), statistics_.connections.load(),
+                       statistics_.openConnections.load());
+  }
+
+  void restoreState(std::string_view state) override {
+    ready_ = true;
+    std::istringstream numbers{std::string(state)};
+    for (Counter* counter : {&statistics_.requests, &statistics_.connections, &statistics_.openConnections}) {
+      if (std::int64_t value = 0; numbers >> value) *counter = value;
     }
   }
 

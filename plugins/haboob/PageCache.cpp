@@ -24,6 +24,8 @@ struct Lookup final : api::QueueElementIF {
   PagePtr known;
   Clock::time_point began;
   DocumentRoot::Found found{.status = 500};
+  std::vector<RequestPtr>
+      waiters;  ///< They are here so that they outlast a swap. The cache's mutex guards them.
 };
 
 /// Lookups travel as signals: their requests have been admitted, and a refusal would strand those that wait.
@@ -68,17 +70,22 @@ class PageCache : public api::EventHandlerIF, public CacheStatistics {
     store_ = PageStore(capacity);
 
     const DocumentRoot documents(absolute(root), largestHeld(capacity), servesDotFiles);
-    miss_ = manager
-                .createStage("PageCacheSized missStage",
-                             std::make_shared<MissStage>(documents, config.getStage()->getSink()),
-                             helperSettings(kMissThreads))
-                ->getSink();
+    missStage_ = manager.createStage("PageCacheSized missStage",
+                                     std::make_shared<MissStage>(documents, config.getStage()->getSink()),
+                                     helperSettings(kMissThreads));
+    miss_ = missStage_->getSink();
     manager.createStage("PageCacheSized streamStage", streamer_, helperSettings(1));
+  }
+
+  /// After a swap, the next handler has helpers of its own.
+  void destroy() override {
+    missStage_->destroy();
+    streamer_->retire();
   }
 
   void handleEvent(api::EventPtr event) override {
     if (const auto* request = api::event_cast<http::httpRequest>(event)) return serve(*request);
-    if (const auto* lookup = api::event_cast<Lookup>(event)) return finish(*lookup);
+    if (auto* lookup = api::event_cast<Lookup>(event)) return finish(*lookup);
     throw api::UnknownEventException("the cache got " + event->toString());
   }
 
@@ -125,15 +132,17 @@ class PageCache : public api::EventHandlerIF, public CacheStatistics {
       const api::RequestScope scope(waiter != nullptr ? api::RequestContext::current()
                                                       : api::RequestContext());
       if (!miss_->enqueue_signal(lookup)) refused = lookup;
+      lookups_[name] = lookup;
     }
-    std::vector<RequestPtr>& waiters = lookups_[name];
-    if (waiter != nullptr) waiters.push_back(waiter->shared_from_this());
+    if (waiter != nullptr) lookups_[name]->waiters.push_back(waiter->shared_from_this());
     return refused;
   }
 
-  void finish(const Lookup& lookup) {
+  void finish(Lookup& lookup) {
     std::unique_lock lock(mutex_);
-    const auto waiters = lookups_.extract(lookup.name);
+    const std::vector<RequestPtr> waiters = std::move(lookup.waiters);
+    if (const auto own = lookups_.find(lookup.name); own != lookups_.end() && own->second.get() == &lookup)
+      lookups_.erase(own);
     const PagePtr& page = lookup.found.page;
     if (page && page != lookup.known) ++fileReads;
     if (page && page->bytes) {
@@ -145,7 +154,7 @@ class PageCache : public api::EventHandlerIF, public CacheStatistics {
     bytes = store_.bytes();
     lock.unlock();
 
-    for (const RequestPtr& request : waiters ? std::span(waiters.mapped()) : std::span<RequestPtr>()) {
+    for (const RequestPtr& request : waiters) {
       if (page) {
         sendPage(*request, *page);
       } else {
@@ -192,13 +201,13 @@ class PageCache : public api::EventHandlerIF, public CacheStatistics {
 
   Replier replier_;
   std::string defaultUrl_;
+  api::StagePtr missStage_;
   api::SinkPtr miss_;
   const std::shared_ptr<Streamer> streamer_ = std::make_shared<Streamer>();
 
   std::mutex mutex_;
   PageStore store_;
-  std::unordered_map<std::string, std::vector<RequestPtr>>
-      lookups_;  ///< Those under way, with who waits for each.
+  std::unordered_map<std::string, std::shared_ptr<Lookup>> lookups_;  ///< Those under way.
 };
 
 /// Its size may also be given as it was in Java.

@@ -5,6 +5,7 @@ namespace {
 
 constexpr std::int64_t kRegionSize = 8 << 20;
 constexpr std::int64_t kTailSize = 512;
+constexpr std::chrono::milliseconds kLookWhileRetiring{100};
 
 }  // namespace
 
@@ -24,11 +25,21 @@ struct Streamer::Download {
   FileWatch watch;
   std::int64_t next = 0;
   std::int64_t end = 0;
+  std::shared_ptr<void> token;
 };
 
 void Streamer::init(api::ConfigDataIF& config) {
   replier_ = Replier(config);
   self_ = config.getStage()->getSink();
+  stage_ = config.getStage();
+}
+
+void Streamer::retire() {
+  if (self_->isClosed()) return;
+  const auto endIfIdle = [this] {
+    if (token_.use_count() == 1) stage_.lock()->destroy();
+  };
+  timer_.registerPeriodicCall(kLookWhileRetiring, endIfIdle, self_);
 }
 
 /// It is empty if only the tail is left.
@@ -42,8 +53,9 @@ std::shared_ptr<aDisk::AFileRegion> Streamer::nextRegion(const DownloadPtr& down
 }
 
 void Streamer::begin(RequestPtr request, const Page& page, const Selection& selection) const {
-  const auto download = std::make_shared<Download>(Download{
-      std::move(request), page.stream, *page.watch, selection.start, selection.start + selection.length});
+  const auto download =
+      std::make_shared<Download>(Download{std::move(request), page.stream, *page.watch, selection.start,
+                                          selection.start + selection.length, token_});
   const auto response = page.makeResponse(selection, nullptr);
   try {
     response->setRegion(nextRegion(download), selection.length);

@@ -16,6 +16,9 @@ class Streamer final : public api::EventHandlerIF {
   /// Any thread may call it.
   void begin(RequestPtr request, const Page& page, const Selection& selection) const;
 
+  /// No download will begin any more, so its stage ends when the last is over.
+  void retire();
+
  private:
   struct Download;
   using DownloadPtr = std::shared_ptr<Download>;
@@ -26,6 +29,9 @@ class Streamer final : public api::EventHandlerIF {
 
   Replier replier_;
   api::SinkPtr self_;
+  std::weak_ptr<api::StageIF> stage_;
+  const std::shared_ptr<void> token_ = std::make_shared<bool>();  ///< Each download has it.
+  core::ssTimer timer_;
 };
 
 }  // namespace haboob

@@ -72,21 +72,21 @@ class BottleneckDirectControl final : public api::EventHandlerIF {
  public:
   void init(api::ConfigDataIF& config) override {
     replier_ = Replier(config);
-    work_ = config.getManager()
-                .createStage(
-                    config.getStage()->getName() + " work", std::make_shared<Bottleneck>(),
-                    {"cpuMillis=" + config.getString("cpuMillis", "5"), "rtController.enable=true",
-                     "rtController.targetResponseTime=" + config.getString("targetResponseTime", "1000")})
-                ->getSink();
+    work_ = config.getManager().createStage(
+        config.getStage()->getName() + " work", std::make_shared<Bottleneck>(),
+        {"cpuMillis=" + config.getString("cpuMillis", "5"), "rtController.enable=true",
+         "rtController.targetResponseTime=" + config.getString("targetResponseTime", "1000")});
   }
 
+  void destroy() override { work_->destroy(); }
+
   void handleEvent(api::EventPtr event) override {
-    if (replier_.requireGet(asRequest(event))) replier_.forward(*work_, std::move(event));
+    if (replier_.requireGet(asRequest(event))) replier_.forward(*work_->getSink(), std::move(event));
   }
 
  private:
   Replier replier_;
-  api::SinkPtr work_;
+  api::StagePtr work_;
 };
 
 }  // namespace haboob

@@ -36,6 +36,11 @@ class Receiver final : public api::EventHandlerIF, public api::SingleThreadedEve
     throw api::UnknownEventException("a NATS receiver takes no events, but got " + event->toString());
   }
 
+  std::string saveState() override {
+    throw std::runtime_error(
+        "the messages that a NATS receiver holds would be delivered twice; reload instead");
+  }
+
   void destroy() override { intake_.reset(); }
 
  private:

@@ -69,6 +69,14 @@ class Sender final : public api::EventHandlerIF,
   /// It goes to the broker all the same, with no time left, so that it ends as a dead letter.
   void handleExpired(api::EventPtr event) override { add(event, true); }
 
+  /// destroy() would wait for as long as an outage lasts, with the stage paused.
+  std::string saveState() override {
+    if (!outbox_->awaitEmpty(Clock::now() +
+                             Millis(manager_->getConfig().getInt("global.control.swapTimeout"))))
+      throw std::runtime_error("the broker has yet to confirm some events");
+    return {};
+  }
+
   void destroy() override {
     manager_->getSignalMgr().deregisterSignal(api::ShutdownSignal(), onStop_);
     await(&Outbox::awaitEmpty);

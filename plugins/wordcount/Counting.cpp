@@ -9,6 +9,8 @@ namespace seda::sandstorm::wordcount {
 
 /// Counts the words of one chunk. It keeps no state, so any number of threads may run it.
 class Splitter final : public PipelineStage {
+  std::string saveState() override { return {}; }
+
   void process(api::EventPtr event) override {
     const auto* chunk = api::event_cast<Chunk>(event);
     if (chunk == nullptr) return send(std::move(event));

@@ -47,6 +47,10 @@ class PipelineStage : public api::EventHandlerIF {
     }
   }
 
+  std::string saveState() override {
+    throw std::runtime_error("a count that is under way cannot be passed on");
+  }
+
  protected:
   virtual void process(api::EventPtr event) = 0;
 

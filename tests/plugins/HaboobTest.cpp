@@ -53,6 +53,27 @@ class Haboob : public ::testing::Test {
   int port = 0;
 };
 
+TEST_F(Haboob, ItsStagesCanBeSwappedDuringADownload) {
+  const std::string large = pattern(30'000'000);
+  put("large.bin", large);
+  put("small.txt", "small");
+  start({"global.control.socket=" + dir.path("ctl")});
+  Peer downloader(port, 4096);
+  downloader.send(getRequest("/large.bin"));
+  await([&] { return downloader.hasInput(); });
+  const auto ctl = [this](const std::string& words) {
+    return shell(buildPath("bin/sandstorm") + " ctl " + dir.path("ctl") + " " + words);
+  };
+  for (const std::string stage : {"HttpRecv", "CacheStage", "HttpSend"}) {
+    ctl("swap " + stage);
+    EXPECT_EQ(get("/small.txt").body, "small");
+  }
+  EXPECT_EQ(occurrences(ctl("status"), "streamStage"), 2);
+  EXPECT_TRUE(downloader.readReply().body == large);
+  await([&] { return occurrences(ctl("status"), "PageCacheSized ") == 2; }, "the old helpers' end");
+  EXPECT_EQ(statistic("Total requests"), 5);
+}
+
 TEST_F(Haboob, EveryCacheServesFilesOfEverySize) {
   const std::map<std::string, std::string> files = {
       {"empty.txt", ""}, {"small.PNG", pattern(8192)}, {"large.bin", pattern(3'000'001)}};
