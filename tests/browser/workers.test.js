@@ -24,6 +24,16 @@ describe("workers", { concurrency: 3 }, () => {
     await view.says("Worker 2 has died in the last minute");
   });
 
+  it("lists swaps and settings", async (test) => {
+    const { service, view } = await watchTwoWorkers(test, "global.control.socket=ctl");
+    assert.equal(service.control("swap", "Slow"), 0);
+    assert.equal(service.control("set", "stages.Slow.queueThreshold=5"), 0);
+    assert.equal(service.control("set", "stages.<b>.queueThreshold=5"), 1);
+    await view.shows("#history .kind", "Failed setting", "Setting", "Swap");
+    await view.shows("#history li", /no stage named '<b>'/, /queueThreshold=5/, /swapped stage Slow/);
+    await view.says(ALL_IS_WELL);
+  });
+
   it("names a frozen worker for as long as it is", async (test) => {
     const { service, view } = await watchTwoWorkers(test, "global.workers.silenceTimeout=0");
     await view.page.selectOption("#worker", "Worker 1");

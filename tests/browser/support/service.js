@@ -1,7 +1,7 @@
 // The real runner, with an application made of the stages in fixtures/Workload.cpp.
 
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import { createServer } from "node:net";
@@ -66,6 +66,11 @@ export class Service {
     await eventually(() => assert.match(this.log, /Ready\./));
     this.adminPort = this.portAfter("watched at http://127.0.0.1:");
     this.adminUrl = `http://127.0.0.1:${this.adminPort}/`;
+  }
+
+  /** Runs `sandstorm ctl` on the socket "ctl", and returns its exit status. */
+  control(...words) {
+    return spawnSync(path.join(BUILD, "bin/sandstorm"), ["ctl", "ctl", ...words], { cwd: this.directory }).status;
   }
 
   portAfter(words) {
