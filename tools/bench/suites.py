@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from broker import nats
+from changes import swap
 from concurrency import models
 from conditioning import admission, batch, burst, overload, pool
 from cores import cores
@@ -22,7 +23,7 @@ from wordcount import wordcount
 SUITES = {suite.__name__: suite for suite in (
     peers, savina, sweep, hops, interfaces, cores, scale, regression, flow, wordcount, overload, admission, burst,
     pool, batch, paths, routes, contexts, coroutines, keys, metrics, client, models, web, webmix, webstress,
-    admin, workers, nats)}
+    admin, workers, swap, nats)}
 DEFAULT = ["peers", "scale"]
 
 
