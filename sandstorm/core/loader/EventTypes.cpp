@@ -75,7 +75,7 @@ void EventTypes::add(const std::string& library, const std::vector<EventType>& t
   }
 
   for (const EventType& type : types) {
-    if (!type.isPrivate()) byName_.try_emplace(type.name, Use{type.layout, library});
+    if (!type.isPrivate() && type.layout.size > 0) byName_.try_emplace(type.name, Use{type.layout, library});
   }
 }
 
@@ -101,6 +101,7 @@ PrivateEventTypes::ByName PrivateEventTypes::sort(const std::vector<EventType>& 
   for (const EventType& type : types) {
     if (type.isPrivate()) sorted[type.name].push_back(type);
   }
+  for (auto& [name, namesakes] : sorted) std::ranges::sort(namesakes, {}, &EventType::info);
   return sorted;
 }
 
@@ -113,7 +114,7 @@ void PrivateEventTypes::identify(const std::string& library, const std::vector<E
           "{} has {} event types named {}, and the running build has {}, so they cannot be matched", library,
           namesakes.size(), name, known->second.size()));
     for (const auto& [earlier, type] : std::views::zip(known->second, namesakes)) {
-      if (type.layout != earlier.layout)
+      if (type.layout != earlier.layout && type.layout.size > 0 && earlier.layout.size > 0)
         throw api::ClassLoadException(std::format(
             "the event type {} differs between the running build ({}) and {} ({})", name,
             describe(earlier.layout, type.layout), library, describe(type.layout, earlier.layout)));

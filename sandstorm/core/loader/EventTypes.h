@@ -16,7 +16,7 @@ struct EventType {
   [[nodiscard]] bool isPrivate() const { return api::detail::isPrivateTypeName(name); }
 
   std::string name;
-  api::detail::EventLayout layout;
+  api::detail::EventLayout layout;       ///< All 0 for a private one that has not been recorded.
   const std::type_info* info = nullptr;  ///< Once its library is open.
 };
 

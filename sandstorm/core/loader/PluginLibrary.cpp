@@ -5,6 +5,7 @@
 #include <sandstorm/core/loader/LinkedClasses.h>
 #include <sandstorm/core/loader/PluginLibrary.h>
 #include <sandstorm/core/loader/PrivateCopy.h>
+#include <sandstorm/core/loader/TypeKinship.h>
 
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/core/demangle.hpp>
@@ -111,6 +112,10 @@ PluginLibrary& PluginLibrary::load(const Build& build) {
         boost::replace_all_copy(explainLoadFailure(error.what()), build.copy, build.file));
   }
   loaded.eventTypes_ = std::move(scope.eventTypes);
+  for (const std::type_info* type : findPrivateEventTypes(loaded.library_.native())) {
+    if (!std::ranges::contains(loaded.eventTypes_, type, &EventType::info))
+      loaded.eventTypes_.push_back({boost::core::demangle(type->name()), {}, type});
+  }
   return open[build.copy] = std::move(loaded);
 }
 

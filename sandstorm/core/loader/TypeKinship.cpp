@@ -1,6 +1,7 @@
 #include <cxxabi.h>
 #include <dlfcn.h>
-#include <sandstorm/api/internal/EventType.h>
+#include <link.h>
+#include <sandstorm/api/QueueElementIF.h>
 #include <sandstorm/core/loader/TypeKinship.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -10,7 +11,6 @@
 #include <cstring>
 #include <span>
 #include <system_error>
-#include <vector>
 
 namespace seda::sandstorm::core {
 namespace {
@@ -64,16 +64,20 @@ struct Translating final : Info {
   }
 };
 
-/// An object begins with its vtable pointer. The page stays writable, since it may also hold variables.
+const void* vtableOf(const std::type_info& object) {
+  const void* vtable = nullptr;
+  std::memcpy(static_cast<void*>(&vtable), static_cast<const void*>(&object), sizeof vtable);
+  return vtable;
+}
+
+/// The page stays writable, since it may also hold variables.
 void giveClassOf(const std::type_info& model, const std::type_info& type) {
   auto* const object = const_cast<std::type_info*>(&type);
   const auto pageSize = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
   char* const page = reinterpret_cast<char*>(object) - reinterpret_cast<std::uintptr_t>(object) % pageSize;
   if (mprotect(page, pageSize, PROT_READ | PROT_WRITE) != 0)
     throw std::system_error(errno, std::generic_category(), "cannot join the event types of two builds");
-  void* vtable = nullptr;
-  std::memcpy(static_cast<void*>(&vtable), static_cast<const void*>(&model), sizeof vtable);
-  std::atomic_ref(*reinterpret_cast<void**>(object)).store(vtable);
+  std::atomic_ref(*reinterpret_cast<const void**>(object)).store(vtableOf(model));
 }
 
 const Relative& enrolRelative(const std::type_info& type, const Relative* eldest) {
@@ -102,7 +106,43 @@ std::vector<const std::type_info*> basesOf(const std::type_info& type) {
   return bases;
 }
 
+bool isEventType(const std::type_info& type) {
+  return type == typeid(api::QueueElementIF) ||
+         std::ranges::any_of(basesOf(type), [](const std::type_info* base) { return isEventType(*base); });
+}
+
+/// Where a library has the constants that hold addresses.
+std::span<const void* const> relocatedConstants(void* handle) {
+  link_map* library = nullptr;
+  const ElfW(Phdr)* segments = nullptr;
+  dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&library));
+  const int count = dlinfo(handle, RTLD_DI_PHDR, static_cast<void*>(&segments));
+  for (const ElfW(Phdr) & segment : std::span(segments, std::max(count, 0))) {
+    if (segment.p_type != PT_GNU_RELRO) continue;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    return {reinterpret_cast<const void* const*>(library->l_addr + segment.p_vaddr),
+            segment.p_filesz / sizeof(void*)};
+  }
+  return {};
+}
+
 }  // namespace
+
+// A type_info is known by its vtable pointer, and a private type's by the star before the name that follows
+// that.
+[[gnu::no_sanitize_address]] std::vector<const std::type_info*> findPrivateEventTypes(void* handle) {
+  const void* const withOneBase = vtableOf(InfoWithOneBase("", nullptr));
+  const void* const withBases = vtableOf(InfoWithBases("", 0));
+  const std::span<const void* const> words = relocatedConstants(handle);
+  std::vector<const std::type_info*> found;
+  for (std::size_t i = 0; i + 1 < words.size(); ++i) {
+    if ((words[i] != withOneBase && words[i] != withBases) || *static_cast<const char*>(words[i + 1]) != '*')
+      continue;
+    const auto* type = reinterpret_cast<const std::type_info*>(&words[i]);
+    if (isEventType(*type)) found.push_back(type);
+  }
+  return found;
+}
 
 void makeKin(const std::type_info& earlier, const std::type_info& later) {
   if (earlier == later) return;

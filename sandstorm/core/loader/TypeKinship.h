@@ -7,8 +7,13 @@
 #pragma once
 
 #include <typeinfo>
+#include <vector>
 
 namespace seda::sandstorm::core {
+
+/// The private types that derive from QueueElementIF, in the library that has just been opened as `handle`.
+/// That includes those which it has not recorded.
+std::vector<const std::type_info*> findPrivateEventTypes(void* handle);
 
 /// Their private bases become kin too. For one thread at a time, while any others cast.
 void makeKin(const std::type_info& earlier, const std::type_info& later);
