@@ -1,3 +1,4 @@
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -205,6 +206,20 @@ TEST_F(CtlWithWorkers, OneThatRefusesCrashesOrHangsKeepsAllOnTheOldBuild) {
   ctl({"swap", "Tally"});
   EXPECT_THAT(buildsOf(3), ElementsAre("two"));
 }
+
+#ifndef SANDSTORM_SANITIZED  // a sanitizer needs descriptors of its own
+TEST_F(CtlWithWorkers, OneThatHasRunOutOfDescriptorsStillTakesASetting) {
+  start({"--workers", "1"});
+  const int worker = ask().process;
+  rlimit limit{};
+  ASSERT_EQ(prlimit(worker, RLIMIT_NOFILE, nullptr, &limit), 0);
+  const rlimit few{3, limit.rlim_max};
+  ASSERT_EQ(prlimit(worker, RLIMIT_NOFILE, &few, nullptr), 0);
+  ctl({"set", "stages.Tally.queueThreshold=17"});
+  ASSERT_EQ(prlimit(worker, RLIMIT_NOFILE, &limit, nullptr), 0);
+  EXPECT_THAT(ctl({"status"}), ContainsRegex("Tally +1 +17 "));
+}
+#endif
 
 TEST_F(CtlWithWorkers, ReloadWaitsReportsAndGoesBackToTheConfig) {
   start({"--workers", "2"});

@@ -14,6 +14,21 @@ constexpr std::size_t kLongestMessage = 65536;
 
 struct alignas(cmsghdr) Control : std::array<char, CMSG_SPACE(sizeof(int))> {};
 
+/// A plugin that has gone wrong can write to any descriptor.
+nlohmann::json objectOrEmpty(nlohmann::json value) {
+  return value.is_object() ? std::move(value) : nlohmann::json::object();
+}
+
+std::string toCbor(const nlohmann::json& object) {
+  std::string bytes;
+  nlohmann::json::to_cbor(object, bytes);
+  return bytes;
+}
+
+nlohmann::json fromCbor(const std::string& bytes) {
+  return objectOrEmpty(nlohmann::json::from_cbor(bytes, true, false));
+}
+
 }  // namespace
 
 std::pair<Link, Link> Link::makePair() {
@@ -23,8 +38,7 @@ std::pair<Link, Link> Link::makePair() {
   return {Link(Descriptor(ends[0])), Link(Descriptor(ends[1]))};
 }
 
-bool Link::send(const nlohmann::json& body, int attachment) const {
-  std::string text = body.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+bool Link::sendBytes(std::string text, int attachment) const {
   iovec part{text.data(), text.size()};
   msghdr message{};
   message.msg_iov = &part;
@@ -45,7 +59,7 @@ bool Link::send(const nlohmann::json& body, int attachment) const {
   return true;
 }
 
-std::optional<Link::Message> Link::receive() const {
+std::optional<std::string> Link::receiveBytes(Descriptor& attachment) const {
   std::string text(kLongestMessage, '\0');
   iovec part{text.data(), text.size()};
   Control control{};
@@ -61,22 +75,37 @@ std::optional<Link::Message> Link::receive() const {
   }
   if (size <= 0) return std::nullopt;
 
-  int attachment = -1;
+  int attached = -1;
   if (const cmsghdr* header = CMSG_FIRSTHDR(&message))
-    std::memcpy(&attachment, CMSG_DATA(header), sizeof attachment);
-  Message received{nlohmann::json::parse(text.begin(), text.begin() + size, nullptr, false),
-                   Descriptor(attachment)};
-  // A plugin that has gone wrong can write to any descriptor.
-  if (!received.body.is_object()) received.body = nlohmann::json::object();
-  return received;
+    std::memcpy(&attached, CMSG_DATA(header), sizeof attached);
+  attachment = Descriptor(attached);
+  text.resize(size);
+  return text;
 }
 
+bool Link::send(const nlohmann::json& body, int attachment) const {
+  return sendBytes(body.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace), attachment);
+}
+
+std::optional<Link::Message> Link::receive() const {
+  Descriptor attachment;
+  const std::optional<std::string> text = receiveBytes(attachment);
+  if (!text) return std::nullopt;
+  return Message{objectOrEmpty(nlohmann::json::parse(*text, nullptr, false)), std::move(attachment)};
+}
+
+/// What fits needs no descriptor, so a process that has run out of those still answers.
 bool Link::sendAny(const nlohmann::json& body) const {
-  return send(nlohmann::json::object(), pack(body).get());
+  std::string bytes = toCbor(body);
+  return bytes.size() <= kLongestMessage ? sendBytes(std::move(bytes), -1)
+                                         : sendBytes("-", fileOf(bytes).get());
 }
 
 std::optional<nlohmann::json> Link::receiveAny() const {
-  return receive().transform([](const Message& message) { return unpack(message.attachment); });
+  Descriptor attachment;
+  return receiveBytes(attachment).transform([&](const std::string& bytes) {
+    return attachment ? unpack(attachment) : fromCbor(bytes);
+  });
 }
 
 bool Link::isReadable(int timeoutMillis) const {
@@ -101,15 +130,7 @@ std::string contentsOf(const Descriptor& file) {
   return text;
 }
 
-Descriptor pack(const nlohmann::json& object) {
-  std::string bytes;
-  nlohmann::json::to_cbor(object, bytes);
-  return fileOf(bytes);
-}
-
-nlohmann::json unpack(const Descriptor& file) {
-  nlohmann::json object = nlohmann::json::from_cbor(contentsOf(file), true, false);
-  return object.is_object() ? object : nlohmann::json::object();
-}
+Descriptor pack(const nlohmann::json& object) { return fileOf(toCbor(object)); }
+nlohmann::json unpack(const Descriptor& file) { return fromCbor(contentsOf(file)); }
 
 }  // namespace seda::sandstorm::runner

@@ -49,6 +49,9 @@ class Link {
   [[nodiscard]] int descriptor() const { return socket_.get(); }
 
  private:
+  bool sendBytes(std::string text, int attachment) const;  // NOLINT(modernize-use-nodiscard)
+  std::optional<std::string> receiveBytes(Descriptor& attachment) const;
+
   Descriptor socket_;
 };
 
