@@ -22,16 +22,20 @@ void requireEffect(const Stage& stage, const std::string& path) {
 }  // namespace
 
 Revision::Revision(Parts parts) : parts_(std::move(parts)) {
+  const std::vector<std::shared_ptr<Stage>> stages = affectedStages();
   for (const auto& [text, value] : parts_.changes) {
     const ChangeableKey key(text);
     if (key.stage.empty()) continue;
-    const auto stage = std::dynamic_pointer_cast<Stage>(parts_.stages.find(key.stage));
-    if (!stage) throw api::ConfigException("stage " + key.stage + " has a wrapper of the application's own");
-    requireEffect(*stage, key.spec->path);
+    const auto found = std::ranges::find_if(stages, [&](const auto& stage) {
+      return stage->getName() == key.stage || stage->requestedName() == key.stage;
+    });
+    if (found == stages.end())  // find() throws if there is no such stage
+      throw api::ConfigException("stage " + parts_.stages.find(key.stage)->name() +
+                                 " has a wrapper of the application's own");
+    requireEffect(**found, key.spec->path);
   }
-  for (const std::shared_ptr<Stage>& stage : affectedStages()) {
-    if (stage->checkRevision(*parts_.settings->revise(stage->getName(), *stage->currentSettings())))
-      toHold_.push_back(stage);
+  for (const std::shared_ptr<Stage>& stage : stages) {
+    if (stage->checkRevision(*settingsFor(*stage))) needKeys_.push_back(stage);
   }
 }
 
@@ -40,35 +44,51 @@ std::vector<std::shared_ptr<Stage>> Revision::affectedStages() const {
   for (const auto& [key, value] : parts_.changes) named.insert(ChangeableKey(key).stage);
   std::vector<std::shared_ptr<Stage>> affected;
   for (const ManagedPtr& each : parts_.stages.unfinished()) {
-    if (!named.contains("") && !named.contains(each->name())) continue;
-    if (auto stage = std::dynamic_pointer_cast<Stage>(each)) affected.push_back(std::move(stage));
+    auto stage = std::dynamic_pointer_cast<Stage>(each);
+    if (stage &&
+        (named.contains("") || named.contains(stage->getName()) || named.contains(stage->requestedName())))
+      affected.push_back(std::move(stage));
   }
   return affected;
 }
 
-void Revision::attempt() {
+SettingsCache::SettingsPtr Revision::settingsFor(const Stage& stage) const {
+  return parts_.settings->revise(stage.getName(), stage.requestedName(), *stage.currentSettings());
+}
+
+/// It does no harm to a stage that keeps its one thread, so it is never undone. The stages are held one at a
+/// time, since a call of one may be waiting for another.
+void Revision::beginOrderByKey(const std::shared_ptr<Stage>& stage) {
   const StageHold::Patience patience = parts_.patience();
-  for (const std::shared_ptr<Stage>& stage : toHold_) holds_.emplace_back(stage).awaitRest(patience);
+  patience.await(*stage, [&] { return stage->isYetToStart() ? "its init has not returned" : nullptr; });
+  std::optional<StageHold> hold;
+  try {
+    hold.emplace(stage);
+  } catch (const std::runtime_error&) {
+    return;  // it has ended meanwhile
+  }
+  hold->awaitRest(patience);
+  stage->queue().beginOrderByKey();
+  longestPause_ = std::max(longestPause_, hold->length());
+}
+
+void Revision::attempt() {
+  for (const std::shared_ptr<Stage>& stage : needKeys_) beginOrderByKey(stage);
 }
 
 Nanos Revision::commit() {
   parts_.onCommit();
-  const std::set<std::shared_ptr<Stage>> held(toHold_.begin(), toHold_.end());
   for (const std::shared_ptr<Stage>& stage : affectedStages()) {
     try {
-      auto revised = parts_.settings->revise(stage->getName(), *stage->currentSettings());
-      std::optional<StageHold> hold;
-      if (stage->checkRevision(*revised) && !held.contains(stage))
-        hold.emplace(stage).awaitRest(parts_.patience());
+      SettingsCache::SettingsPtr revised = settingsFor(*stage);
+      if (stage->checkRevision(*revised)) beginOrderByKey(stage);
       stage->revise(std::move(revised));
       stage->queue().redrawTraces();
     } catch (const std::exception& error) {
       stage->log().error("it was made while settings were being changed, and keeps its own: ", error.what());
     }
   }
-  const Nanos pause = holds_.empty() ? Nanos() : holds_.front().length();
-  holds_.clear();
-  return pause;
+  return longestPause_;
 }
 
 }  // namespace seda::sandstorm::core

@@ -25,10 +25,12 @@ class Revision final : public Change {
 
  private:
   [[nodiscard]] std::vector<std::shared_ptr<Stage>> affectedStages() const;
+  [[nodiscard]] SettingsCache::SettingsPtr settingsFor(const Stage& stage) const;
+  void beginOrderByKey(const std::shared_ptr<Stage>& stage);
 
   const Parts parts_;
-  std::vector<std::shared_ptr<Stage>> toHold_;
-  std::list<StageHold> holds_;
+  std::vector<std::shared_ptr<Stage>> needKeys_;
+  Nanos longestPause_{};
 };
 
 }  // namespace seda::sandstorm::core

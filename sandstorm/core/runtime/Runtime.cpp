@@ -152,6 +152,7 @@ ManagedPtr Runtime::bind(api::StageDescr descr, const api::HandlerPtr& handler, 
     auto stage = Stage::create({.host = shared_from_this(),
                                 .threadManager = settings->sharedPool ? sharedManager_ : dedicatedManager_,
                                 .log = log_.named(name),
+                                .requestedName = name != descr.stageName ? descr.stageName : "",
                                 .handler = handler,
                                 .initargs = std::move(descr.initargs),
                                 .settings = std::move(settings)});

@@ -21,9 +21,11 @@ Swap::Swap(Parts parts) : parts_(std::move(parts)), class_(parts_.library.find(p
 }
 
 Swap::~Swap() {
-  if (!isOnTrial_) return;
-  parts_.services.endSwap(stage_, false);
-  dismiss(next_, last_);
+  if (isOnTrial_) {
+    parts_.services.endSwap(stage_, false);
+    dismiss(next_, last_);
+  }
+  stage_.resumeLending();
 }
 
 void Swap::requireUnlent() const {
@@ -44,11 +46,13 @@ auto Swap::call(const char* name, StageScope::Step step, Call action) {
 
 void Swap::attempt() {
   const StageHold::Patience patience = parts_.patience();
-  hold_.emplace(parts_.stage).awaitRest(patience);
-  if (visit_.emplace(stage_.group(), patience.deadline()).hasFailed())
-    patience.giveUp(stage_, "another member of its exclusionGroup has not returned");
-  awaitFunctions(patience);
-  patience.await(stage_, [this] { return stage_.borrower() ? "a pointer to its handler is kept" : nullptr; });
+  patience.await(stage_, [&] {
+    return tryToHold(patience) ? nullptr
+                               : "its timers always have a function to call, which unlike an event cannot "
+                                 "pass to another handler";
+  });
+  patience.await(stage_,
+                 [this] { return stage_.stopLending() ? nullptr : "a pointer to its handler is kept"; });
 
   last_ = {.handler = stage_.handler(), .tenure = stage_.tenure(), .isInitialised = true};
   state_ = call("the old handler's saveState", StageScope::Step::Other,
@@ -57,23 +61,26 @@ void Swap::attempt() {
   startNext();
 }
 
-/// They are the old handler's code, and may hold events. The timers are looked at first, as they feed the
-/// queue.
-void Swap::awaitFunctions(const StageHold::Patience& patience) {
+/// A timer's function is the old handler's code, and must keep its place among the events, which may cancel
+/// it. So the stage runs on until none is pending. The timers are looked at first, as they feed the queue.
+bool Swap::tryToHold(const StageHold::Patience& patience) {
   const StageTimers& timers = *stage_.host().timers();
   const Tenure tenure = stage_.tenure();
-  constexpr const char* kHindrance = "a function that it has given to a timer is yet to be called";
-  patience.await(stage_, [&] {
-    const bool isPending = timers.hasCall(tenure, TimePoint());
-    if (isPending && timers.hasCall(tenure, patience.deadline())) patience.giveUp(stage_, kHindrance);
-    Batch due = stage_.queue().takeIf([&](const api::QueueElementIF& event, const EventContext& context) {
-      const TimerChain* chain = chainOf(context, tenure);
-      return chain != nullptr && TimerCall::is(event) &&
-             (chain->roleOf(event) != TimerRole::Heartbeat || !(chain->background || chain->isLong()));
-    });
-    stage_.queue().countAfterTurns(stage_.delivery().callFunctions(due));
-    return isPending || !due.events.empty() ? kHindrance : nullptr;
+  if (timers.delaySwap(tenure)) return false;
+  hold_.emplace(parts_.stage).awaitRest(patience);
+  if (visit_.emplace(stage_.group(), patience.deadline()).hasFailed())
+    patience.giveUp(stage_, "another member of its exclusionGroup has not returned");
+
+  bool isDelayed = timers.delaySwap(tenure);
+  stage_.queue().takeIf([&](const api::QueueElementIF& event, const EventContext& context) {
+    const TimerChain* chain = chainOf(context, tenure);
+    isDelayed |= chain != nullptr && chain->delaysSwap(event);
+    return false;
   });
+  if (!isDelayed) return true;
+  visit_.reset();
+  hold_.reset();
+  return false;
 }
 
 void Swap::startNext() {
@@ -101,6 +108,10 @@ void Swap::startNext() {
   noteAttachments(next_);
   if (next_.predicate == last_.predicate && last_.predicateIsOwn) next_.predicate = nullptr;
   if (next_.sorter == last_.sorter && last_.sorterIsOwn) next_.sorter = nullptr;
+  if (last_.sorter && !next_.sorter && stage_.queue().ordersByKey())
+    throw std::runtime_error(
+        "the new handler sets no batch sorter, and the events that wait for one have no order by key; reload "
+        "or restart instead");
 }
 
 Nanos Swap::commit() {
@@ -113,11 +124,28 @@ Nanos Swap::commit() {
     stage_.delivery().finishWork();
   }
   dismiss(last_, next_);
-  parts_.signals.triggerFor(next_.tenure, std::make_shared<api::StagesInitializedSignal>());
+  greetNext();
   visit_.reset();
   const Nanos pause = hold_->length();
   hold_.reset();
   return pause;
+}
+
+/// It gets the signal once, and ahead of the backlog, since it may not be ready for events until then.
+void Swap::greetNext() {
+  const auto isGreeting = [](const api::QueueElementIF& event, const EventContext& /*context*/) {
+    return api::event_cast<api::StagesInitializedSignal>(event) != nullptr;
+  };
+  dropWaiting(isGreeting);
+  parts_.signals.triggerFor(next_.tenure, std::make_shared<api::StagesInitializedSignal>());
+  if (Batch greeting = stage_.queue().takeIf(isGreeting); !greeting.events.empty())
+    stage_.queue().putBack(greeting.envelopes());
+}
+
+/// They were meant for a handler that has gone, and count as handled.
+void Swap::dropWaiting(const EnvelopeBuffer::Choice& isChosen) {
+  const Batch dropped = stage_.queue().takeIf(isChosen);
+  stage_.queue().countAfterTurns({.handled = static_cast<std::uint32_t>(dropped.events.size())});
 }
 
 void Swap::noteAttachments(Tenant& tenant) const {
@@ -151,15 +179,14 @@ void Swap::dismiss(Tenant& leaving, const Tenant& staying) noexcept {
   parts_.signals.endTenure(leaving.tenure);
 
   // Or the handler that stays would set such a heartbeat again, beside its own.
-  const Batch stale =
-      stage_.queue().takeIf([&](const api::QueueElementIF& event, const EventContext& context) {
-        const TimerChain* chain = chainOf(context, leaving.tenure);
-        return chain != nullptr && !chain->outlivesSwap(event);
-      });
-  stage_.queue().countAfterTurns({.handled = static_cast<std::uint32_t>(stale.events.size())});
+  dropWaiting([&](const api::QueueElementIF& event, const EventContext& context) {
+    const TimerChain* chain = chainOf(context, leaving.tenure);
+    return chain != nullptr && !chain->outlivesSwap(event);
+  });
 
   stage_.setHandler(staying.handler, staying.tenure);
   const StageScope scope(stage_.host(), &stage_, StageScope::Step::Destroy);
+  stage_.resumeLending();
   leaving = {};
 }
 

@@ -1,6 +1,7 @@
 // Replacing a stage's handler, all within one StageHold:
 //
-//  attempt  1. Wait for the old handler's calls, and run its timers' functions as they fall due.
+//  attempt  1. Wait for the old handler's calls to end, at a time when no timer has a function of its to
+//  call.
 //           2. Its saveState(), and then the new handler's constructor, `init` and restoreState().
 //  commit   3. Dismiss the old one. To undo the attempt, dismiss the new one instead.
 //
@@ -51,8 +52,10 @@ class Swap final : public Change {
   };
 
   void requireUnlent() const;
-  void awaitFunctions(const StageHold::Patience& patience);
+  bool tryToHold(const StageHold::Patience& patience);
   void startNext();
+  void greetNext();
+  void dropWaiting(const EnvelopeBuffer::Choice& isChosen);
   void noteAttachments(Tenant& tenant) const;
   void attach(const Tenant& tenant);
   void dismiss(Tenant& leaving, const Tenant& staying) noexcept;

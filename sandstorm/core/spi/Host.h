@@ -67,6 +67,9 @@ std::shared_ptr<Host> findHost(api::ManagerIF* manager = nullptr);
 /// The stage that the calling thread works for, or null.
 const Stage* callingStage() noexcept;
 
+/// Whether its handler is in `init`, or in a call for a signal. The next handler will do that work again.
+bool callerIsSettingUp() noexcept;
+
 /// While one exists the thread works for the same runtime, but for none of its stages and for no request.
 class OutsideStage {
  public:

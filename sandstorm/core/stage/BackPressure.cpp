@@ -46,8 +46,11 @@ bool BackPressure::startsAfterCaller() const {
 
 BackPressure::Blocking::Blocking(BackPressure& receiver, const WaiterPtr& thread, bool endless) {
   const BackPressure* sender = ofCaller();
-  // A stage that is being destroyed has no more events to hold up, but its group has.
-  if (Stage* stage = StageScope::currentStage(); stage != nullptr && stage->backPressure().node_->group)
+  // A stage that is being destroyed has no more events to hold up, but its group has, and so has one that
+  // is only changing its handler.
+  if (Stage* stage = StageScope::currentStage();
+      stage != nullptr && sender == nullptr &&
+      (stage->backPressure().node_->group || stage->queue().snapshot().held))
     sender = &stage->backPressure();
   if (sender == nullptr) {
     if (const auto queue = receiver.node_->queue.lock(); queue && queue->hasCapacity())

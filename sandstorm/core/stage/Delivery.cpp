@@ -83,15 +83,6 @@ void Delivery::setHandler(api::EventHandlerIF& handler) {
   if (fibers_) fibers_->setHandler(dynamic_cast<CoroutineHandler&>(handler));
 }
 
-Outcome Delivery::callFunctions(Batch& batch) noexcept {
-  StageScope scope(stage_);
-  TimePoint start = Clock::now();
-  Outcome outcome;
-  for (std::size_t i = 0; i < batch.events.size(); ++i)
-    outcome += callInContext(batch.envelopes().slice(i, 1), scope, start);
-  return outcome;
-}
-
 void Delivery::setObservers(ResponseTimeController* controller, StageMeter* meter) {
   controller_ = controller;
   meter_ = meter;

@@ -22,9 +22,6 @@ class Delivery {
   /// While the stage is held. It is a coroutine handler only if the first was.
   void setHandler(api::EventHandlerIF& handler);
 
-  /// Also then: makes the calls of these timers' functions on the calling thread.
-  Outcome callFunctions(Batch& batch) noexcept;
-
   /// Call it before the stage is shared. Either may be null.
   void setObservers(ResponseTimeController* controller, StageMeter* meter);
 

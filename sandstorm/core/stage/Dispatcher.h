@@ -122,6 +122,7 @@ class Dispatcher {
   [[nodiscard]] bool isPaused() const { return (holds_ & kPaused) != 0; }
   [[nodiscard]] bool isFull() const { return (holds_ & kFull) != 0; }
 
+  [[nodiscard]] bool isHeld() const { return (holds_ & kHeld) != 0; }
   [[nodiscard]] bool isBetweenTurns() const { return running_ == 0 && !ticketOut_; }
 
   /// Whether running turns must begin no further event.

@@ -259,7 +259,8 @@ EventQueue::Snapshot EventQueue::snapshot() const {
           .concurrency = dispatcher_.concurrency(),
           .idle = dispatcher_.isIdle(mailbox_),
           .paused = dispatcher_.isPaused(),
-          .full = dispatcher_.isFull()};
+          .full = dispatcher_.isFull(),
+          .held = dispatcher_.isHeld()};
 }
 
 }  // namespace seda::sandstorm::core

@@ -99,6 +99,7 @@ class alignas(64) EventQueue final : public api::QueueIF, private KeyHold::Owner
     bool idle = false;
     bool paused = false;
     bool full = false;  ///< Of suspended calls.
+    bool held = false;
 
     /// Whether calls are suspended that a turn will resume.
     [[nodiscard]] bool awaitsResumption() const { return suspended > 0 && concurrency > 0; }

@@ -35,7 +35,10 @@ void EventQueue::beginOrderByKey() {
   Change change(*this);
   heeded_.set(UINT8_MAX);
   mailbox_.beginOrderByKey([this](const api::QueueElementIF& event, EventContext& context) {
-    if (hasKey(event) && !dispatcher_.isSorted()) giveKey(event, context.makeNotes());
+    try {
+      if (hasKey(event) && !dispatcher_.isSorted()) giveKey(event, context.makeNotes());
+    } catch (...) {  // it has been accepted, so it is handled, in no order
+    }
   });
   line_.dismissAll(change.woken);
 }

@@ -21,6 +21,11 @@ class HandlerCall {
   /// The handler has sent on the event that it was given, or the first of them.
   void notePassedOn(const api::QueueElementIF& sent) const;
 
+  [[nodiscard]] bool isForSignal() const {
+    return std::ranges::any_of(contexts,
+                               [](const EventContext& each) { return each.notes && each.notes->isSignal; });
+  }
+
   [[nodiscard]] bool hasPassedOn() const { return hasPassedOn_; }
 
   /// A flag that shows that, also after the call.

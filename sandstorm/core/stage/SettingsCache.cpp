@@ -25,16 +25,21 @@ SettingsCache::SettingsCache(const SandstormConfig& config, Settings changed)
 
 SettingsCache::SettingsPtr SettingsCache::find(const std::string& name, const api::StageDescr& stage,
                                                bool configured, HandlerTraits handler) {
-  return find(name, StageKeys(*config_, stage, configured, sections_.contains(stage.stageName)), handler);
+  return find(name, stage.stageName,
+              StageKeys(*config_, stage, configured, sections_.contains(stage.stageName)), handler);
 }
 
-SettingsCache::SettingsPtr SettingsCache::revise(const std::string& name, const StageSettings& earlier) {
-  return find(name, StageKeys(*config_, name, earlier.ownKeys), earlier.traits);
+SettingsCache::SettingsPtr SettingsCache::revise(const std::string& name, const std::string& requestedName,
+                                                 const StageSettings& earlier) {
+  return find(name, requestedName, StageKeys(*config_, name, earlier.ownKeys), earlier.traits);
 }
 
-SettingsCache::SettingsPtr SettingsCache::find(const std::string& name, StageKeys keys,
-                                               HandlerTraits handler) {
-  if (const auto own = changedByStage_.find(name); own != changedByStage_.end()) keys.overrule(own->second);
+SettingsCache::SettingsPtr SettingsCache::find(const std::string& name, const std::string& requestedName,
+                                               StageKeys keys, HandlerTraits handler) {
+  for (const std::string* each : {&requestedName, &name}) {
+    if (const auto own = changedByStage_.find(*each); own != changedByStage_.end())
+      keys.overrule(own->second);
+  }
   std::pair key(handler, keys.own());
   const std::lock_guard lock(mutex_);
   if (const auto found = known_.find(key); found != known_.end()) return found->second;

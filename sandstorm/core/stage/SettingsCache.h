@@ -19,13 +19,15 @@ class SettingsCache {
 
   [[nodiscard]] const Settings& changed() const { return changed_; }
 
-  /// For a stage that has been given `name`. Both throw ConfigException.
+  /// For a stage that has been given `name`, which may differ from the one requested. Both throw
+  /// ConfigException.
   SettingsPtr find(const std::string& name, const api::StageDescr& stage, bool configured,
                    HandlerTraits handler);
-  SettingsPtr revise(const std::string& name, const StageSettings& earlier);
+  SettingsPtr revise(const std::string& name, const std::string& requestedName, const StageSettings& earlier);
 
  private:
-  SettingsPtr find(const std::string& name, StageKeys keys, HandlerTraits handler);
+  SettingsPtr find(const std::string& name, const std::string& requestedName, StageKeys keys,
+                   HandlerTraits handler);
 
   const Settings changed_;
   std::optional<SandstormConfig> changedConfig_;

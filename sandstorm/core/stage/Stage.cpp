@@ -1,3 +1,4 @@
+#include <sandstorm/core/base/Threads.h>
 #include <sandstorm/core/queue/Carrier.h>
 #include <sandstorm/core/spi/Log.h>
 #include <sandstorm/core/stage/Stage.h>
@@ -12,6 +13,8 @@ constexpr Millis kLongestWaitForGroup{10};
 
 /// For a stage that another stage makes. Each of two groups could be making a member of the other.
 constexpr std::chrono::seconds kLongestWaitToInit{10};
+
+constexpr std::chrono::microseconds kLookWhileSwapped{200};
 
 std::string countOfEvents(std::uint64_t count) {
   return std::to_string(count) + (count == 1 ? " event" : " events");
@@ -34,6 +37,7 @@ Stage::Stage(Parts& parts)
       threadManager_(std::move(parts.threadManager)),
       settings_(std::move(parts.settings)),
       log_(std::move(parts.log)),
+      requestedName_(std::move(parts.requestedName)),
       executor_(threadManager_->executorFor(*settings_, log_)),
       config_(host_, log_.name(), std::move(parts.initargs)),
       handlerType_(&typeOf(*parts.handler)),
@@ -74,8 +78,19 @@ api::HandlerPtr Stage::getEventHandler() {
 
 api::HandlerPtr Stage::lendHandler() {
   const Stage* caller = StageScope::currentStage();
-  const std::lock_guard lock(lifeMutex_);
+  std::shared_ptr<Loan> ended;
+  std::unique_lock lock(lifeMutex_);
+  for (TimePoint since = kNever;
+       onlyBorrower_ != std::thread::id() && onlyBorrower_ != std::this_thread::get_id();) {
+    since = std::min(since, Clock::now());
+    if (Clock::now() - since > kLongestWaitToInit)
+      throw std::runtime_error("the handler of stage " + getName() + " has been in a swap for 10 s");
+    lock.unlock();
+    sleepFor(Nanos(kLookWhileSwapped));
+    lock.lock();
+  }
   if (!handler_ || caller == this) return handler_;
+  if (loan_ && loan_->handler != handler_) ended = std::move(loan_);
   if (!loan_) loan_ = std::make_shared<Loan>(Loan{handler_, ""});
   loan_->borrower = caller != nullptr ? "stage " + caller->getName() : "the program";
   return {loan_, handler_.get()};
@@ -86,15 +101,32 @@ std::optional<std::string> Stage::borrower() const {
   return loan_.use_count() > 1 ? std::optional(loan_->borrower) : std::nullopt;
 }
 
+bool Stage::stopLending() {
+  const std::lock_guard lock(lifeMutex_);
+  if (loan_.use_count() > 1) return false;
+  onlyBorrower_ = std::this_thread::get_id();
+  return true;
+}
+
+void Stage::resumeLending() {
+  std::shared_ptr<Loan> ended;
+  const std::lock_guard lock(lifeMutex_);
+  onlyBorrower_ = {};
+  if (loan_ && loan_->handler != handler_) ended = std::move(loan_);
+}
+
+bool Stage::isYetToStart() const {
+  const std::lock_guard lock(lifeMutex_);
+  return state_ == State::Created || state_ == State::Starting;
+}
+
 void Stage::setHandler(api::HandlerPtr handler, Tenure tenure) {
   delivery().setHandler(*handler);
   delivery().trackFirstEvents(TimerTable::hasAnyBeenMade());
   handlerType_ = &typeOf(*handler);
   tenure_ = tenure.number;
-  std::shared_ptr<Loan> ended;
   const std::lock_guard lock(lifeMutex_);
   handler_.swap(handler);
-  loan_.swap(ended);
 }
 
 std::shared_ptr<api::ThreadManagerIF> Stage::getThreadManager() { return threadManager_; }

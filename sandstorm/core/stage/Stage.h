@@ -29,7 +29,8 @@ class Stage final : public api::StageIF,
   struct Parts {
     std::shared_ptr<StageHost> host;
     std::shared_ptr<ThreadManager> threadManager;
-    Logger log;  ///< Its name is the stage's.
+    Logger log;                 ///< Its name is the stage's.
+    std::string requestedName;  ///< "" if it has got that.
     api::HandlerPtr handler;
     ConfigData::Values initargs;
     std::shared_ptr<const StageSettings> settings;
@@ -82,11 +83,18 @@ class Stage final : public api::StageIF,
   /// Unlike close(), it lets a stage that has not started still do so.
   void closeQueue() { queue_.close(); }
 
+  /// The name that it was to have, before a number was added to make that unique.
+  [[nodiscard]] const std::string& requestedName() const {
+    return requestedName_.empty() ? getName() : requestedName_;
+  }
+
+  [[nodiscard]] bool isYetToStart() const;
+
   /// As they are now.
   [[nodiscard]] std::shared_ptr<const StageSettings> currentSettings() const;
 
-  /// Throws ConfigException if it cannot follow them without a new start. Returns whether it has to be held
-  /// for that.
+  /// Throws ConfigException if it cannot follow them without a new start. Returns whether its queue must
+  /// first begin to order by key.
   [[nodiscard]] bool checkRevision(const StageSettings& revised) const;
   void revise(std::shared_ptr<const StageSettings> revised);
 
@@ -105,6 +113,10 @@ class Stage final : public api::StageIF,
 
   /// Who still has the handler from getHandler() or getEventHandler(), or may have.
   [[nodiscard]] std::optional<std::string> borrower() const;
+
+  /// Fails if there is a borrower. Until resumeLending(), other threads that ask for the handler wait.
+  bool stopLending();
+  void resumeLending();
 
   /// Whether it has set its batch sorter itself.
   [[nodiscard]] bool isSorterOwn() const { return sorterIsOwn_; }
@@ -160,6 +172,7 @@ class Stage final : public api::StageIF,
   const std::shared_ptr<ThreadManager> threadManager_;
   const std::shared_ptr<const StageSettings> settings_;  ///< As they were at the start.
   Logger log_;
+  const std::string requestedName_;
   const std::shared_ptr<Executor> executor_;
   ConfigData config_;
   std::atomic<const std::type_info*> handlerType_;
@@ -170,6 +183,7 @@ class Stage final : public api::StageIF,
   mutable std::mutex lifeMutex_;
   State state_ = State::Created;
   api::HandlerPtr handler_;
+  std::thread::id onlyBorrower_;                  ///< Set while lending has stopped.
   std::shared_ptr<Loan> loan_;                    ///< Null until the handler is first lent.
   std::shared_ptr<const StageSettings> revised_;  ///< Null until they change.
   std::atomic<std::uint64_t> eventsAtFinishWork_{0};

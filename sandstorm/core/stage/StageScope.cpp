@@ -10,6 +10,11 @@ StageHost* StageScope::currentHost() noexcept {
 
 const Stage* callingStage() noexcept { return StageScope::currentStage(); }
 
+bool callerIsSettingUp() noexcept {
+  const HandlerCall* call = StageScope::currentCall();
+  return StageScope::currentStep() == StageScope::Step::Init || (call != nullptr && call->isForSignal());
+}
+
 Tenure Tenure::current() noexcept {
   const Stage* stage = StageScope::currentStage();
   return stage != nullptr ? stage->tenure() : Tenure();

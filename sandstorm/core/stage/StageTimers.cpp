@@ -50,10 +50,9 @@ bool StageTimers::hasDue(TimerRole role, TimePoint by) const {
   return std::ranges::any_of(tables(), [&](const auto& table) { return table->anyOf(*this, matches); });
 }
 
-bool StageTimers::hasCall(Tenure tenure, TimePoint notBefore) const {
+bool StageTimers::delaySwap(Tenure tenure) const {
   const auto matches = [&](const TimerTable::Entry& entry) {
-    return entry.chain->tenure == tenure && TimerCall::is(*entry.event) && entry.alarm.first >= notBefore &&
-           entry.chain->roleOf(*entry.event) != TimerRole::Heartbeat;
+    return entry.chain->tenure == tenure && entry.chain->delaysSwap(*entry.event);
   };
   return std::ranges::any_of(tables(), [&](const auto& table) { return table->anyOf(*this, matches); });
 }

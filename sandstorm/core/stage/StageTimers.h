@@ -35,8 +35,8 @@ class StageTimers {
   /// Whether one with that role is due by then.
   [[nodiscard]] bool hasDue(TimerRole role, TimePoint by) const;
 
-  /// Whether that handler has a function set for then or later, which is no heartbeat.
-  [[nodiscard]] bool hasCall(Tenure tenure, TimePoint notBefore) const;
+  /// Whether that handler has set one that delays a swap.
+  [[nodiscard]] bool delaySwap(Tenure tenure) const;
 
   /// See TimerTable::endTenure().
   void endTenure(Tenure tenure);

@@ -36,11 +36,6 @@ const TimerChain* findParent(const HandlerCall& call, const api::QueueElementIF&
   return accepted ? nullptr : ofSameType;
 }
 
-bool isForSignal(const HandlerCall& call) {
-  return std::ranges::any_of(
-      call.contexts, [](const EventContext& context) { return context.notes && context.notes->isSignal; });
-}
-
 }  // namespace
 
 std::shared_ptr<const TimerChain> TimerChain::forCaller(api::QueueElementIF& event, Nanos delay) {
@@ -56,7 +51,7 @@ std::shared_ptr<const TimerChain> TimerChain::forCaller(api::QueueElementIF& eve
     Stage* stage = StageScope::currentStage();
     if (stage != nullptr) chain->stage = stage->weak_from_this();
     if (StageScope::isInTurn()) stage->delivery().trackEvents();
-    chain->background = !StageScope::isInTurn() || (call != nullptr && isForSignal(*call));
+    chain->background = !StageScope::isInTurn() || (call != nullptr && call->isForSignal());
     chain->holdsAccepted = accepted && StageScope::currentStep() != StageScope::Step::Init;
     if (call != nullptr && call->isTracked) chain->cause = call->event;
     if (call != nullptr && running.watchesSends) chain->causePassedOn = call->passedOn();
@@ -91,6 +86,10 @@ bool TimerChain::servesRequest(const api::QueueElementIF& event, bool toOwnStage
 
 bool TimerChain::outlivesSwap(const api::QueueElementIF& event) const {
   return !TimerCall::is(event) && (!background || roleOf(event) == TimerRole::Work);
+}
+
+bool TimerChain::delaysSwap(const api::QueueElementIF& event) const {
+  return TimerCall::is(event) && roleOf(event) != TimerRole::Heartbeat;
 }
 
 bool TimerChain::isLong() const { return rounds >= kMostDoubtfulRounds; }

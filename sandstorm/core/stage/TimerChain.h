@@ -37,6 +37,9 @@ struct TimerChain {
   /// one's code.
   [[nodiscard]] bool outlivesSwap(const api::QueueElementIF& event) const;
 
+  /// Whether a swap must wait for it: it is a function, and may be work.
+  [[nodiscard]] bool delaysSwap(const api::QueueElementIF& event) const;
+
   /// Whether it has been re-armed more often than a retry would be.
   [[nodiscard]] bool isLong() const;
 

@@ -64,7 +64,6 @@ void TurnRunner::revise(const StageSettings& before, const StageSettings& after)
     queue_.setLimits(after.queueThreshold, capacityBy(after));
   if (after.deadline != before.deadline) queue_.setDeadline(after.deadline);
   if (after.maxInFlight != before.maxInFlight) queue_.setMaxInFlight(after.maxInFlight, after.mostSuspended);
-  if (after.overlapsEvents() && !queue_.ordersByKey()) queue_.beginOrderByKey();
   if (after.hasControls() && controls() == nullptr) addControls();
   if (controls() != nullptr) controls()->revise(before, after);
 }

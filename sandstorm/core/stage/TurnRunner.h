@@ -38,7 +38,7 @@ class alignas(64) TurnRunner final : public QueueConsumer {
   /// Null if the stage has no controller.
   [[nodiscard]] StageControls* controls() const { return controls_.load(std::memory_order_acquire); }
 
-  /// Follows the settings that can change. The stage is held if its queue has to begin to order by key.
+  /// Follows the settings that can change.
   void revise(const StageSettings& before, const StageSettings& after);
 
   /// Null unless the admin server or the stage graph is on.

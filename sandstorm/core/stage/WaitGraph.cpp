@@ -171,7 +171,9 @@ bool hasNoThreadLeft(const WaitNode& node) {
   const auto blocked =
       std::ranges::count_if(node.waits, [](const WaitPtr& wait) { return wait->endless && isInForce(wait); });
   const auto queue = node.queue.lock();
-  return queue && blocked >= queue->snapshot().concurrency;
+  if (!queue) return false;
+  const EventQueue::Snapshot state = queue->snapshot();
+  return blocked >= (state.held ? 1 : state.concurrency);  // a held stage has only the thread that holds it
 }
 
 }  // namespace

@@ -58,7 +58,8 @@ void BoundPort::become(State state) {
 }
 
 Descriptor BoundPort::open(int type, const std::string& host, int port) {
-  stage_ = core::callingStage();
+  // A socket on any port that is opened for one event is that event's own.
+  stage_ = port != 0 || core::callerIsSettingUp() ? core::callingStage() : nullptr;
   request_ = {type, host, port};
   if (stage_ == nullptr) return bind();
   Descriptor socket = inherit();

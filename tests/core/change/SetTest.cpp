@@ -141,6 +141,18 @@ TEST_P(Set, ASecondThreadKeepsTheOrderOfKeysThatWaitAlready) {
   EXPECT_EQ(inside.most(), 2);
 }
 
+TEST_P(Set, StagesThatWaitForEachOtherAllGetTheirSecondThread) {
+  start([](int) { return onEvent([](const EventPtr&) { spinFor(100us); }); },
+        {"stages.Puppet.queueThreshold=1"});
+  const StagePtr feeder = manager().createStage("Feeder", onEvent([this](const EventPtr& event) {
+                                                  for (int i = 0; i < 20; ++i)
+                                                    sink->blocking_enqueue(EventPtr(event), -1);
+                                                }));
+  for (const EventPtr& event : numbers(100)) feeder->getSink()->enqueue(event);
+  set({"global.threadPool.initialThreads=2"});
+  EXPECT_EQ(report().concurrency + report("Feeder").concurrency, 4);
+}
+
 TEST_P(Set, ThreadsComeAndGo) {
   startBlocked({"stages.Puppet.threadPool.initialThreads=2"});
   EXPECT_EQ(admittedOf(1), 1);

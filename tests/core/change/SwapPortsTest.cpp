@@ -98,6 +98,27 @@ TEST_P(SwapPorts, APortWaitsForAHandlerThatListensLateAndClosesIfNoneDoes) {
   await([&] { return messageOf<std::exception>([&] { Peer{first}; }).contains("refused"); });
 }
 
+TEST_P(SwapPorts, ASocketThatIsOpenedForOneEventStaysThatEvents) {
+  start([this](int) {
+    return role({.event = [this](Role& it, const EventPtr& event) {
+      if (const auto* packet = event_cast<AUdpInPacket>(event))
+        return note("reply", std::any_cast<int>(packet->getSocket()->userTag));
+      const auto socket = AUdpSocket::create(0, it.self);
+      socket->userTag = valueOf(event);
+      socket->startReader(it.self);
+      port = socket->getLocalPort();
+    }});
+  });
+  sink->enqueue(number(1));
+  await([this] { return port != 0; });
+  const int first = port;
+  swap();
+  sink->enqueue(number(2));
+  await([&] { return port != first; });
+  Peer::udp(first).send("!");
+  EXPECT_THAT(nextCalls(1), ElementsAre("reply 1"));
+}
+
 TEST_P(SwapPorts, DatagramsThatWaitAreAnsweredThroughTheirOwnSocket) {
   start([this](int n) {
     return role(

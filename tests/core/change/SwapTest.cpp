@@ -184,26 +184,89 @@ TEST_P(Swap, PassesOnTimersThatHoldWorkAndEndsHeartbeats) {
   EXPECT_EQ(calls.size(), 0);
 }
 
-TEST_P(Swap, RunsTheOldHandlersTimerFunctionsFirst) {
-  start(
-      [this](int n) {
-        return role({.event =
-                         [this, n](Role& it, const EventPtr& event) {
-                           it.kept = it.timer.registerCall(std::chrono::milliseconds(valueOf(event)),
-                                                           [this, n, event] { note("call", n); });
-                           note("event", n);
-                         },
-                     .save = [this, n](Role&) { return note("save", n), ""; }});
-      },
-      {"global.shutdownTimeout=10"});
-  sink->enqueue(number(200));
+TEST_P(Swap, WaitsForTimerFunctionsWhileEventsCanStillCancelThem) {
+  start([this](int n) {
+    return role({.event =
+                     [this, n](Role& it, const EventPtr& event) {
+                       it.timer.cancelAll();
+                       if (const std::chrono::milliseconds delay(valueOf(event)); delay > 0ms)
+                         it.timer.registerCall(delay, [this, n, event] { note("call", n); });
+                       note("event", n);
+                     },
+                 .save = [this, n](Role&) { return note("save", n), ""; }});
+  });
+  sink->enqueue(number(100));
   EXPECT_THAT(nextCalls(1), ElementsAre("event 1"));
   swap();
   EXPECT_THAT(nextCalls(2), ElementsAre("call 1", "save 1"));
 
   sink->enqueue(number(3'600'000));
   EXPECT_THAT(nextCalls(1), ElementsAre("event 2"));
-  EXPECT_THAT(refusalOfSwap(), HasSubstr("a function that it has given to a timer is yet to be called"));
+  EXPECT_THAT(refusalOfSwap(), HasSubstr("its timers always have a function to call"));
+  auto swapping = std::async(std::launch::async, [this] { swap(); });
+  EXPECT_EQ(swapping.wait_for(20ms), std::future_status::timeout);
+  sink->enqueue(number(0));
+  swapping.get();
+  EXPECT_THAT(nextCalls(2), ElementsAre("event 2", "save 2"));
+}
+
+TEST_P(Swap, IsNotHeldUpByAHandlerThatWaitsForItsOwnFullQueue) {
+  const auto feed = [](Role& it) {
+    for (int i = 0; i < 3; ++i) it.self->blocking_enqueue(number(i), -1);
+  };
+  start(
+      [&](int n) {
+        return role({.init = feed,
+                     .event = [this](Role&, const EventPtr&) { ++counted; },
+                     .destroy = n == 1 ? feed : std::function<void(Role&)>()});
+      },
+      {"stages.Puppet.queueThreshold=1", "stages.Puppet.threadPool.initialThreads=2"});
+  swap();
+  await([this] { return counted == 9; });
+}
+
+TEST_P(Swap, MakesWhoeverAsksForTheHandlerWaitForTheOutcome) {
+  start([](int) { return role({}); });
+  const void* const old = stage->getHandler<EventHandlerIF>().get();
+  auto change = attemptSwap();
+  auto asking = std::async(std::launch::async, [this] { return stage->getHandler<EventHandlerIF>(); });
+  EXPECT_EQ(asking.wait_for(20ms), std::future_status::timeout);
+  change = nullptr;
+  EXPECT_EQ(asking.get().get(), old);
+}
+
+TEST_P(Swap, GreetsTheNewHandlerOnceAndFirst) {
+  start([this](int n) {
+    return role(
+        {.init =
+             [](Role& it) { it.manager->getSignalMgr().registerSignal(StagesInitializedSignal(), it.self); },
+         .event = [this, n](
+                      Role&,
+                      const EventPtr& event) { note(event_cast<Number>(event) ? "event" : "signal", n); }});
+  });
+  EXPECT_THAT(nextCalls(1), ElementsAre("signal 1"));
+  const auto threads = stage->getWrapper()->getThreadManager();
+  threads->deregisterStage(stage->getWrapper());
+  sink->enqueue(number(1));
+  swap();
+  swap();
+  threads->registerStage(stage->getWrapper());
+  EXPECT_THAT(nextCalls(2), ElementsAre("signal 3", "event 3"));
+  EXPECT_EQ(runtime->stop(), 0);
+  EXPECT_EQ(calls.size(), 0);
+}
+
+TEST_P(Swap, LeavesAHelperStageWhatHasBeenSetForItsName) {
+  start([](int) {
+    return role({.init = [](Role& it) { it.kept = it.manager->createStage("Helper", role({})); },
+                 .destroy = [](Role& it) { std::any_cast<StagePtr>(it.kept)->destroy(); }});
+  });
+  const auto threshold = [this] { return findHost(&manager())->report().stages.back().queueThreshold; };
+  set({"stages.Helper.queueThreshold=5"});
+  swap();
+  EXPECT_EQ(threshold(), 5);
+  set({"stages.Helper.queueThreshold=6"});
+  EXPECT_EQ(threshold(), 6);
 }
 
 TEST_P(Swap, ThatIsUndoneLeavesOnlyTheOldTimers) {
