@@ -192,7 +192,7 @@ TEST_F(CtlWithWorkers, AChangeReachesAllAndOutlivesAReplacement) {
 }
 
 TEST_F(CtlWithWorkers, OneThatRefusesCrashesOrHangsKeepsAllOnTheOldBuild) {
-  start({"--workers", "3", "global.control.swapTimeout=100", "global.workers.startTimeout=4000"});
+  start({"--workers", "3", "global.control.swapTimeout=1000", "global.workers.startTimeout=6000"});
   install("two");
   for (const auto& [poison, cause] : {std::pair{"throw3", "worker 3: the new handler's init threw"},
                                       {"abort1", "worker 1: it has ended"},

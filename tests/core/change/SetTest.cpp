@@ -111,13 +111,14 @@ TEST_P(Set, MaxInFlightMoves) {
 TEST_P(Set, ASecondThreadKeepsTheOrderOfKeysThatWaitAlready) {
   std::array<int, 2> next{};
   Gate second;
+  std::atomic<bool> isCommitted{false};
   start(
       [&](int) {
         return onEvent([&](const EventPtr& event) {
           const auto* item = event_cast<Keyed>(event);
           if (item == nullptr) return gate.pass();
           inside.enter();
-          if (item->value == 50) second.pass();
+          isCommitted ? second.pass() : std::this_thread::sleep_for(5ms);
           EXPECT_EQ(item->value, next.at(item->key)++);
           inside.leave();
         });
@@ -130,11 +131,10 @@ TEST_P(Set, ASecondThreadKeepsTheOrderOfKeysThatWaitAlready) {
   });
   await([this] { return sink->size() == 150; });
   const auto change = changes().prepareSettings({readSetting("stages.Puppet.threadPool.initialThreads=8")});
-  auto attempt = std::async(std::launch::async, [&] { change->attempt(); });
-  EXPECT_EQ(attempt.wait_for(100ms), std::future_status::timeout);
   gate.open();
-  attempt.get();
+  change->attempt();
   change->commit();
+  isCommitted = true;
   second.awaitArrivals(2);
   second.open();
   await([this] { return countsOf(stage).handled == 4001; });

@@ -141,7 +141,7 @@ TEST_P(Swap, LetsSuspendedCallsEndInTheOldHandler) {
         asker->ended = [this, n] { note("end", n); };
         return asker;
       },
-      {"global.control.swapTimeout=1000"}, "CoroutinePuppet");
+      {}, "CoroutinePuppet");
   sink->enqueue(number(1));
   const EventPtr question = receive(*oracle, 1).front();
   EXPECT_THAT(refusalOfSwap(), HasSubstr("calls of its handler are suspended"));
