@@ -61,7 +61,7 @@ std::unique_ptr<ControlSocket> ControlSocket::open(const api::ConfigReaderIF& co
   throw api::ConfigException(std::string("global.control.socket: ") + error.what());
 }
 
-ControlSocket::ControlSocket(std::string path) : path_(std::filesystem::absolute(path)) {
+ControlSocket::ControlSocket(const std::string& path) : path_(std::filesystem::absolute(path)) {
   if (lstat(path.c_str(), &file_) == 0) {
     if (!S_ISSOCK(file_.st_mode)) throw std::runtime_error(path + " exists, and is not a socket");
     if (openAt(path, connect) || errno != ECONNREFUSED)

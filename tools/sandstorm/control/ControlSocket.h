@@ -19,7 +19,7 @@ class ControlSocket {
   /// Null if the config names none. Throws ConfigException if it cannot be had.
   static std::unique_ptr<ControlSocket> open(const api::ConfigReaderIF& config);
 
-  explicit ControlSocket(std::string path);
+  explicit ControlSocket(const std::string& path);
   ControlSocket(const ControlSocket&) = delete;
   ControlSocket& operator=(const ControlSocket&) = delete;
 

@@ -82,6 +82,7 @@ std::string describeStatus(const lib::admin::Overview& overview, const Amendment
   std::vector<Row> settings;
   for (const auto& [key, value] : amendments.settings) settings.push_back({std::format("{}={}", key, value)});
   std::vector<Row> history;
+  history.reserve(overview.history.size());
   for (const lib::admin::History::Entry& entry : overview.history)
     history.push_back(
         {std::format("{:.0f} s ago", core::toSeconds(core::RealClock::now() - entry.time)), entry.text});

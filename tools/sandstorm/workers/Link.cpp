@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t kLongestMessage = 65536;
 
-struct alignas(cmsghdr) Control : std::array<char, CMSG_SPACE(sizeof(int))> {};
+struct alignas(cmsghdr) AttachmentHeader : std::array<char, CMSG_SPACE(sizeof(int))> {};
 
 /// A plugin that has gone wrong can write to any descriptor.
 nlohmann::json objectOrEmpty(nlohmann::json value) {
@@ -43,7 +43,7 @@ bool Link::sendBytes(std::string text, int attachment) const {
   msghdr message{};
   message.msg_iov = &part;
   message.msg_iovlen = 1;
-  Control control{};
+  AttachmentHeader control{};
   if (attachment >= 0) {
     message.msg_control = control.data();
     message.msg_controllen = control.size();
@@ -62,7 +62,7 @@ bool Link::sendBytes(std::string text, int attachment) const {
 std::optional<std::string> Link::receiveBytes(Descriptor& attachment) const {
   std::string text(kLongestMessage, '\0');
   iovec part{text.data(), text.size()};
-  Control control{};
+  AttachmentHeader control{};
   msghdr message{};
   message.msg_iov = &part;
   message.msg_iovlen = 1;

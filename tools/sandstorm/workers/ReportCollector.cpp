@@ -12,7 +12,7 @@ constexpr std::size_t kMostSeriesOfTheGone = 100'000;
 
 }  // namespace
 
-void ReportCollector::publish(lib::admin::Overview own, Workers workers) {
+void ReportCollector::publish(lib::admin::Overview own, const Workers& workers) {
   {
     const std::lock_guard lock(mutex_);
     own_ = std::move(own);

@@ -22,7 +22,7 @@ class ReportCollector {
   using Workers = std::vector<Worker>;
 
   /// `own` has no workers yet.
-  void publish(lib::admin::Overview own, Workers workers);
+  void publish(lib::admin::Overview own, const Workers& workers);
 
   /// Leaves out a worker that has not answered within a second.
   lib::admin::Overview collect();

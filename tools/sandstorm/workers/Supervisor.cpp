@@ -362,7 +362,7 @@ void Supervisor::publish() {
                                 figure("reload_failures_total", "Reloads that left the old workers in place.",
                                        failedReloads_)},
                     .slots = std::move(slots)},
-                   std::move(links));
+                   links);
 }
 
 bool Supervisor::isDue(core::TimePoint time) {
