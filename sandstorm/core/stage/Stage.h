@@ -98,7 +98,7 @@ class Stage final : public api::StageIF,
   [[nodiscard]] bool checkRevision(const StageSettings& revised) const;
   void revise(std::shared_ptr<const StageSettings> revised);
 
-  // For a swap.
+  // For a swap: StageChanges.cpp
 
   [[nodiscard]] Tenure tenure() const { return {this, tenure_.load(std::memory_order_relaxed)}; }
 

@@ -10,7 +10,6 @@
 #include "Run.h"
 #include "Signals.h"
 #include "Systemd.h"
-#include "workers/WorkerParticipant.h"
 
 namespace seda::sandstorm::runner {
 namespace {
@@ -113,48 +112,6 @@ int Supervisor::run() {
   if (!stopping_) beginStop();
   passEnded_.notify_all();
   return status_;
-}
-
-Deployment::Participants Supervisor::enlist() {
-  std::unique_lock lock(mutex_);
-  passEnded_.wait(lock, [this] { return !trial_ || stopping_; });
-  const std::shared_ptr<void> enlistment(nullptr, [](void*) { Signals::wake(); });
-  Participants all;
-  for (const Slot& slot : slots_) {
-    if (!slot.worker) continue;
-    const auto kill = [this, id = slot.worker->id()] {
-      const std::lock_guard again(mutex_);
-      for (WorkerProcess* worker : everyWorker()) {
-        if (worker->id() == id) worker->kill("it was killed, as it could not finish a change");
-      }
-    };
-    all.push_back(
-        std::make_unique<WorkerParticipant>(slot.worker->slot(), slot.worker->changes(), kill, enlistment));
-  }
-  if (all.empty()) throw std::runtime_error(stopping_ ? "the service is stopping" : "no worker is running");
-  enlistment_ = enlistment;
-  return all;
-}
-
-void Supervisor::reload() {
-  std::unique_lock lock(mutex_);
-  const int wanted = reloads_ + 1;
-  reloadWanted_ = true;
-  Signals::wake();
-  passEnded_.wait(lock, [&] { return reloadsOver_ >= wanted || stopping_; });
-  if (reloadsOver_ < wanted) throw std::runtime_error("the service is stopping");
-  if (!reloadFailure_.empty()) throw std::runtime_error(reloadFailure_);
-}
-
-lib::admin::Overview Supervisor::look() {
-  lib::admin::Overview overview = reports_.collect();
-  overview.history = history().entries();
-  return overview;
-}
-
-Millis Supervisor::timeout(const char* key) const {
-  const std::lock_guard lock(mutex_);
-  return Millis(config_.settings.getInt(key));
 }
 
 void Supervisor::beginReload() {

@@ -46,7 +46,7 @@ class Supervisor final : private Deployment {
     std::vector<WorkerPtr> candidates{};
   };
 
-  // Deployment
+  // Deployment: SupervisorControl.cpp
   Participants enlist() override;
   void reload() override;
   lib::admin::Overview look() override;
