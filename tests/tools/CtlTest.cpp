@@ -55,13 +55,14 @@ TEST_F(Ctl, SwapsOneStageAndKeepsItsStateAndTheConnections) {
   ctl({"swap", "Tally"});
   EXPECT_EQ(ask(peer).build, "one");
   EXPECT_EQ(occurrences(runner->err(), "swapped stage"), 3);
+  EXPECT_EQ(occurrences(runner->err(), "which has not changed"), 1);
 }
 
 TEST_F(Ctl, ABadBuildLeavesTheOldOneRunning) {
   start();
   const std::string whole = readFile(fixtureLibrary("tally_two"));
   const auto expectRefusal = [this](const std::string& cause) {
-    EXPECT_TRUE(mentions(ctl({"swap", "Tally"}, 1), {"stage Tally keeps its handler", cause}));
+    EXPECT_TRUE(mentions(ctl({"swap", "Tally"}, 1), {"stage Tally has not been swapped", cause}));
     EXPECT_EQ(ask().build, "one");
   };
   overwrite("");
@@ -135,7 +136,7 @@ TEST_F(Ctl, TheSocketIsTheOwnersAndOnlyAStaleOneIsReplaced) {
 TEST_F(Ctl, WatchSwapsWhatHasBeenRebuiltAndOutlastsABadBuild) {
   start({"--watch"});
   overwrite("half a build");
-  runner->awaitLog("keeps its handler", 2);
+  runner->awaitLog("has not been swapped", 2);
   std::filesystem::remove_all(dir.path("plugins"));
   std::filesystem::create_directory(dir.path("plugins"));
   install("two");
@@ -173,13 +174,14 @@ class CtlWithWorkers : public TallyService {
 };
 
 TEST_F(CtlWithWorkers, AChangeReachesAllAndOutlivesAReplacement) {
-  start({"--workers", "3", kAnyAdminPort});
+  start({"--workers", "3", kAnyAdminPort}, {"TMPDIR=" + dir.path("tmp")});
   install("two");
   ctl({"swap", "Tally"});
   ctl({"set", "stages.Tally.queueThreshold=17"});
   EXPECT_THAT(buildsOf(3), ElementsAre("two"));
 
   overwrite("a build that no worker could start with");
+  std::filesystem::remove_all(dir.path("tmp"));
   killOne();
   EXPECT_THAT(buildsOf(3), ElementsAre("two"));
   const AdminClient admin(runner->err());
@@ -221,6 +223,17 @@ TEST_F(CtlWithWorkers, OneThatHasRunOutOfDescriptorsStillTakesASetting) {
 }
 #endif
 
+TEST_F(CtlWithWorkers, OneThatIsUnderADebuggerMakesAChangeFailAndLives) {
+  start({"--workers", "1", "global.workers.silenceTimeout=0"});
+  const int worker = ask().process;
+  kill(worker, SIGSTOP);
+  EXPECT_THAT(ctl({"set", "stages.Tally.queueThreshold=17"}, 1), HasSubstr("worker 1 has not answered"));
+  kill(worker, SIGCONT);
+  EXPECT_THAT(ctl({"set", "stages.Tally.deadline=0"}, 1), HasSubstr("must be more than 0"));
+  EXPECT_THAT(ctl({"status"}), ContainsRegex("Tally +1 +- "));
+  EXPECT_EQ(ask().process, worker);
+}
+
 TEST_F(CtlWithWorkers, ReloadWaitsReportsAndGoesBackToTheConfig) {
   start({"--workers", "2"});
   ctl({"set", "stages.Tally.queueThreshold=17"});
@@ -229,7 +242,7 @@ TEST_F(CtlWithWorkers, ReloadWaitsReportsAndGoesBackToTheConfig) {
   EXPECT_TRUE(mentions(ctl({"reload"}, 1), {"the reload has failed", "init is poisoned"}));
   EXPECT_THAT(ctl({"status"}), ContainsRegex("Tally +1 +17 "));
 
-  EXPECT_EQ(ctl({"reload"}), "reloaded; the config now counts in place of stages.Tally.queueThreshold=17\n");
+  EXPECT_EQ(ctl({"reload"}), "reloaded, which drops these settings: stages.Tally.queueThreshold=17\n");
   EXPECT_THAT(ctl({"status"}), ContainsRegex("Tally +1 +- "));
   await([this] { return ask().build == "two"; });
 }

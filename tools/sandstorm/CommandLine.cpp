@@ -81,8 +81,8 @@ CommandLine::CommandLine(int argc, const char* const* argv) : words(argv, argv +
     return;
   }
   if (!overrides.empty() && overrides.front() == "ctl") {
-    if (overrides.size() < 2 || !given.empty())
-      throw UsageError("sandstorm ctl takes a socket and a command, and no option");
+    if (!given.empty()) throw UsageError("sandstorm ctl takes no option");
+    overrides.resize(std::max<std::size_t>(overrides.size(), 2));
     action = Action::Control;
     file = overrides[1];
     overrides.erase(overrides.begin(), overrides.begin() + 2);

@@ -60,9 +60,9 @@ ChangeableKey::ChangeableKey(const std::string& key) {
 }
 
 Settings::value_type readSetting(const std::string& assignment) {
-  const auto [given, value] = splitAssignment(assignment, Origin::named("set"));
+  const auto [given, value] = splitAssignment(assignment, Origin::named("the command line"));
   const ChangeableKey key(given);
-  return {key.text(), key.spec->type.normalise(value, key.text(), Origin::named("set"))};
+  return {key.text(), key.spec->type.normalise(value, key.text(), Origin::named("the command line"))};
 }
 
 }  // namespace seda::sandstorm::core

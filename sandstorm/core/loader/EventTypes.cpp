@@ -62,16 +62,15 @@ std::optional<EventType> EventType::fromSymbol(std::string_view symbol) {
   return EventType{std::string(rest), layout};
 }
 
-void EventTypes::add(const std::string& library, const std::vector<EventType>& types) {
+void EventTypes::add(const std::string& library, const std::vector<EventType>& types, const char* advice) {
   for (const auto& [name, layout, info] : types) {
     const auto known = byName_.find(name);
     if (known == byName_.end() || known->second.layout == layout || known->second.library == library)
       continue;
     const Use& use = known->second;
-    throw api::ClassLoadException(
-        "the event type " + name + " differs between " + use.library + " (" + describe(use.layout, layout) +
-        ") and " + library + " (" + describe(layout, use.layout) +
-        "); rebuild both with one definition, or put each in a namespace of its own");
+    throw api::ClassLoadException("the event type " + name + " differs between " + use.library + " (" +
+                                  describe(use.layout, layout) + ") and " + library + " (" +
+                                  describe(layout, use.layout) + "); " + advice);
   }
 
   for (const EventType& type : types) {
@@ -115,9 +114,10 @@ void PrivateEventTypes::identify(const std::string& library, const std::vector<E
           namesakes.size(), name, known->second.size()));
     for (const auto& [earlier, type] : std::views::zip(known->second, namesakes)) {
       if (type.layout != earlier.layout && type.layout.size > 0 && earlier.layout.size > 0)
-        throw api::ClassLoadException(std::format(
-            "the event type {} differs between the running build ({}) and {} ({})", name,
-            describe(earlier.layout, type.layout), library, describe(type.layout, earlier.layout)));
+        throw api::ClassLoadException(
+            std::format("the event type {} differs between the running build ({}) and {} ({}); {}", name,
+                        describe(earlier.layout, type.layout), library, describe(type.layout, earlier.layout),
+                        EventTypes::kAdviceAtSwap));
       makeKin(*earlier.info, *type.info);
     }
   }

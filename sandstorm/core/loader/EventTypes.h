@@ -23,6 +23,11 @@ struct EventType {
 /// The event types of libraries that are to run in one process. For one thread at a time.
 class EventTypes {
  public:
+  static constexpr const char* kAdvice =
+      "rebuild both with one definition, or put each in a namespace of its own";
+  static constexpr const char* kAdviceAtSwap =
+      "events of the old one may still exist, so reload or restart instead";
+
   /// With those of the program and of the plugins that it has opened.
   static EventTypes ofThisProcess();
 
@@ -30,7 +35,7 @@ class EventTypes {
   static void addToThisProcess(const std::string& library, const std::vector<EventType>& types);
 
   /// Throws ClassLoadException, and adds nothing, if one has the name of an earlier type but another layout.
-  void add(const std::string& library, const std::vector<EventType>& types);
+  void add(const std::string& library, const std::vector<EventType>& types, const char* advice = kAdvice);
 
  private:
   struct Use {

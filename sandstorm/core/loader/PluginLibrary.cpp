@@ -9,10 +9,8 @@
 
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/core/demangle.hpp>
-#include <fstream>
 #include <mutex>
 #include <set>
-#include <sstream>
 
 namespace seda::sandstorm::core {
 namespace {
@@ -51,12 +49,11 @@ std::string explainLoadFailure(std::string message) {
 std::string readLibrary(const std::filesystem::path& file) {
   std::error_code error;
   const auto before = last_write_time(file, error);
-  std::ostringstream contents;
-  if (error || !(contents << std::ifstream(file, std::ios::binary).rdbuf()))
-    throw ClassLoadException(file.string() + " is empty, or cannot be read");
+  std::string contents = bytesOf(file);
+  if (contents.empty()) throw ClassLoadException(file.string() + " is empty, or cannot be read");
   if (last_write_time(file, error) != before)
     throw ClassLoadException(file.string() + " is still being written");
-  return std::move(contents).str();
+  return contents;
 }
 
 /// Another library may be linked to it, and the two must see the same variables.
@@ -100,7 +97,7 @@ PluginLibrary& PluginLibrary::load(const Build& build) {
   if (const auto known = open.find(build.copy); known != open.end()) return known->second;
   PluginLibrary loaded;
   loaded.build_ = build;
-  loaded.hold_ = keepBuild(build);
+  loaded.hold_ = PrivateCopy::holdOf(build);
   if (const LibraryScan scan(build.copy); !scan.defect.empty())
     throw ClassLoadException(build.file + " " + scan.defect);
   PluginLoadScope scope;
@@ -123,14 +120,16 @@ const PluginLibrary& PluginLibrary::ofFile(const std::string& file) {
   OpenLibraries& libraries = OpenLibraries::get();
   const std::lock_guard lock(libraries.mutex);
   if (const auto known = libraries.byFile.find(file); known != libraries.byFile.end()) return *known->second;
+  const std::string contents = readLibrary(file);
   PrivateCopy copy{file, nullptr};
   std::string whyInPlace = "another library is linked to it";
   try {
-    if (!isLinkedAlready(file)) copy = PrivateCopy::make(file, readLibrary(file));
+    if (!isLinkedAlready(file)) copy = PrivateCopy::make(file, contents);
   } catch (const std::system_error& error) {
     whyInPlace = std::string("no copy can be made, for which TMPDIR can name a place: ") + error.what();
   }
-  PluginLibrary& library = load({.plugin = file, .file = file, .copy = copy.path});
+  PluginLibrary& library =
+      load({.plugin = file, .file = file, .copy = copy.path, .digest = std::hash<std::string>()(contents)});
   if (copy.path == file) library.whyInPlace_ = whyInPlace;
   library.adopt();
   return library;
@@ -139,8 +138,9 @@ const PluginLibrary& PluginLibrary::ofFile(const std::string& file) {
 Build PluginLibrary::copyNextBuild(const std::string& plugin, const std::string& file) try {
   const std::lock_guard lock(OpenLibraries::get().mutex);
   std::string contents = readLibrary(file);
+  const std::size_t digest = std::hash<std::string>()(contents);
   separateVariables(contents, plugin);
-  return {.plugin = plugin, .file = file, .copy = PrivateCopy::make(file, contents).path};
+  return {.plugin = plugin, .file = file, .copy = PrivateCopy::make(file, contents).path, .digest = digest};
 } catch (const std::system_error& error) {
   throw ClassLoadException("cannot make a copy of " + file +
                            ", for which TMPDIR can name a place: " + error.what());
@@ -151,9 +151,9 @@ const PluginLibrary& PluginLibrary::open(const Build& build) {
   const std::lock_guard lock(libraries.mutex);
   const std::string name = "the new build of " + build.file;
   EventTypes types = EventTypes::ofThisProcess();
-  types.add(name, readEventTypes(build.copy));  // before any of its code runs
+  types.add(name, readEventTypes(build.copy), EventTypes::kAdviceAtSwap);  // before any of its code runs
   const PluginLibrary& library = load(build);
-  types.add(name, library.eventTypes_);
+  types.add(name, library.eventTypes_, EventTypes::kAdviceAtSwap);
   libraries.typesByPlugin[build.plugin].identify(name, library.eventTypes_);
   return library;
 }

@@ -1,6 +1,5 @@
 #include <fcntl.h>
 #include <sandstorm/core/loader/PrivateCopy.h>
-#include <sandstorm/core/spi/Change.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -89,12 +88,6 @@ void linkSurroundings(const fs::path& file, const fs::path& entry, int reach) {
   }
 }
 
-bool hasContents(const fs::path& file, const std::string& contents) {
-  std::ostringstream found;
-  found << std::ifstream(file, std::ios::binary).rdbuf();
-  return found.view() == contents;
-}
-
 PrivateCopy copyInto(const fs::path& store, const fs::path& file, const std::string& contents) {
   prepareStore(store);
   const std::shared_ptr<void> alone = lockDirectory(store, LOCK_EX);
@@ -102,7 +95,7 @@ PrivateCopy copyInto(const fs::path& store, const fs::path& file, const std::str
   const fs::path entry =
       store / std::format("{:016x}{}", std::hash<std::string>()(contents) * 31 + hash_value(file), kMark);
   const fs::path copy = entry / file.relative_path();
-  if (!hasContents(copy, contents)) {
+  if (bytesOf(copy) != contents) {
     clearUnusedCopies(store);
     create_directories(copy.parent_path());
     remove(copy);
@@ -117,7 +110,39 @@ PrivateCopy copyInto(const fs::path& store, const fs::path& file, const std::str
   return {copy, lockDirectory(entry, LOCK_SH)};
 }
 
+class KeptCopy final : public KeptBuild {
+ public:
+  explicit KeptCopy(const Build& build)
+      : build_(build),
+        hold_(PrivateCopy::holdOf(build)),
+        file_(::open(build.copy.c_str(), O_RDONLY | O_CLOEXEC)) {}
+  KeptCopy(const KeptCopy&) = delete;
+  KeptCopy& operator=(const KeptCopy&) = delete;
+  ~KeptCopy() override {
+    if (file_ >= 0) close(file_);
+  }
+
+  [[nodiscard]] bool isOpen() const { return hold_ && file_ >= 0; }
+
+  void restore() const noexcept override try {
+    if (access(build_.copy.c_str(), R_OK) != 0)
+      hold_ = PrivateCopy::make(build_.file, bytesOf(std::format("/proc/self/fd/{}", file_))).hold;
+  } catch (const std::exception&) {  // whoever needs it will say that it has gone
+  }
+
+ private:
+  const Build build_;
+  mutable std::shared_ptr<void> hold_;
+  const int file_;
+};
+
 }  // namespace
+
+std::string bytesOf(const fs::path& file) {
+  std::ostringstream found;
+  found << std::ifstream(file, std::ios::binary).rdbuf();
+  return std::move(found).str();
+}
 
 PrivateCopy PrivateCopy::make(const fs::path& file, const std::string& contents) {
   const char* temporary = secure_getenv("TMPDIR");
@@ -139,10 +164,14 @@ const char* PrivateCopy::originalOf(const char* path) noexcept {
   return path;
 }
 
-std::shared_ptr<void> keepBuild(const Build& build) {
+std::shared_ptr<void> PrivateCopy::holdOf(const Build& build) {
   if (build.copy == build.file || !build.copy.ends_with(build.file)) return nullptr;
-  auto hold = lockDirectory(build.copy.substr(0, build.copy.size() - build.file.size()), LOCK_SH);
-  return access(build.copy.c_str(), R_OK) == 0 ? hold : nullptr;
+  return lockDirectory(build.copy.substr(0, build.copy.size() - build.file.size()), LOCK_SH);
+}
+
+std::shared_ptr<const KeptBuild> keepBuild(const Build& build) {
+  auto kept = std::make_shared<KeptCopy>(build);
+  return kept->isOpen() ? kept : nullptr;
 }
 
 }  // namespace seda::sandstorm::core

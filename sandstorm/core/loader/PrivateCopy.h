@@ -8,15 +8,23 @@
 // `$ORIGIN`.
 #pragma once
 
+#include <sandstorm/core/spi/Change.h>
+
 #include <filesystem>
 #include <memory>
 #include <string>
 
 namespace seda::sandstorm::core {
 
+/// Empty if it cannot be read.
+std::string bytesOf(const std::filesystem::path& file);
+
 struct PrivateCopy {
   /// `file` is absolute. Throws std::system_error if no directory can take the copy.
   static PrivateCopy make(const std::filesystem::path& file, const std::string& contents);
+
+  /// Null if the build has no copy.
+  static std::shared_ptr<void> holdOf(const Build& build);
 
   /// The end of a copy's path, or all of any other. It allocates nothing.
   static const char* originalOf(const char* path) noexcept;

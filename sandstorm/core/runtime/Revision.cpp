@@ -25,6 +25,12 @@ Revision::Revision(Parts parts) : parts_(std::move(parts)) {
   const std::vector<std::shared_ptr<Stage>> stages = affectedStages();
   for (const auto& [text, value] : parts_.changes) {
     const ChangeableKey key(text);
+    const auto isControlled = [](const auto& stage) {
+      return stage->currentSettings()->responseTime.has_value();
+    };
+    if (key.stage.empty() && key.spec->path.starts_with("rtController.") &&
+        std::ranges::none_of(stages, isControlled))
+      throw api::ConfigException("no stage has an rtController");
     if (key.stage.empty()) continue;
     const auto found = std::ranges::find_if(stages, [&](const auto& stage) {
       return stage->getName() == key.stage || stage->requestedName() == key.stage;

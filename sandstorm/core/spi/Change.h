@@ -11,16 +11,26 @@ namespace seda::sandstorm::core {
 
 /// One version of a plugin, as any process of the same user can load it.
 struct Build {
-  std::string plugin;  ///< The same for all its builds: the file that the first came from.
-  std::string file;    ///< The file that this one came from, which may have changed since.
-  std::string copy;    ///< What is loaded. It is `file` itself only if no copy could be made.
+  std::string plugin;      ///< The same for all its builds: the file that the first came from.
+  std::string file;        ///< The file that this one came from, which may have changed since.
+  std::string copy;        ///< What is loaded. It is `file` itself only if no copy could be made.
+  std::size_t digest = 0;  ///< Of what the file held.
 };
 
 /// By the name of the configured stage that runs it. A class of the program itself has none.
 using Builds = std::map<std::string, Build>;
 
-/// The copy is not cleared away while the result lasts. Null if it has gone already.
-std::shared_ptr<void> keepBuild(const Build& build);
+/// A build's copy is not cleared away while one of these lasts.
+class KeptBuild {
+ public:
+  virtual ~KeptBuild() = default;
+
+  /// Makes the copy again, if something else has removed it and that can be done.
+  virtual void restore() const noexcept = 0;
+};
+
+/// Null if it has no copy, or that has gone already.
+std::shared_ptr<const KeptBuild> keepBuild(const Build& build);
 
 /// Values that overrule the config's, by their whole keys.
 using Settings = std::map<std::string, std::string>;

@@ -240,6 +240,7 @@ TEST_P(Set, WhatIsWrongIsNamedAndChangesNothing) {
            {"global.admin.port=1", "cannot change while the stages run"},
            {"stages.Puppet.maxInFlight=5", "cannot gain or lose its maxInFlight"},
            {"stages.Puppet.rtController.targetResponseTime=5", "has no rtController"},
+           {"global.rtController.targetResponseTime=5", "no stage has an rtController"},
            {"stages.Single.threadPool.initialThreads=2", "is single-threaded"},
            {"stages.Puppet.threadPool.initialThreads=2", "has not returned"}}) {
     EXPECT_THAT(refusalOf({"stages.Puppet.queueThreshold=1", assignment}), HasSubstr(cause));

@@ -7,12 +7,18 @@ namespace {
 
 using core::RealClock;
 
+constexpr core::Millis kPatienceAtRollCall{5000};
+
 }  // namespace
 
 Agreement::Agreement(Deployment& deployment)
     : all_(deployment.enlist()),
       startTimeout_(deployment.timeout("global.workers.startTimeout")),
-      swapTimeout_(deployment.timeout("global.control.swapTimeout")) {}
+      swapTimeout_(deployment.timeout("global.control.swapTimeout")) {
+  // A worker that is frozen, as under a debugger, is found before there is anything that it would have to
+  // undo.
+  require(all_, {{"step", "abort"}}, kPatienceAtRollCall);
+}
 
 Agreement::~Agreement() {
   if (!isCommitted_) conclude("abort");

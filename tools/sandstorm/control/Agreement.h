@@ -8,6 +8,7 @@ namespace seda::sandstorm::runner {
 /// fail alone, so that a build which crashes takes only one with it.
 class Agreement {
  public:
+  /// Throws std::runtime_error if a process does not answer.
   explicit Agreement(Deployment& deployment);
   Agreement(const Agreement&) = delete;
   Agreement& operator=(const Agreement&) = delete;

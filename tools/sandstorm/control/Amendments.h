@@ -7,7 +7,7 @@
 
 namespace seda::sandstorm {
 namespace core {
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Build, plugin, file, copy)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Build, plugin, file, copy, digest)
 }
 
 namespace runner {
@@ -28,12 +28,23 @@ class AmendmentsInForce {
     return amendments_;
   }
 
-  void set(Amendments amendments) {
-    std::map<std::string, std::shared_ptr<void>> holds;
-    for (const auto& [stage, build] : amendments.builds) {
-      if (!holds.contains(build.copy)) holds[build.copy] = core::keepBuild(build);
-    }
+  /// The same, for a process that is about to load them.
+  [[nodiscard]] Amendments getWithCopies() const {
     const std::lock_guard lock(mutex_);
+    for (const auto& [copy, kept] : holds_) {
+      if (kept) kept->restore();
+    }
+    return amendments_;
+  }
+
+  void set(Amendments amendments) {
+    std::map<std::string, std::shared_ptr<const core::KeptBuild>> holds;
+    const std::lock_guard lock(mutex_);
+    for (const auto& [stage, build] : amendments.builds) {
+      auto& kept = holds_[build.copy];
+      if (!kept) kept = core::keepBuild(build);
+      holds[build.copy] = kept;
+    }
     amendments_ = std::move(amendments);
     holds_.swap(holds);
   }
@@ -41,7 +52,7 @@ class AmendmentsInForce {
  private:
   mutable std::mutex mutex_;
   Amendments amendments_;
-  std::map<std::string, std::shared_ptr<void>> holds_;
+  std::map<std::string, std::shared_ptr<const core::KeptBuild>> holds_;
 };
 
 }  // namespace runner

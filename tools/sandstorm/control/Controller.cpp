@@ -42,7 +42,7 @@ std::string Controller::perform(const std::vector<std::string>& words) {
   const std::lock_guard lock(changing_);
   if (words[0] == "reload") return reload() + "\n";
   if (words[0] == "swap")
-    return record(History::Kind::Swap, "stage " + words[1] + " keeps its handler",
+    return record(History::Kind::Swap, "stage " + words[1] + " has not been swapped",
                   [&] { return swap(words[1]); });
   return record(History::Kind::Setting, "nothing has been set",
                 [&] { return set({words.begin() + 1, words.end()}); });
@@ -81,17 +81,17 @@ std::string Controller::swap(const std::string& stage) {
   const auto build = agreement.attempt({{"step", "swap"}, {"stage", stage}}).at("build").get<core::Build>();
   const double pause = agreement.commit();
   Amendments amendments = deployment_.amendments().get();
-  amendments.builds[stage] = build;
+  const bool isSame = std::exchange(amendments.builds[stage], build).digest == build.digest;
   deployment_.amendments().set(std::move(amendments));
-  return std::format("swapped stage {} for the build in {}, with a pause of {:.2f} ms", stage, build.file,
-                     pause);
+  return std::format("swapped stage {} for the build in {}{}, with a pause of {:.2f} ms", stage, build.file,
+                     isSame ? ", which has not changed" : "", pause);
 }
 
 /// The supervisor logs it, as it does for SIGHUP.
 std::string Controller::reload() {
   const core::Settings settings = deployment_.amendments().get().settings;
   deployment_.reload();
-  return settings.empty() ? "reloaded" : "reloaded; the config now counts in place of " + listOf(settings);
+  return settings.empty() ? "reloaded" : "reloaded, which drops these settings: " + listOf(settings);
 }
 
 }  // namespace seda::sandstorm::runner

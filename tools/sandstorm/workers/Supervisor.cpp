@@ -158,7 +158,7 @@ void Supervisor::judgeTrial() {
 void Supervisor::passTrial() {
   Trial trial = *std::exchange(trial_, std::nullopt);
   for (const auto& [key, value] : amendments().get().settings)
-    log_.info("the config now counts in place of ", key, "=", value);
+    log_.info("the reload drops the setting ", key, "=", value);
   amendments().set({.builds = trial.candidates.front()->builds(), .settings = {}});
   std::string ids;
   for (WorkerPtr& worker : trial.candidates) {
@@ -225,7 +225,7 @@ void Supervisor::tend(Slot& slot, int number) {
   }
   if (!slot.worker && slot.refillAt != kNever && enlistment_.expired() && isDue(slot.refillAt)) {
     try {
-      slot.worker = start(number, generation_, config_, amendments().get(), false);
+      slot.worker = start(number, generation_, config_, amendments().getWithCopies(), false);
       slot.refillAt = kNever;
       log_.info(nameOf(*slot.worker), " takes its place");
     } catch (const std::system_error& error) {

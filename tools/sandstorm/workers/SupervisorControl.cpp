@@ -7,6 +7,13 @@ namespace seda::sandstorm::runner {
 
 Deployment::Participants Supervisor::enlist() {
   std::unique_lock lock(mutex_);
+  const auto isStarting = [](const Slot& slot) {
+    return slot.worker && slot.worker->readyAt() == core::kNever;
+  };
+  // Workers that keep dying might never all be ready at once.
+  const core::TimePoint giveUp =
+      core::RealClock::now() + core::Millis(config_.settings.getInt("global.workers.startTimeout"));
+  passEnded_.wait_until(lock, giveUp, [&] { return std::ranges::none_of(slots_, isStarting) || stopping_; });
   passEnded_.wait(lock, [this] { return !trial_ || stopping_; });
   const std::shared_ptr<void> enlistment(nullptr, [](void*) { Signals::wake(); });
   Participants all;

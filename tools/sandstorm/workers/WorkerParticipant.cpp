@@ -1,11 +1,13 @@
 #include "workers/WorkerParticipant.h"
 
+#include <atomic>
 #include <climits>
 
 namespace seda::sandstorm::runner {
 
 void WorkerParticipant::tell(nlohmann::json step) {
-  step["number"] = ++lastStep_;
+  static std::atomic<int> steps{0};
+  step["number"] = lastStep_ = ++steps;
   changes_->sendAny(step);
 }
 
