@@ -295,6 +295,7 @@ lib::admin::WorkerSlot Supervisor::describe(const Slot& slot, int number) {
 
 void Supervisor::publish() {
   std::vector<lib::admin::WorkerSlot> slots;
+  slots.reserve(slots_.size());
   for (int i = 0; i < std::ssize(slots_); ++i) slots.push_back(describe(slots_[i], i + 1));
   ReportCollector::Workers links;
   for (const WorkerProcess* worker : everyWorker()) {
