@@ -93,8 +93,8 @@ void Swap::startNext() {
     throw std::runtime_error("class " + parts_.className + " is no longer an EventHandlerIF");
   if (traitsOf(*next_.handler) != traitsOf(*last_.handler))
     throw std::runtime_error(
-        "only one of the two handlers is a CoroutineHandler, or single-threaded; a stage is " +
-        std::string("made for one kind, so reload or restart instead"));
+        "only one of the two handlers is a CoroutineHandler, or single-threaded; a stage is "
+        "made for one kind, so reload or restart instead");
 
   parts_.services.beginSwap(stage_);
   isOnTrial_ = true;

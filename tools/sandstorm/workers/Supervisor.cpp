@@ -184,7 +184,6 @@ void Supervisor::passTrial() {
   if (admin_ && (adminMoves || !started_)) admin_->announce();
   log_.info(started_ ? "reloaded; the" : "the", " workers are pids", ids);
   if (std::exchange(started_, true)) return endReload("");
-  publish();
   control_.emplace(static_cast<Deployment&>(*this), log_, std::move(socket_), command_.watch);
   sayReady();
 }
