@@ -99,6 +99,9 @@ HandlerPtr forwardTo(SinkPtr sink);
 void addScriptedStage(SandstormConfig& config, const std::string& name, Script script,
                       const Strings& initargs = {});
 
+/// As `sandstorm ctl` does. Throws the cause of a refusal.
+void swapStage(ManagerIF& manager, const std::string& name);
+
 EventCounts countsOf(const StagePtr& stage);
 
 class TempDir {

@@ -62,16 +62,18 @@ void Swap::attempt() {
 }
 
 /// A timer's function is the old handler's code, and must keep its place among the events, which may cancel
-/// it. So the stage runs on until none is pending. The timers are looked at first, as they feed the queue.
+/// it. So the stage runs on until none is pending. The timers are looked at first, as they feed the queues.
 bool Swap::tryToHold(const StageHold::Patience& patience) {
-  const StageTimers& timers = *stage_.host().timers();
   const Tenure tenure = stage_.tenure();
-  if (timers.delaySwap(tenure)) return false;
+  const auto isPendingElsewhere = [&] {
+    return stage_.host().timers()->delaySwap(tenure) || stage_.hasCallsAway();
+  };
+  if (isPendingElsewhere()) return false;
   hold_.emplace(parts_.stage).awaitRest(patience);
   if (visit_.emplace(stage_.group(), patience.deadline()).hasFailed())
     patience.giveUp(stage_, "another member of its exclusionGroup has not returned");
 
-  bool isDelayed = timers.delaySwap(tenure);
+  bool isDelayed = isPendingElsewhere();
   stage_.queue().takeIf([&](const api::QueueElementIF& event, const EventContext& context) {
     const TimerChain* chain = chainOf(context, tenure);
     isDelayed |= chain != nullptr && chain->delaysSwap(event);

@@ -118,6 +118,10 @@ class Stage final : public api::StageIF,
   bool stopLending();
   void resumeLending();
 
+  /// A function of its handler's is on its way through another stage for as long as the result lasts.
+  std::shared_ptr<void> countCallAway();
+  [[nodiscard]] bool hasCallsAway() const { return callsAway_ > 0; }
+
   /// Whether it has set its batch sorter itself.
   [[nodiscard]] bool isSorterOwn() const { return sorterIsOwn_; }
 
@@ -177,6 +181,7 @@ class Stage final : public api::StageIF,
   ConfigData config_;
   std::atomic<const std::type_info*> handlerType_;
   std::atomic<int> tenure_{0};
+  std::atomic<int> callsAway_{0};
   TurnRunner runner_;
   EventQueue& queue_ = runner_.queue();
 

@@ -72,6 +72,11 @@ void Stage::initHandler() {
   handler_->init(config_);
 }
 
+std::shared_ptr<void> Stage::countCallAway() {
+  ++callsAway_;
+  return {nullptr, [stage = shared_from_this()](void*) { --stage->callsAway_; }};
+}
+
 api::HandlerPtr Stage::lendHandler() {
   const Stage* caller = StageScope::currentStage();
   std::shared_ptr<Loan> ended;

@@ -37,10 +37,14 @@ class TimerCall final : public api::QueueElementIF {
     function_();
   }
 
+  /// Until it has been made or dropped. Call it before it is sent.
+  void keep(std::shared_ptr<void> token) { token_ = std::move(token); }
+
   /// Returns whether that has prevented a call.
   bool cancel(const Epoch& timer) { return timer == epoch_ && *epoch_ == bornIn_ && !isOver_.exchange(true); }
 
  private:
+  std::shared_ptr<void> token_;  ///< It goes after the function.
   const std::function<void()> function_;
   const bool repeats_;
   const Epoch epoch_;

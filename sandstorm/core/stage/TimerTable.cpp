@@ -55,6 +55,10 @@ Offer offer(TimerTable::Entry& entry) {
   Offer result = Offer::Over;
   try {
     const bool isOwn = isForOwnStage(entry.chain.get(), *entry.sink);
+    if (!isOwn && entry.chain && entry.chain->delaysSwap(*entry.event)) {
+      if (const auto setter = entry.chain->stage.lock())
+        api::event_cast<TimerCall>(entry.event)->keep(setter->countCallAway());
+    }
     if (isOwn || (entry.period && queue != nullptr)) {
       std::shared_ptr<void> tick = entry.period ? std::make_shared<bool>() : nullptr;
       entry.lastTick = tick;

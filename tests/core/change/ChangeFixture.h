@@ -33,7 +33,7 @@ class ChangingRuntime : public UnderEachManager {
     return change;
   }
 
-  void swap() { attemptSwap()->commit(); }
+  void swap() { swapStage(manager(), "Puppet"); }
   std::string refusalOfSwap() {
     return messageOf<std::exception>([this] { swap(); });
   }

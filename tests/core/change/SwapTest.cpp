@@ -210,6 +210,46 @@ TEST_P(Swap, WaitsForTimerFunctionsWhileEventsCanStillCancelThem) {
   EXPECT_THAT(nextCalls(2), ElementsAre("event 2", "save 2"));
 }
 
+TEST_P(Swap, WaitsForATimerFunctionThatIsInAnotherStagesQueue) {
+  SinkPtr busy;
+  start(
+      [&](int n) {
+        return role({.event =
+                         [&, n](Role& it, const EventPtr&) {
+                           it.timer.registerCall(1ms, [this, n] { note("call", n); }, busy);
+                         },
+                     .save = [this, n](Role&) { return note("save", n), ""; }});
+      },
+      {"global.control.swapTimeout=30000"});
+  busy = manager().createStage("Busy", onEvent([this](const EventPtr&) { gate.pass(); }))->getSink();
+  busy->enqueue(number(0));
+  gate.awaitArrivals(1);
+  sink->enqueue(number(0));
+  await([&] { return busy->size() == 1; });
+  auto swapping = std::async(std::launch::async, [this] { swap(); });
+  EXPECT_EQ(swapping.wait_for(100ms), std::future_status::timeout);
+  gate.open();
+  swapping.get();
+  EXPECT_THAT(nextCalls(2), ElementsAre("call 1", "save 1"));
+}
+
+TEST_P(Swap, IsRefusedIfEventsOfSeveralThreadsWouldLoseTheirSorter) {
+  struct Idle final : BatchSorterIF {
+    void init(StageWrapperIF& /*stage*/, ManagerIF& /*manager*/) override {}
+    std::shared_ptr<BatchDescrIF> nextBatch(int /*timeout*/) override { return nullptr; }
+  };
+  const auto sorter = std::make_shared<Idle>();
+  start(
+      [&](int n) {
+        return role({.init = [&, n](Role& it) {
+          if (n == 1) it.manager->getStage("Puppet")->getWrapper()->setBatchSorter(sorter);
+        }});
+      },
+      {"stages.Puppet.threadPool.initialThreads=2"});
+  EXPECT_THAT(refusalOfSwap(), HasSubstr("sets no batch sorter"));
+  EXPECT_EQ(stage->getWrapper()->getBatchSorter(), sorter);
+}
+
 TEST_P(Swap, IsNotHeldUpByAHandlerThatWaitsForItsOwnFullQueue) {
   const auto feed = [](Role& it) {
     for (int i = 0; i < 3; ++i) it.self->blocking_enqueue(number(i), -1);
