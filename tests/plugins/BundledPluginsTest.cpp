@@ -88,6 +88,15 @@ TEST_F(Wordcount, ReadsFilesAsPeopleSaveThem) {
             "      2 b\n      1 a\n");
 }
 
+TEST_F(Wordcount, OnlyTheStageWithNoStateIsSwapped) {
+  SandstormConfig config;
+  for (const std::string stage : {"Splitter", "Counter"}) config.addStage(stage, "wordcount." + stage);
+  const Sandstorm runtime(config);
+  swapStage(runtime.getManager(), "Splitter");
+  EXPECT_THAT(messageOf<std::exception>([&] { swapStage(runtime.getManager(), "Counter"); }),
+              HasSubstr("a count that is under way"));
+}
+
 TEST_F(Wordcount, UnreadableFileIsAFailure) {
   for (const auto& [file, cause] :
        {std::pair{dir.path("absent"), "No such file"}, std::pair{dir.path(), "directory"},

@@ -153,6 +153,31 @@ TEST_P(Set, StagesThatWaitForEachOtherAllGetTheirSecondThread) {
   EXPECT_EQ(report().concurrency + report("Feeder").concurrency, 4);
 }
 
+TEST_P(Set, ASecondThreadLosesNoEventWhoseKeyThrows) {
+  struct Keyless final : KeyedQueueElementIF {
+    [[nodiscard]] std::uint64_t getKey() const override { throw std::runtime_error("no key"); }
+  };
+  start([](int) { return onEvent([](const EventPtr&) {}); });
+  const auto threads = stage->getWrapper()->getThreadManager();
+  threads->deregisterStage(stage->getWrapper());
+  for (const EventPtr& event : {keyed(1, 0), EventPtr(makeEvent<Keyless>()), keyed(1, 1)})
+    sink->enqueue(event);
+  set({"stages.Puppet.threadPool.initialThreads=2"});
+  threads->registerStage(stage->getWrapper());
+  await([this] { return countsOf(stage).handled == 3; });
+  EXPECT_EQ(report().concurrency, 2);
+}
+
+TEST_P(Set, AStageThatEndsMeanwhileDoesNotFailIt) {
+  start([](int) { return onEvent([](const EventPtr&) {}); });
+  manager().createStage("Brief", forwardTo(sink));
+  const auto change = changes().prepareSettings({readSetting("global.threadPool.initialThreads=2")});
+  manager().destroyStage("Brief");
+  change->attempt();
+  change->commit();
+  EXPECT_EQ(report().concurrency, 2);
+}
+
 TEST_P(Set, ThreadsComeAndGo) {
   startBlocked({"stages.Puppet.threadPool.initialThreads=2"});
   EXPECT_EQ(admittedOf(1), 1);

@@ -37,6 +37,25 @@ TEST_F(Nats, OutageHoldsABoundedNumberOfBytes) {
   await([&] { return std::ranges::all_of(accepted, &std::weak_ptr<BufferElement>::expired); });
 }
 
+TEST_F(Nats, ASenderIsSwappedOnlyWhenAllIsConfirmedAndAReceiverNever) {
+  broker.kill();
+  startReceiver(tally());
+  const SinkPtr sink = startSender();
+  sendNumbers(*sink, 0, 3);
+  await([&] { return sink->size() == 0; });
+  const auto swapSender = [this] { swapStage(sending->getManager(), "Work"); };
+  EXPECT_THAT(messageOf<std::exception>(swapSender), HasSubstr("the broker has yet to confirm"));
+
+  broker.start();
+  awaitDistinct(3);
+  swapSender();
+  EXPECT_THAT(messageOf<std::exception>([this] { swapStage(receiving->getManager(), "In"); }),
+              HasSubstr("delivered twice"));
+  sendNumbers(*sink, 3, 6);
+  awaitDistinct(6);
+  EXPECT_EQ(sending->stop(), 0);
+}
+
 TEST_F(Nats, StopReportsWhatIsUnconfirmed) {
   broker.kill();
   const SinkPtr sink = startSender({}, {"global.shutdownTimeout=100"});
