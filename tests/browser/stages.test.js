@@ -119,7 +119,9 @@ describe("stages", { concurrency: 3 }, () => {
     await service.make(MARKUP, "to=Last", "counts=true");
     const view = await View.open(test, service);
     await service.feed(MARKUP);
-    await view.shows(".path:has(.stage:text-is('Last')) .percentiles", /^p50 .*, p90 .*, p99 .*, of \d+ sampled$/);
+    await view.shows(".path .percentiles", /^p50 .*, p90 .*, p99 .*, of 2 sampled$/);
+    // The path also has the request that made the stage, and either may be the slower.
+    if (!(await view.texts(".span .stage")).includes("Last")) await view.page.click(".path button[aria-pressed=false]");
     await view.shows(".path:has(.stage:text-is('Last')) .span.handled:nth-last-child(-n+2) .stage", MARKUP, "Last");
     await view.shows(".span:has(.stage:text-is('Last')):has(i.service) .times", /service [\d.]+ m?s/);
     await view.shows("#own-metrics tbody tr > *", `jobs_total{stage=${JSON.stringify(MARKUP)}}`, "1", /\/s$/);
