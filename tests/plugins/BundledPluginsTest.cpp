@@ -4,6 +4,7 @@
 #include <random>
 
 #include "support/Process.h"
+#include "support/Swapping.h"
 #include "support/Testing.h"
 
 namespace test {

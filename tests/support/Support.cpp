@@ -1,7 +1,6 @@
 #include "Support.h"
 
 #include <fcntl.h>
-#include <sandstorm/core/spi/Host.h>
 #include <unistd.h>
 
 #include <fstream>
@@ -72,13 +71,6 @@ HandlerPtr onEvent(std::function<void(EventPtr)> action) { return handler({.even
 
 HandlerPtr forwardTo(SinkPtr sink) {
   return onEvent([sink = std::move(sink)](EventPtr event) { sink->enqueue(std::move(event)); });
-}
-
-void swapStage(ManagerIF& manager, const std::string& name) {
-  Changes& changes = findHost(&manager)->changes();
-  const std::unique_ptr<Change> change = changes.prepareSwap(name, changes.findBuild(name));
-  change->attempt();
-  change->commit();
 }
 
 EventCounts countsOf(const StagePtr& stage) { return stage->getWrapper()->getStats()->getEventCounts(); }

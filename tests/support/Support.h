@@ -1,4 +1,5 @@
-// What the tests share. It depends on neither test framework: a wait that times out throws.
+// What the tests share. It depends on neither test framework: a wait that times out throws. It includes only
+// installed headers, since tests/package/coroutines compiles it against an installation.
 #pragma once
 
 #include <sandstorm/api/api.h>
@@ -98,9 +99,6 @@ HandlerPtr forwardTo(SinkPtr sink);
 /// Adds a configured stage that follows `script`.
 void addScriptedStage(SandstormConfig& config, const std::string& name, Script script,
                       const Strings& initargs = {});
-
-/// As `sandstorm ctl` does. Throws the cause of a refusal.
-void swapStage(ManagerIF& manager, const std::string& name);
 
 EventCounts countsOf(const StagePtr& stage);
 

@@ -5,6 +5,7 @@
 #include <any>
 
 #include "fixtures/Puppet.h"
+#include "support/Swapping.h"
 #include "support/Testing.h"
 
 namespace test {
@@ -27,12 +28,7 @@ class ChangingRuntime : public UnderEachManager {
   ManagerIF& manager() { return runtime->getManager(); }
   Changes& changes() { return findHost(&manager())->changes(); }
 
-  std::unique_ptr<Change> attemptSwap() {
-    std::unique_ptr<Change> change = changes().prepareSwap("Puppet", changes().findBuild("Puppet"));
-    change->attempt();
-    return change;
-  }
-
+  std::unique_ptr<Change> attemptSwap() { return test::attemptSwap(manager(), "Puppet"); }
   void swap() { swapStage(manager(), "Puppet"); }
   std::string refusalOfSwap() {
     return messageOf<std::exception>([this] { swap(); });

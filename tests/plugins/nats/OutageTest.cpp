@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "NatsFixture.h"
+#include "support/Swapping.h"
 
 namespace test {
 namespace {
