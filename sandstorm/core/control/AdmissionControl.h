@@ -43,6 +43,9 @@ class AdmissionControl {
   [[nodiscard]] double unmeasuredAllowed() const;
   void countUnmeasured(std::size_t events) { window_.offered += static_cast<double>(events); }
 
+  /// What such an event has taken of the handler's time.
+  void recordUnmeasured(double service) { load_.recordService(service); }
+
   /// Admitted events will not be completed after all.
   void forget(int count) { load_.outstanding -= count; }
 

@@ -60,16 +60,19 @@ struct Load {
   }
 
   /// The means remember a backlog or a quarter of a second, so one pause of the machine barely moves them.
+  [[nodiscard]] double memory() const { return std::max(64.0, eventsIn(std::max(0.25, targets[0]))); }
+
   void record(const Completion& done) {
-    const double memory = std::max(64.0, eventsIn(std::max(0.25, targets[0])));
-    meanPriorAge += (done.priorAge - meanPriorAge) / std::min(static_cast<double>(++completed), memory);
-    if (!done.service) return;
+    meanPriorAge += (done.priorAge - meanPriorAge) / std::min(static_cast<double>(++completed), memory());
+    if (done.service) recordService(*done.service);
+  }
+
+  void recordService(double service) {
     const double alarming = std::max(kPause, targets[0]);
-    const auto slower =
-        serviceSamples > 0 ? slowdown.add(*done.service, meanService, alarming) : std::nullopt;
+    const auto slower = serviceSamples > 0 ? slowdown.add(service, meanService, alarming) : std::nullopt;
     serviceSamples = slower ? slower->samples : serviceSamples + 1;
-    meanService = slower ? slower->mean
-                         : meanService + (*done.service - meanService) / std::min(serviceSamples, memory);
+    meanService =
+        slower ? slower->mean : meanService + (service - meanService) / std::min(serviceSamples, memory());
   }
 };
 

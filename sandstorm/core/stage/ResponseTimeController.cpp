@@ -47,9 +47,28 @@ double ResponseTimeController::unmeasuredAllowed() const {
   return control_.unmeasuredAllowed();
 }
 
+void ResponseTimeController::expectUnmeasured(TimePoint now) {
+  const std::lock_guard lock(mutex_);
+  unmeasuredSince_.set(now);
+}
+
 void ResponseTimeController::countUnmeasured(std::size_t events) {
   const std::lock_guard lock(mutex_);
   control_.countUnmeasured(events);
+}
+
+bool ResponseTimeController::areUnmeasured(Envelopes envelopes) const {
+  const auto isNotice = [](const api::EventPtr& event) { return hintsOf(*event).isNotice; };
+  const auto hasPermit = [](const EventContext& context) {
+    return context.notes && context.notes->permit.issuer;
+  };
+  return unmeasuredSince_.get() != kNever && std::ranges::none_of(envelopes.contexts, hasPermit) &&
+         std::ranges::none_of(envelopes.events, isNotice);
+}
+
+void ResponseTimeController::recordUnmeasured(Nanos service) {
+  const std::lock_guard lock(mutex_);
+  control_.recordUnmeasured(toSeconds(service));
 }
 
 void ResponseTimeController::dropped(const Permit& permit) noexcept {
@@ -68,6 +87,7 @@ void ResponseTimeController::callEnded(Envelopes envelopes, TimePoint now, Nanos
     if (!context.notes || context.notes->permit.issuer.get() != this) continue;
     Permit& permit = context.notes->permit;
     permit.issuer = nullptr;
+    if (permit.admittedAt > unmeasuredSince_.get()) unmeasuredSince_.set(kNever);
     if (permit.series != series_) continue;
     const Completion done{.admittedAt = permit.admittedAt,
                           .priorAge = toSeconds(permit.admittedAt - permit.bornAt),

@@ -18,9 +18,17 @@ class ResponseTimeController final : public ResponseTimeGate,
   ResponseTimeController(AdmissionControl::Settings settings, const EventQueue& queue,
                          api::StageStatsIF& stats);
 
-  /// How many events may be in the stage with no permit, and that some have entered so.
+  /// How many events may be in the stage with no permit, that some may enter so from now on, and that some
+  /// have.
   [[nodiscard]] double unmeasuredAllowed() const;
+  void expectUnmeasured(TimePoint now);
   void countUnmeasured(std::size_t events);
+
+  /// The events that are measured may wait behind a thousand that are not, and would tell too late that the
+  /// handler has turned slow. So before a turn is timed, ask whether it is all of such events. If so, report
+  /// what each took.
+  [[nodiscard]] bool areUnmeasured(Envelopes envelopes) const;
+  void recordUnmeasured(Nanos service);
 
   /// Call these around the handler.
   void callBegan();
@@ -44,6 +52,9 @@ class ResponseTimeController final : public ResponseTimeGate,
   AdmissionControl control_;
   std::uint32_t series_ = 0;  ///< Permits of an earlier one have been written off.
   bool refusing_ = false;
+
+  /// From expectUnmeasured(), until an event that was admitted later is done. Otherwise kNever.
+  Published<TimePoint> unmeasuredSince_{kNever};
 };
 
 }  // namespace seda::sandstorm::core

@@ -113,6 +113,7 @@ void StageControls::grantPasses(std::size_t admitted) {
     passes = std::min(passes, below);
   }
   if (passes < 1) return;
+  if (stageTime_ != nullptr) stageTime_->expectUnmeasured(now);
   passes_ = static_cast<std::uint32_t>(passes);
   queue_.exchangePasses(passes_, static_cast<std::uint32_t>(below));
 }

@@ -95,7 +95,11 @@ void TurnRunner::noteOverrun(Turn& turn) noexcept {
 }
 
 template <class Deliver>
-[[gnu::noinline]] Outcome TurnRunner::runTimed(std::size_t events, Turn& turn, Deliver deliver) noexcept {
+[[gnu::noinline]] Outcome TurnRunner::runTimed(std::size_t events, Turn& turn, Deliver deliver,
+                                               Batch* batch) noexcept {
+  ResponseTimeController* const controller = controls() != nullptr ? controls()->stageTime() : nullptr;
+  const bool isUnmeasured =
+      controller != nullptr && batch != nullptr && controller->areUnmeasured(batch->envelopes());
   const bool isLong = cost_.expected(events) >= CostModel::kLongTurn;
   std::optional<BlockingScope> blocking;
   if (isLong) {
@@ -117,6 +121,7 @@ template <class Deliver>
   turn.overran.store(false, std::memory_order_relaxed);
   if (begun == 0) return outcome;  // expired events say nothing of what the handler costs
   if (StageControls* const present = controls()) present->turnEnded(start + elapsed, begun, elapsed);
+  if (isUnmeasured) controller->recordUnmeasured(elapsed / static_cast<std::int64_t>(begun));
   cost_.record(begun, elapsed);
   if (outcome.total() < events / 16) cost_.expectCutAfter(outcome.total());
   if (readsUsage) {
@@ -136,7 +141,7 @@ template <class Deliver>
   if (!cost_.wantsSample(cost_.expected(events))) [[likely]]
     return runUntimed(events, turn, deliver);
   if (!batch.contexts.empty()) delivery_.keeping().takeSample();
-  return runTimed(events, turn, deliver);
+  return runTimed(events, turn, deliver, &batch);
 }
 
 [[gnu::noinline]] Outcome TurnRunner::runResumptions(std::size_t count, Turn& turn) noexcept {

@@ -66,7 +66,7 @@ class alignas(64) TurnRunner final : public QueueConsumer {
   [[gnu::cold]] void noteOverrun(Turn& turn) noexcept;
   Outcome runBatch(Batch& batch, StageScope& scope, Turn& turn, Dispatcher::TurnKind kind) noexcept;
   template <class Deliver>
-  Outcome runTimed(std::size_t events, Turn& turn, Deliver deliver) noexcept;
+  Outcome runTimed(std::size_t events, Turn& turn, Deliver deliver, Batch* batch = nullptr) noexcept;
   Outcome runResumptions(std::size_t count, Turn& turn) noexcept;
   Outcome runSorted(Batch& batch, StageScope& scope, Turn& turn) noexcept;
   void runFinishWork() noexcept;

@@ -53,6 +53,28 @@ TEST_P(Controlled, PredicateThatIsSetInAFloodIsAskedForEveryEvent) {
   EXPECT_EQ(admittedOf(sink, 5000), 2500);
 }
 
+// The events that have passes are ahead of those that the controller measures.
+TEST_P(Controlled, HandlerThatTurnsSlowInAFloodIsNoticedByEventsWithPasses) {
+  constexpr int kSlowEvents = 100;
+  Gate gate;
+  const Sandstorm sandstorm(config(kTenSecondTarget));
+  const auto handle = [&](const EventPtr& event) {
+    const int value = valueOf(event);
+    if (value > 0) std::this_thread::sleep_for(2ms);
+    if (value == kSlowEvents) gate.pass();
+  };
+  const SinkPtr sink = sandstorm.getManager().createStage("s", onEvent(handle))->getSink();
+  const auto cheap = [](int /*index*/) { return number(0); };
+  const auto send = [&](int value) {
+    while (sink->size() > 500 || !sink->enqueue_lossy(number(value))) std::this_thread::yield();
+  };
+  for (int i = 0; i < 20'000; ++i) send(0);
+  for (int value = 1; value <= kSlowEvents; ++value) send(value);
+  gate.awaitArrivals(1);
+  EXPECT_LT(admittedOf(sink, 30'000, cheap), 15'000);  // 5,000 fit the target
+  gate.open();
+}
+
 TEST_P(Controlled, EachTypeShedsAnOverloadAndAdmitsAgainAfterIt) {
   const Sandstorm sandstorm(config());
   for (const std::string type : {"direct", "mm1", "pid", "multiclass"}) {
