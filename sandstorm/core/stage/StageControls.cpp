@@ -7,8 +7,13 @@
 namespace seda::sandstorm::core {
 namespace {
 
-constexpr Millis kPassPeriod{1};
+/// Only a stage with an event in each period gets passes. With a period of 1 ms, a thousand stages on one
+/// core would fall below that by asking their controllers, and stay there.
+constexpr Millis kPassPeriod{10};
 constexpr double kMostPasses = 1024;
+
+/// After a turn this long, the next event is measured.
+constexpr Millis kSlowTurn{1};
 
 /// Passes are charged late, and to every class. So they are given only for the tokens above this share of
 /// each bucket, and a burst that follows gets at least the rest.
@@ -140,7 +145,7 @@ void StageControls::turnBegan() {
 }
 
 void StageControls::turnEnded(TimePoint now, std::size_t events, Nanos elapsed) {
-  if (stageTime_ != nullptr && elapsed >= kPassPeriod) withdrawPasses();
+  if (stageTime_ != nullptr && elapsed >= kSlowTurn) withdrawPasses();
   if (!settings_.batchSize) return;
   const std::lock_guard lock(mutex_);
   const std::size_t limit = batchSizer_->record(now, events, elapsed);

@@ -11,7 +11,7 @@ namespace seda::sandstorm::core {
 /// Connects a stage's controllers to its queue and its turns. A stage with none has no such object.
 ///
 /// Asking them takes several times as long as a hop. So while cheap events come thick and fast and no limit
-/// is near, the queue is given passes for about a millisecond's worth. Those events are charged to the rate
+/// is near, the queue is given passes for about 10 ms' worth. Those events are charged to the rate
 /// limit afterwards, and the response times are sampled.
 class StageControls final : public AdmissionGate {
  public:
