@@ -1,7 +1,5 @@
 """The scheduler beside its peers, and at scale."""
 
-from dataclasses import replace
-
 from measure import Bench, medians, number, ratio, table, targets
 
 OURS = {
@@ -48,22 +46,6 @@ def peers(bench: Bench) -> None:
          paced["sandstorm-spin"]["p50"] / min(paced[peer]["p50"] for peer in PEERS), "<=", 1),
         ("paced: our CPU / Asio's", paced["sandstorm"]["cpu"] / paced["asio"]["cpu"], "<=", 1),
         ("busy: share of the cores", busy["sandstorm"]["share"], ">=", 0.95))
-
-
-def regression(bench: Bench) -> None:
-    """the hot paths, beside the build that --against names"""
-    assert bench.against
-    builds = {"this": bench, "that": replace(bench, programs=bench.against)}
-    rows = {}
-    for words, figure in (("ring sandstorm", "ns"), ("pipeline sandstorm", "millions"), ("paced sandstorm", "p50"),
-                          ("ring sandstorm-many", "ns"), ("pipeline sandstorm-many", "millions"),
-                          ("pipeline sandstorm-tpstm", "millions"), ("producers 8", "millions")):
-        runs = bench.in_rounds(list(builds), lambda build: builds[build].once(*words.split()))
-        cost = ratio(runs, figure, "that", "this") if figure == "millions" else ratio(runs, figure, "this", "that")
-        rows[words] = (figure, medians(runs["this"])[figure], medians(runs["that"])[figure], cost)
-    table(["", "figure", "this build", "that build", "cost, this / that"], ([name, *row] for name, row in rows.items()))
-    targets(*((f"{name}: cost, this / that", rows[name][3], "<=", 1.05)
-              for name in ("ring sandstorm", "pipeline sandstorm")))
 
 
 def scale(bench: Bench) -> None:

@@ -14,9 +14,10 @@ from interfaces import hops, interfaces
 from measure import Bench
 from operation import admin, contexts, workers
 from paths import paths, routes
-from scheduler import peers, regression, scale
+from scheduler import peers, scale
 from service import client, coroutines, keys, metrics
 from shapes import savina, sweep
+from versions import regression
 from web import web, webmix, webstress
 from wordcount import wordcount
 
