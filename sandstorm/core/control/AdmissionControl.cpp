@@ -10,7 +10,10 @@ constexpr double kChanceBurst = 40;
 /// One call that is stuck says nothing of the stage's other threads. This many events with no progress do.
 constexpr int kSuspects = 16;
 
-constexpr double kCheapService = 2e-6;
+/// It is well above what asking a controller costs with cold caches. A handler that sends to a controlled
+/// stage pays that too, so a chain of them would otherwise never seem cheap.
+constexpr double kCheapService = 10e-6;
+
 constexpr double kUnmeasuredShare = 0.01;  ///< Of the target.
 
 constexpr double kShortestWindow = 0.5;
