@@ -1,6 +1,6 @@
 """The scheduler beside its peers, and at scale."""
 
-from measure import Bench, medians, number, ratio, table, targets
+from measure import Bench, number, table, targets
 
 OURS = {
     "sandstorm": "Sandstorm",
