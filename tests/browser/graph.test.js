@@ -5,7 +5,7 @@ import { describe, it } from "node:test";
 
 import { eventually } from "./support/eventually.js";
 import { chain, Service } from "./support/service.js";
-import { PHONE, View } from "./support/view.js";
+import { ALL_IS_WELL, PHONE, View } from "./support/view.js";
 
 /** Waits until a stage's box lies within the graph's frame and the window, at a size that can be read. */
 function isInSight(view, name) {
@@ -74,13 +74,14 @@ describe("the graph", { concurrency: 2 }, () => {
 
   it("draws cycles, and finds the bottleneck in one", async (test) => {
     const service = await Service.start(test, { A: { to: "B" }, B: { to: "C", millis: 20 }, C: { to: "A" }, Loop: { to: "Loop" } });
+    const view = await View.open(test, service);
+    await view.says(ALL_IS_WELL);
     await service.feed("A", { jobs: 50 });
     await service.feed("Loop", { hops: 3 });
-    const view = await View.open(test, service);
     await view.says("Bottleneck: B");
     await isInSight(view, "B");
-    // The remote's two, the ring's three and the loop.
-    await eventually(async () => assert.equal(await view.page.locator("#graph .edge").count(), 6));
+    // One to the remote from its sockets, the remote's two, the ring's three and the loop.
+    await eventually(async () => assert.equal(await view.page.locator("#graph .edge").count(), 7));
     await view.shows("#graph .edge:not(.idle)", "", "", "");
     await assertNoBoxesOverlap(view);
   });
