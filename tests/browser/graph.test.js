@@ -86,6 +86,16 @@ describe("the graph", { concurrency: 2 }, () => {
     await assertNoBoxesOverlap(view);
   });
 
+  it("draws an edge from outside for a few events among many", async (test) => {
+    const service = await Service.start(test, { Busy: { to: "Remote" } });
+    await service.feed("Busy", { jobs: 200, every: 20 });
+    const view = await View.open(test, service);
+    await view.shows(`${view.card("Busy")} .figure:has-text('Throughput') .latest`, /^[1-9]/);
+    await service.tell("nothing");
+    await view.shows("#graph .outside text:first-of-type", "sockets, timers,");
+    await eventually(async () => assert.equal(await view.page.locator("#graph .edge").count(), 3));
+  });
+
   it("follows stages that are made and destroyed", async (test) => {
     const service = await Service.start(test, { Last: {} });
     const view = await View.open(test, service);

@@ -13,6 +13,7 @@ namespace test {
 namespace {
 
 namespace admin = seda::sandstorm::lib::admin;
+using ::testing::Pair;
 
 const std::string kHostileName = "<img src=x id=\"hostile\">\\\n\xff";
 
@@ -38,8 +39,14 @@ class AdminPages : public UnderEachManager {
     return admin->metric("sandstorm_stage_" + name + "{stage=\"" + stageName + "\"}");
   }
 
-  nlohmann::json bottlenecks() {
-    return nlohmann::json::parse(admin->get("/state.json").body)["workers"][0]["bottlenecks"];
+  nlohmann::json report() { return nlohmann::json::parse(admin->get("/state.json").body)["workers"][0]; }
+  nlohmann::json bottlenecks() { return report()["bottlenecks"]; }
+
+  std::map<std::string, int> eventsFromOutside() {
+    const nlohmann::json stages = report()["stages"];
+    std::map<std::string, int> events;
+    for (const nlohmann::json& each : stages) events.emplace(each["name"], each["fromOutside"]);
+    return events;
   }
 
   Gate gate;
@@ -107,6 +114,35 @@ TEST_P(AdminPages, EdgesCountEveryEventOfSendersThatTakeTurns) {
   EXPECT_EQ(admin->get("/graph.dot").body,
             "digraph sandstorm {\n  rankdir=TB;\n  \"Alone\";\n  \"Left\" -> \"Join\" [label=\"30000\"];\n"
             "  \"Right\" -> \"Join\" [label=\"50000\"];\n}\n");
+  EXPECT_THAT(eventsFromOutside(), ElementsAre(Pair("Alone", 0), Pair("Join", 10'000), Pair("Left", 30'000),
+                                               Pair("Right", 50'000)));
+}
+
+TEST_P(AdminPages, EventsOfARunningStageNeverSeemToComeFromOutside) {
+  start();
+  constexpr int kHops = 100'000;
+  SinkPtr self;
+  const StagePtr loop = stage("Loop", onEvent([&](const EventPtr& event) {
+                                if (valueOf(event) < kHops) self->enqueue(number(valueOf(event) + 1));
+                              }));
+  self = loop->getSink();
+  self->enqueue(number(1));
+  await([&] {
+    EXPECT_EQ(eventsFromOutside().at("Loop"), 1);
+    return countsOf(loop).handled == kHops;
+  });
+}
+
+TEST_P(AdminPages, EventsOfAnotherRuntimeComeFromOutside) {
+  start();
+  const StagePtr last = stage("Last", onEvent([](const EventPtr&) {}));
+  const Sandstorm other(config());
+  const SinkPtr first = other.getManager().createStage("First", forwardTo(last->getSink()))->getSink();
+  for (int i = 0; i < 3; ++i) first->enqueue(number(i));
+  await([&] { return countsOf(last).handled == 3; });
+
+  EXPECT_THAT(eventsFromOutside(), ElementsAre(Pair("Last", 3)));
+  EXPECT_THAT(admin->get("/graph.dot").body, Not(HasSubstr("->")));
 }
 
 TEST_P(AdminPages, MetricsPassPromtoolWhateverTheNames) {

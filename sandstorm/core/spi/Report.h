@@ -80,6 +80,7 @@ struct StageReport {
   TimeHistogram service;
   std::vector<Figure> controllers;
   std::map<std::string, std::uint64_t> senders;  ///< Accepted events, by the stage that sent them.
+  std::uint64_t fromOutside = 0;                 ///< Accepted events that no stage of this runtime sent.
 };
 
 /// The recent sampled requests that began at one stage. Times are in seconds.

@@ -25,8 +25,8 @@ StageMeter::StageMeter(EventQueue& queue, const StageHost& host, bool keepsHisto
 
 void StageMeter::senderChanged(Stage* stage, std::uint64_t accepted) {
   const std::lock_guard lock(lock_);
-  if (current_ != nullptr) current_->events += accepted - currentSince_;
-  current_ = nullptr;
+  current_->events += accepted - currentSince_;
+  current_ = &outside_;
   currentSince_ = accepted;
   if (stage == nullptr) return;
 
@@ -36,7 +36,12 @@ void StageMeter::senderChanged(Stage* stage, std::uint64_t accepted) {
     const bool isOurs = &stage->host() == &host_;
     known = senders_.emplace(stage, Sender{stage->weak_from_this(), isOurs ? stage->getName() : ""}).first;
   }
-  current_ = &known->second;
+  if (!known->second.name.empty()) current_ = &known->second;
+}
+
+/// `accepted` was read before the lock was taken, so it may be from before the current sender took over.
+std::uint64_t StageMeter::eventsOf(const Sender& sender, std::uint64_t accepted) const {
+  return sender.events + (&sender == current_ ? std::max(accepted, currentSince_) - currentSince_ : 0);
 }
 
 void StageMeter::dropDeadSenders() {
@@ -54,8 +59,7 @@ std::map<std::string, std::uint64_t> StageMeter::senders() const {
   const std::lock_guard lock(lock_);
   std::map<std::string, std::uint64_t> all = deadSenders_;
   for (const auto& [address, sender] : senders_) {
-    const std::uint64_t lately = &sender == current_ ? std::max(accepted, currentSince_) - currentSince_ : 0;
-    if (!sender.name.empty() && sender.events + lately > 0) all[sender.name] += sender.events + lately;
+    if (const std::uint64_t events = eventsOf(sender, accepted); events > 0) all[sender.name] += events;
   }
   return all;
 }
@@ -126,6 +130,7 @@ void StageMeter::tick(TimePoint now, Nanos perEvent) {
 void StageMeter::fill(StageReport& report) const {
   report.senders = senders();
   const std::lock_guard lock(lock_);
+  report.fromOutside = eventsOf(outside_, report.counts.accepted);
   report.waiting = waiting_;
   report.service = service_;
   report.busySeconds = service_.sum + untimedSeconds_ + unfinishedSeconds_;

@@ -30,6 +30,8 @@ class StageMeter final : public MailboxMeter {
   void tick(TimePoint now, Nanos perEvent);
 
   [[nodiscard]] std::map<std::string, std::uint64_t> senders() const;
+
+  /// `report` must have its counts already.
   void fill(StageReport& report) const;
 
  private:
@@ -39,6 +41,7 @@ class StageMeter final : public MailboxMeter {
     std::uint64_t events = 0;
   };
 
+  [[nodiscard]] std::uint64_t eventsOf(const Sender& sender, std::uint64_t accepted) const;
   void dropDeadSenders();
   void creditLongTurns(const EventQueue::Snapshot& queue, double seconds);
 
@@ -50,7 +53,8 @@ class StageMeter final : public MailboxMeter {
   std::unordered_map<const Stage*, Sender> senders_;
   std::map<std::string, std::uint64_t> deadSenders_;
   std::size_t sweepAt_ = 0;
-  Sender* current_ = nullptr;
+  Sender outside_;  ///< All but the stages of this runtime.
+  Sender* current_ = &outside_;
   std::uint64_t currentSince_ = 0;
 
   std::minstd_rand random_;

@@ -16,7 +16,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TimeHistogram, buckets, count, sum)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StageReport, name, counts, queueLength, queueThreshold, queueCapacity,
                                    paused, pausedShare, pausedSeconds, waitsFor, inFlight, maxInFlight,
                                    suspended, running, concurrency, busySeconds, saturation, stuckSeconds,
-                                   waiting, service, controllers, senders)
+                                   waiting, service, controllers, senders, fromOutside)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trace::Span, stage, id, parent, start, waiting, paused, service, outcome)
 // The state is the client's text, and of no use on the page.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trace, id, path, span, parent, requestClass, startedAt, seconds, spans,

@@ -13,7 +13,7 @@ const total = (parts, read) => parts.reduce((sum, part) => sum + read(part), 0);
 /** What a stage's counters were before it was made. */
 const UNUSED = {
   counts: { accepted: 0, handled: 0, refused: 0, failed: 0, expired: 0 },
-  busySeconds: 0, senders: {}, waiting: { sum: 0, count: 0 }, service: { sum: 0, count: 0 },
+  busySeconds: 0, senders: {}, fromOutside: 0, waiting: { sum: 0, count: 0 }, service: { sum: 0, count: 0 },
 };
 
 /** Gives each stage of a process its earlier self, if that is known. A stage's name may have passed to another. */
@@ -58,10 +58,7 @@ function measureStage(name, parts) {
 
   const sentBy = (sender) => perSecond(({ senders }) => (Object.hasOwn(senders, sender) ? senders[sender] : 0));
   stage.senders = new Map(parts.flatMap(({ now }) => Object.keys(now.senders)).map((sender) => [sender, sentBy(sender)]));
-  // A stage's counters are not all read in one instant, so a trace is no sign of another source.
-  const accepted = perSecond(({ counts }) => counts.accepted);
-  const rest = accepted - total([...stage.senders.values()], Number);
-  stage.outside = isRated ? (rest > 0.01 * accepted ? rest : 0) : null;
+  stage.outside = perSecond(({ fromOutside }) => fromOutside);
   return stage;
 }
 
