@@ -12,6 +12,10 @@
 
 namespace seda::sandstorm::core {
 
+[[gnu::always_inline]] inline bool hasNotice(api::EventBatch events) {
+  return std::ranges::any_of(events, [](const api::EventPtr& event) { return hintsOf(*event).isNotice; });
+}
+
 /// A run of envelopes. `contexts` may be shorter than `events`, and then the rest have none.
 struct Envelopes {
   [[nodiscard]] std::size_t size() const { return events.size(); }

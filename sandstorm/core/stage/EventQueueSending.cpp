@@ -56,7 +56,7 @@ Verdict EventQueue::checkRoom(std::size_t count, Manners manners) const {
 
 [[gnu::always_inline]] inline bool EventQueue::hasPasses(api::EventBatch events) const {
   return honoursPasses_ && passes_ >= events.size() && mailbox_.size() + events.size() <= passLimit_ &&
-         std::ranges::none_of(events, [](const api::EventPtr& event) { return hintsOf(*event).isNotice; });
+         !hasNotice(events);
 }
 
 /// Whether the event's context would be just the running request.

@@ -58,12 +58,11 @@ void ResponseTimeController::countUnmeasured(std::size_t events) {
 }
 
 bool ResponseTimeController::areUnmeasured(Envelopes envelopes) const {
-  const auto isNotice = [](const api::EventPtr& event) { return hintsOf(*event).isNotice; };
   const auto hasPermit = [](const EventContext& context) {
     return context.notes && context.notes->permit.issuer;
   };
   return unmeasuredSince_.get() != kNever && std::ranges::none_of(envelopes.contexts, hasPermit) &&
-         std::ranges::none_of(envelopes.events, isNotice);
+         !hasNotice(envelopes.events);
 }
 
 void ResponseTimeController::recordUnmeasured(Nanos service) {
