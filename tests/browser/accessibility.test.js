@@ -7,7 +7,7 @@ import { eventually } from "./support/eventually.js";
 import { Service } from "./support/service.js";
 import { ALL_IS_WELL, PHONE, View } from "./support/view.js";
 
-const STAGES = { Front: { to: "Slow" }, Slow: { millis: 100, settings: { queueCapacity: 5 } }, Broken: { fails: true } };
+const STAGES = { Front: { to: "Slow" }, Slow: { millis: 150, settings: { queueCapacity: 5 } }, Broken: { fails: true } };
 
 async function makeTrouble(service, view) {
   await service.feed("Front", { jobs: 2000 });

@@ -32,7 +32,7 @@ async function assertNoBoxesOverlap(view) {
 
 describe("the graph", { concurrency: 2 }, () => {
   it("has the bottleneck of a chain of 200 in sight, and leads to any other stage", async (test) => {
-    const service = await Service.start(test, chain(200, { S150: { millis: 100, settings: { queueCapacity: -1 } } }));
+    const service = await Service.start(test, chain(200, { S150: { millis: 300, settings: { queueCapacity: -1 } } }));
     await service.feed("S0", { jobs: 1000 });
     const view = await View.open(test, service);
     await view.says("Bottleneck: S150");
@@ -63,7 +63,7 @@ describe("the graph", { concurrency: 2 }, () => {
       Join: {},
     });
     await service.feed("Split");
-    await service.feed("W900", { jobs: 200 });
+    await service.feed("W900", { jobs: 600 });
     const view = await View.open(test, service);
     await view.says("Bottleneck: W900");
     await isInSight(view, "W900");

@@ -18,7 +18,7 @@ const throughputOf = (view, name) => view.page.locator(`${view.card(name)} canva
 describe("stages", { concurrency: 3 }, () => {
   it("shows a handler of 2 s as busy in every reading", async (test) => {
     const service = await Service.start(test, { Slow: { millis: 2000 } });
-    await service.feed("Slow", { jobs: 100 });
+    await service.feed("Slow", { jobs: 150 });
     const view = await View.open(test, service);
     await view.says("Bottleneck: Slow");
     await view.shows(`${view.card("Slow")} .summary`, /^\d+% busy/);

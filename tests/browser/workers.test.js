@@ -8,7 +8,7 @@ import { Service } from "./support/service.js";
 import { ALL_IS_WELL, View } from "./support/view.js";
 
 async function watchTwoWorkers(test, ...args) {
-  const service = await Service.start(test, { Slow: { millis: 100, settings: { queueThreshold: 1000 } } }, "--workers", "2", ...args);
+  const service = await Service.start(test, { Slow: { millis: 300, settings: { queueThreshold: 1000 } } }, "--workers", "2", ...args);
   const view = await View.open(test, service);
   await view.says(ALL_IS_WELL);
   return { service, view };
