@@ -87,13 +87,15 @@ TEST_F(HttpDeadline, RequestInsideAnEventThatExpiresGets504) {
     RequestHandle request;
   };
   const StagePtr database = stage({}, {});
-  serve({}, [&](const RequestHandle& request) {
-    const auto query = makeEvent<Query>();
-    query->request = request;
-    const DeadlineScope scope(0ms);
-    database->getSink()->enqueue(query);
-  });
-  EXPECT_EQ(Peer(port).get("/").status, 504);
+  serve({}, hold());
+  Peer peer(port);
+  peer.send(getRequest("/"));
+  auto query = makeEvent<Query>();
+  query->request = next<httpRequest>(*held);
+  await([&] { return query->request.use_count() == 1; }, "the door to let go of the request");
+  const DeadlineScope scope(0ms);
+  database->getSink()->enqueue(std::move(query));
+  EXPECT_EQ(peer.readReply().status, 504);
 }
 
 TEST_F(HttpDeadline, LateReplyThatNamesNoRequestIsNotTakenForTheNextOnes) {
