@@ -131,10 +131,8 @@ TEST_F(HttpDeadline, StageThatRefusesARequestLeavesItsDeadlineAsItWas) {
 }
 
 TEST_F(HttpDeadline, ResetExpiresARequestAndAHalfCloseDoesNot) {
-  std::mutex mutex;
   std::map<std::string, RequestContext> contexts;
   serve({"deadline=600000"}, [&](const RequestHandle& request) {
-    const std::lock_guard lock(mutex);
     contexts[request->getURL()] = RequestContext::current();
     held->enqueue(request);
   });
